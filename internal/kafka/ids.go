@@ -83,3 +83,12 @@ func (id UUID) String() string { return base64.RawURLEncoding.EncodeToString(id[
 
 // IsZero reports whether the id is absent.
 func (id UUID) IsZero() bool { return id == UUID{} }
+
+// MarshalText implements encoding.TextMarshaler.
+func (id UUID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (id *UUID) UnmarshalText(text []byte) (err error) {
+	*id, err = ParseUUID(string(text))
+	return err
+}

@@ -1,0 +1,106 @@
+package metadata
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"highwater/internal/kafka"
+)
+
+// The format levels that this build reads and writes. A new record or field
+// belongs to a new level, and is written only once the cluster is at it.
+const (
+	MinFormatLevel int16 = 1
+	MaxFormatLevel int16 = 1
+)
+
+// encodingVersion is the first byte of an entry or a snapshot. JSON follows.
+const encodingVersion = 1
+
+// Entry is one decision: records that take effect together or not at all.
+type Entry struct {
+	// Base is the Revision of the image that it was decided on. On any other
+	// image the entry is skipped.
+	Base    uint64   `json:"base"`
+	Records []Record `json:"records"`
+}
+
+// Record is one change to the image. Exactly one field is set.
+type Record struct {
+	SetFormatLevel     *int16           `json:"setFormatLevel,omitempty"`
+	RegisterBroker     *Broker          `json:"registerBroker,omitempty"`
+	ChangeBroker       *BrokerChange    `json:"changeBroker,omitempty"`
+	CreateTopic        *Topic           `json:"createTopic,omitempty"`
+	DeleteTopic        *kafka.UUID      `json:"deleteTopic,omitempty"`
+	ChangePartition    *PartitionChange `json:"changePartition,omitempty"`
+	ReserveProducerIDs *int64           `json:"reserveProducerIDs,omitempty"` // all below this one
+	RestorePast        *Past            `json:"restorePast,omitempty"`
+}
+
+// BrokerChange fences, unfences or stops a registered broker.
+type BrokerChange struct {
+	ID       int32 `json:"id"`
+	Fenced   bool  `json:"fenced,omitempty"`
+	Stopping bool  `json:"stopping,omitempty"`
+}
+
+// PartitionChange replaces a partition's state, and extends its history if it
+// has a Cause.
+type PartitionChange struct {
+	Topic kafka.UUID `json:"topic"`
+	Index int32      `json:"index"`
+	State Partition  `json:"state"` // without History
+	Cause string     `json:"cause,omitempty"`
+	Time  time.Time  `json:"time,omitzero"`
+}
+
+// Past ends a snapshot, with what the entries it replaces had left behind.
+type Past struct {
+	DeletedTopics []kafka.UUID `json:"deletedTopics,omitempty"`
+	ConfigVersion uint64       `json:"configVersion"`
+}
+
+// Encode returns the bytes that Raft stores.
+func (e Entry) Encode() ([]byte, error) {
+	encoded := bytes.NewBuffer([]byte{encodingVersion})
+	if err := json.NewEncoder(encoded).Encode(e); err != nil {
+		return nil, fmt.Errorf("encoding metadata: %w", err)
+	}
+	return encoded.Bytes(), nil
+}
+
+// Decode is the inverse of Encode. It refuses whatever it does not know.
+func Decode(data []byte) (Entry, error) {
+	if len(data) == 0 {
+		return Entry{}, errors.New("it is empty")
+	}
+	if data[0] != encodingVersion {
+		return Entry{}, fmt.Errorf("it has version %d, and this build reads only version %d", data[0], encodingVersion)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data[1:]))
+	decoder.DisallowUnknownFields()
+	var e Entry
+	if err := decoder.Decode(&e); err != nil {
+		return Entry{}, fmt.Errorf("it is damaged, or a newer build wrote it: %w", err)
+	}
+	if len(bytes.TrimSpace(data[1+decoder.InputOffset():])) > 0 {
+		return Entry{}, errors.New("unknown bytes follow it")
+	}
+	return e, nil
+}
+
+// snapshot returns the records that build im from the empty image.
+func (im *Image) snapshot() Entry {
+	records := []Record{{SetFormatLevel: &im.FormatLevel}, {ReserveProducerIDs: &im.NextProducerID}}
+	for _, b := range im.brokers {
+		records = append(records, Record{RegisterBroker: b})
+	}
+	for t := range im.Topics() {
+		records = append(records, Record{CreateTopic: t})
+	}
+	past := &Past{DeletedTopics: im.deleted, ConfigVersion: im.configVersion}
+	return Entry{Base: im.Revision, Records: append(records, Record{RestorePast: past})}
+}
