@@ -1,0 +1,180 @@
+package record
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/topicconfig"
+)
+
+// Rules are what a produced batch is held to.
+type Rules struct {
+	Topic     *topicconfig.Config
+	Now       int64 // the broker's clock, in Unix milliseconds
+	AllowZstd bool  // the request's version is one that knows zstd
+}
+
+// MaxRejectedRecords is the most records that one RejectedError names.
+const MaxRejectedRecords = 100
+
+// RejectedError names the records for which a whole batch was refused.
+type RejectedError struct {
+	Records []RejectedRecord // never empty
+}
+
+// RejectedRecord is a record's place in its batch, and what is wrong with it.
+type RejectedRecord = struct {
+	Index   int32
+	Message string
+}
+
+func (e *RejectedError) Error() string {
+	return fmt.Sprintf("record %d of the batch: %s", e.Records[0].Index, e.Records[0].Message)
+}
+
+// Accept checks one partition's bytes of a Produce request, and returns the
+// batch to append. That is data itself, its header corrected in place, unless
+// the topic asks for another codec. An error carries the code for the client.
+func Accept(data []byte, rules Rules) (Batch, error) {
+	b, rest, err := splitProduced(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := rules.checkSize(b); err != nil {
+		return nil, err
+	}
+	if err := b.CheckCRC(); err != nil {
+		return nil, err
+	}
+	if len(rest) > 0 {
+		return nil, invalid("a request may hold one batch per partition, but %d bytes follow the first", len(rest))
+	}
+	if err := rules.checkHeader(b); err != nil {
+		return nil, err
+	}
+	maxTimestamp, err := rules.checkRecords(b)
+	if err != nil {
+		return nil, err
+	}
+	rules.correctHeader(b, maxTimestamp)
+
+	if codec, forced := CodecNamed(rules.Topic.Compression); forced && codec != b.Codec() {
+		if b, err = b.recompress(codec, levelFor(codec, rules.Topic), rules.Topic.MaxMessageBytes); err != nil {
+			return nil, err
+		}
+		if err := rules.checkSize(b); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// splitProduced is Next with the errors that Kafka gives a producer. The older
+// formats keep their length and version in the same places.
+func splitProduced(data []byte) (b Batch, rest []byte, err error) {
+	b = data
+	switch {
+	case len(b) <= magicAt:
+		return nil, nil, invalid("%d bytes hold no record batch", len(b))
+	case b.Magic() < 0 || b.Magic() > Magic:
+		return nil, nil, corrupt("the batch has unknown format version %d", b.Magic())
+	case b.Magic() < Magic && b.Size() > magicAt:
+		return nil, nil, invalid("the batch has format version %d; only %d is supported", b.Magic(), Magic)
+	case b.Size() < HeaderSize:
+		return nil, nil, corrupt("the batch claims %d bytes, fewer than its header", b.Size())
+	case b.Size() > len(b):
+		return nil, nil, invalid("the batch claims %d bytes, but only %d were sent", b.Size(), len(b))
+	}
+	return b[:b.Size()], data[b.Size():], nil
+}
+
+func (r Rules) checkSize(b Batch) error {
+	switch {
+	case len(b) > r.Topic.MaxMessageBytes:
+		return kafka.Errorf(kerr.MessageTooLarge, "the batch has %d bytes, and max.message.bytes is %d", len(b), r.Topic.MaxMessageBytes)
+	case int64(len(b)) > r.Topic.SegmentBytes:
+		return kafka.Errorf(kerr.RecordListTooLarge, "the batch has %d bytes, and segment.bytes is %d", len(b), r.Topic.SegmentBytes)
+	}
+	return nil
+}
+
+func (r Rules) checkHeader(b Batch) error {
+	switch {
+	case b.Codec() > Zstd:
+		return kafka.Errorf(kerr.UnsupportedCompressionType, "the batch has unknown codec %d", b.Codec())
+	case b.Codec() == Zstd && !r.AllowZstd:
+		return kafka.Errorf(kerr.UnsupportedCompressionType, "zstd needs Produce version 7 or later")
+	case b.BaseOffset() != 0:
+		return invalid("a produced batch must start at offset 0, not %d", b.BaseOffset())
+	case b.Count() <= 0 || b.Count()-1 != b.lastOffsetDelta():
+		return invalid("the batch claims %d records at offsets 0 to %d", b.Count(), b.LastOffset())
+	case b.IsControl():
+		return invalid("only the broker may write a control batch")
+	case b.ProducerID() > NoProducerID && b.BaseSequence() < 0:
+		return invalid("the batch of producer %d has negative sequence %d", b.ProducerID(), b.BaseSequence())
+	case b.ProducerID() <= NoProducerID && b.IsTransactional():
+		return invalid("a transactional batch needs a producer id")
+	case b.IsLogAppendTime() && r.Topic.LogAppendTime:
+		return kafka.Errorf(kerr.InvalidTimestamp, "only the broker may mark a batch as LogAppendTime")
+	}
+	return nil
+}
+
+// checkRecords parses every record, and returns the greatest timestamp.
+func (r Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
+	s, err := b.scan(false)
+	if err != nil {
+		return 0, err
+	}
+	defer s.close()
+
+	maxTimestamp = kafka.NoTimestamp
+	code := kerr.InvalidRecord
+	var rejected []RejectedRecord
+	for index := int32(0); len(rejected) < MaxRejectedRecords && s.next(); index++ {
+		offset, timestamp := s.record.Offset, s.record.Timestamp
+		maxTimestamp = max(maxTimestamp, timestamp)
+		switch {
+		case !r.allowsTimestamp(timestamp):
+			code = kerr.InvalidTimestamp
+			rejected = append(rejected, RejectedRecord{Index: index, Message: fmt.Sprintf(
+				"timestamp %d is more than %d ms before or %d ms after the broker's time, %d",
+				timestamp, r.Topic.TimestampBeforeMax, r.Topic.TimestampAfterMax, r.Now)})
+		case offset != kafka.Offset(index):
+			rejected = append(rejected, RejectedRecord{Index: index, Message: fmt.Sprintf("its offset is %d, not %d", offset, index)})
+		}
+	}
+	if s.err == nil && rejected != nil {
+		return 0, kafka.Errorf(code, "%w", &RejectedError{Records: rejected})
+	}
+	return maxTimestamp, s.err
+}
+
+func (r Rules) allowsTimestamp(timestamp int64) bool {
+	// The distance between two int64s always fits a uint64.
+	switch {
+	case r.Topic.LogAppendTime || timestamp == kafka.NoTimestamp:
+		return true
+	case timestamp <= r.Now:
+		return uint64(r.Now-timestamp) <= uint64(r.Topic.TimestampBeforeMax)
+	default:
+		return uint64(timestamp-r.Now) <= uint64(r.Topic.TimestampAfterMax)
+	}
+}
+
+// correctHeader sets what is the broker's to say. Indexes trust the greatest
+// timestamp, which some clients leave at -1, and compaction trusts the delete
+// horizon, which no client may set.
+func (r Rules) correctHeader(b Batch, maxTimestamp int64) {
+	attributes := b.attributes() & (codecMask | transactionalFlag)
+	if r.Topic.LogAppendTime {
+		attributes, maxTimestamp = attributes|logAppendTimeFlag, r.Now
+	}
+	if attributes != b.attributes() || maxTimestamp != b.MaxTimestamp() {
+		b.setInt16(attributesAt, attributes)
+		b.setInt64(maxTimestampAt, maxTimestamp)
+		b.seal()
+	}
+}
