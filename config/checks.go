@@ -1,0 +1,146 @@
+package config
+
+import (
+	"net"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// clusterIDPattern admits what other tools generate, and nothing that would
+// need escaping in meta.properties.
+var clusterIDPattern = regexp.MustCompile(`^[\w.+/=-]{0,255}$`)
+
+func (c *Config) checkValues() error {
+	for _, s := range settings {
+		if err := s.Check(c.values[s.name]); err != nil {
+			return invalid(s.name, "%w", err)
+		}
+	}
+	return nil
+}
+
+// checkUnsupported refuses the settings that would be dangerous to ignore.
+func (c *Config) checkUnsupported() error {
+	if c.given[keyAuthorizer] {
+		return invalid(keyAuthorizer, "access control is not supported, so every client could do everything; remove the setting to accept that")
+	}
+	if c.given[keyZooKeeper] && len(c.List(keyVoters))+len(c.List(keyBootstrap)) == 0 {
+		return invalid(keyZooKeeper, "ZooKeeper is not used, so this node would found a cluster of its own; list the controllers in %s, or remove the setting to run alone", keyVoters)
+	}
+	return nil
+}
+
+// checkRelations checks the numbers that only make sense beside each other.
+func (c *Config) checkRelations() error {
+	for _, r := range []struct {
+		lower, upper string
+		mayEqual     bool
+		otherwise    string
+	}{
+		{"broker.heartbeat.interval.ms", "broker.session.timeout.ms", false, "a healthy broker would be fenced"},
+		{"replica.fetch.wait.max.ms", "replica.lag.time.max.ms", true, "an idle follower would fall out of sync"},
+		{"replica.fetch.wait.max.ms", "replica.socket.timeout.ms", true, "an idle follower's fetches would time out"},
+		{"socket.request.max.bytes", "queued.max.request.bytes", true, "the largest request could never be read"},
+	} {
+		lower, upper := c.Int64(r.lower), c.Int64(r.upper)
+		if upper <= 0 || lower < upper || lower == upper && r.mayEqual { // Zero and below set no limit.
+			continue
+		}
+		if c.given[r.lower] {
+			return invalid(r.lower, "%d is too high for %s=%d: %s", lower, r.upper, upper, r.otherwise)
+		}
+		return invalid(r.upper, "%d is too low for %s=%d: %s", upper, r.lower, lower, r.otherwise)
+	}
+	return nil
+}
+
+func (c *Config) resolveIdentity() error {
+	id := c.Int(keyNodeID)
+	if older := c.Int(keyBrokerID); older >= 0 {
+		if c.given[keyNodeID] && older != id {
+			return invalid(keyBrokerID, "%d differs from %s=%d; set only %[2]s", older, keyNodeID, id)
+		}
+		id = older
+	}
+	c.nodeID = int32(id)
+	c.values[keyNodeID] = strconv.Itoa(id)
+
+	if len(c.List(keyRoles)) == 0 {
+		return invalid(keyRoles, "is empty; give broker, controller or both")
+	}
+	if !clusterIDPattern.MatchString(c.ClusterID()) {
+		return invalid(keyClusterID, "%q is not up to 255 letters, digits and characters among _-.+/=", c.ClusterID())
+	}
+	return nil
+}
+
+func (c *Config) resolveDirectories() error {
+	key := keyLogDir
+	if c.given[keyLogDirs] {
+		key = keyLogDirs
+	}
+	dirs := c.List(key)
+	if len(dirs) == 0 {
+		return invalid(key, "names no directory")
+	}
+	for i, dir := range dirs {
+		dirs[i] = filepath.Clean(dir)
+		for _, earlier := range dirs[:i] {
+			if absolute(dir) == absolute(earlier) {
+				return invalid(key, "%q is listed twice", dir)
+			}
+			if isWithin(dir, earlier) || isWithin(earlier, dir) {
+				return invalid(key, "one of %q and %q is inside the other", earlier, dir)
+			}
+		}
+	}
+	if c.IsBroker() {
+		c.logDirs = dirs
+	}
+
+	c.metadataDir = dirs[0]
+	if dir := c.String(keyMetadataDir); dir != "" {
+		c.metadataDir = filepath.Clean(dir)
+	}
+	for _, dir := range c.logDirs {
+		if absolute(c.metadataDir) == absolute(dir) {
+			c.metadataDir = dir // One spelling, so that it is locked once.
+		} else if isWithin(c.metadataDir, dir) {
+			return invalid(keyMetadataDir, "%q is inside the log directory %q; name that directory itself, or one outside it", c.metadataDir, dir)
+		}
+	}
+	return nil
+}
+
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+func isWithin(path, parent string) bool {
+	relative, err := filepath.Rel(absolute(parent), absolute(path))
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func (c *Config) checkHTTPAddress() error {
+	value := c.String(keyHTTPAddress)
+	if _, port, _ := net.SplitHostPort(value); value == "" || port == "0" { // Nobody is told this port, so any will do.
+		return nil
+	}
+	http, err := parseAddress(value)
+	if err != nil {
+		return invalid(keyHTTPAddress, "%w", err)
+	}
+	taken := slices.IndexFunc(c.listeners, func(l Listener) bool {
+		bound, _ := parseAddress(l.BindAddress)
+		return bound.collidesWith(http)
+	})
+	if taken >= 0 && c.given[keyHTTPAddress] {
+		return invalid(keyHTTPAddress, "port %d belongs to the listener %s", http.port, c.listeners[taken].Name)
+	}
+	return nil
+}

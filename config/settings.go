@@ -1,0 +1,192 @@
+package config
+
+import (
+	"slices"
+
+	"highwater/internal/topicconfig"
+)
+
+// The keys that this package itself interprets.
+const (
+	keyNodeID              = "node.id"
+	keyBrokerID            = "broker.id"
+	keyRoles               = "process.roles"
+	keyClusterID           = "highwater.cluster.id"
+	keyVoters              = "controller.quorum.voters"
+	keyBootstrap           = "controller.quorum.bootstrap.servers"
+	keyListeners           = "listeners"
+	keyAdvertised          = "advertised.listeners"
+	keyProtocolMap         = "listener.security.protocol.map"
+	keyControllerNames     = "controller.listener.names"
+	keyInterBroker         = "inter.broker.listener.name"
+	keyInterBrokerProtocol = "security.inter.broker.protocol"
+	keyLogDirs             = "log.dirs"
+	keyLogDir              = "log.dir"
+	keyMetadataDir         = "metadata.log.dir"
+	keyHTTPAddress         = "highwater.http.address"
+	keyAuthorizer          = "authorizer.class.name"
+	keyZooKeeper           = "zookeeper.connect"
+)
+
+// setting is one row of the table. An empty default means none, or one that
+// is derived from other settings as the help says.
+type setting struct {
+	name string
+	topicconfig.Domain
+	defaultValue string
+	help         string
+}
+
+// section groups settings under a heading of the manual.
+type section struct {
+	title    string
+	settings []setting
+}
+
+var (
+	text    = topicconfig.Domain{Type: topicconfig.String}
+	list    = topicconfig.Domain{Type: topicconfig.List}
+	boolean = topicconfig.Domain{Type: topicconfig.Boolean}
+)
+
+func intFrom(lowest int64) topicconfig.Domain  { return topicconfig.AtLeast(topicconfig.Int, lowest) }
+func longFrom(lowest int64) topicconfig.Domain { return topicconfig.AtLeast(topicconfig.Long, lowest) }
+
+// table is every setting that a node acts on.
+var table = []section{
+	{"Identity", []setting{
+		{keyNodeID, intFrom(0), "1",
+			"This node's id, unique in the cluster."},
+		{keyBrokerID, intFrom(-1), "-1",
+			"An older name for node.id. If both are set they must agree."},
+		{keyRoles, topicconfig.Domain{Type: topicconfig.List, Choices: []string{"broker", "controller"}}, "broker,controller",
+			"A broker holds partitions and serves clients. A controller votes on the cluster's metadata."},
+		{"broker.rack", text, "",
+			"This broker's rack or zone."},
+		{keyClusterID, text, "",
+			"The cluster that this node must belong to; also read from CLUSTER_ID. Unset, the node adopts the stored id or the quorum's, and a new cluster gets a random one."},
+	}},
+	{"Listeners", []setting{
+		{keyListeners, list, "",
+			"Addresses to bind, as NAME://host:port. An empty host binds every interface. Unset: PLAINTEXT://localhost:9092 on a broker and CONTROLLER://localhost:9093 on a controller."},
+		{keyAdvertised, list, "",
+			"Where others reach each listener, as NAME://host:port. A listener that is left out advertises the address that it binds."},
+		{keyProtocolMap, list, "",
+			"Each listener's security protocol, as NAME:PROTOCOL. A listener that is named after a protocol needs no entry. Only PLAINTEXT can be served."},
+		{keyControllerNames, list, "CONTROLLER",
+			"The listeners that belong to the controller role. Nodes reach controllers at the first."},
+		{keyInterBroker, text, "",
+			"The listener that brokers replicate over. Unset: the broker's only listener, or else PLAINTEXT."},
+		{keyInterBrokerProtocol, topicconfig.OneOf(protocols...), plaintext,
+			"An older way to choose the inter-broker listener, by a name that is also a protocol. Set this or inter.broker.listener.name."},
+	}},
+	{"The quorum", []setting{
+		{keyVoters, list, "",
+			"Every controller, as id@host:port. With neither this nor controller.quorum.bootstrap.servers, the node is a cluster of its own."},
+		{keyBootstrap, list, "",
+			"The controllers as host:port, without ids. Ignored if controller.quorum.voters is set."},
+		{"controller.quorum.election.timeout.ms", intFrom(1), "1000",
+			"How long a controller goes without word from the quorum's leader before it may stand for election."},
+		{"broker.heartbeat.interval.ms", intFrom(1), "500",
+			"How often a broker tells the controller that it is alive. Kafka's default is 2000."},
+		{"broker.session.timeout.ms", intFrom(1), "3000",
+			"The controller fences a broker that has been silent this long, and moves its leaderships. Kafka's default is 9000."},
+		{"controlled.shutdown.enable", boolean, "true",
+			"Hand leaderships to other brokers before stopping."},
+		{"highwater.metadata.snapshot.entries", intFrom(1), "10000",
+			"The number of metadata changes between two snapshots of the metadata."},
+	}},
+	{"Storage", []setting{
+		{keyLogDirs, list, "",
+			"The directories that hold partitions, usually one per disk. Unset: log.dir."},
+		{keyLogDir, list, "./data",
+			"Used when log.dirs is not set."},
+		{keyMetadataDir, text, "",
+			"The directory that holds the cluster's metadata. Unset: the first log directory."},
+		{"num.recovery.threads.per.data.dir", intFrom(1), "2",
+			"How many logs of each directory are opened at once at a start."},
+		{"log.flush.offset.checkpoint.interval.ms", intFrom(0), "60000",
+			"How often each log's recovery point is saved. Recovery after a crash reads from the saved point."},
+		{"producer.id.expiration.ms", intFrom(1), "86400000",
+			"A partition forgets the sequence numbers of a producer that has been silent this long."},
+	}},
+	{"Replication", []setting{
+		{"replica.lag.time.max.ms", longFrom(1), "30000",
+			"A follower that has not caught up for this long leaves the in-sync replicas."},
+		{"num.replica.fetchers", intFrom(1), "1",
+			"How many connections a follower fetches over from each leader."},
+		{"replica.fetch.wait.max.ms", intFrom(0), "500",
+			"How long a leader may hold a follower's fetch while it waits for records."},
+		{"replica.fetch.min.bytes", intFrom(0), "1",
+			"How many bytes a follower's fetch waits for."},
+		{"replica.fetch.max.bytes", intFrom(0), "1048576",
+			"The most that a follower fetches of one partition at a time. A larger batch still gets through."},
+		{"replica.fetch.response.max.bytes", intFrom(0), "10485760",
+			"The most that a follower fetches in one request. A larger batch still gets through."},
+		{"replica.fetch.backoff.ms", intFrom(0), "1000",
+			"How long a follower waits before it retries a partition whose fetch failed."},
+		{"replica.socket.timeout.ms", intFrom(1), "30000",
+			"How long a follower waits for a leader's reply."},
+		{"replica.high.watermark.checkpoint.interval.ms", longFrom(1), "5000",
+			"How often high watermarks are saved."},
+	}},
+	{"Requests", []setting{
+		{"socket.request.max.bytes", intFrom(1), "104857600",
+			"A larger request closes its connection."},
+		{"queued.max.request.bytes", longFrom(-1), "-1",
+			"The memory for requests that are being read or served, over all connections. Reading pauses while it is used up. With -1 or 0 the broker chooses."},
+		{"fetch.max.bytes", intFrom(1024), "57671680",
+			"The most that one fetch returns, whatever the client asks for. A larger batch still gets through."},
+		{"max.incremental.fetch.session.cache.slots", intFrom(0), "1000",
+			"How many fetch sessions are kept. A client without one names all its partitions in every fetch."},
+		{"connections.max.idle.ms", longFrom(-1), "600000",
+			"Close a connection that has been idle this long. -1 never does."},
+	}},
+	{"Monitoring", []setting{
+		{keyHTTPAddress, text, "127.0.0.1:9404",
+			"Where /metrics, /healthz and /readyz are served, as host:port; empty for nowhere. If the default port is taken, the node warns and runs without them."},
+		{"highwater.log.level", topicconfig.OneOf("debug", "info", "warn", "error"), "info",
+			"The least severe messages that are logged."},
+	}},
+	{"Creating and deleting topics", []setting{
+		{"num.partitions", intFrom(1), "1",
+			"The partitions of a topic whose creator does not choose."},
+		{"default.replication.factor", topicconfig.AtLeast(topicconfig.Short, 1), "1",
+			"The replicas of a topic whose creator does not choose."},
+		{"auto.create.topics.enable", boolean, "true",
+			"Create a topic when a client asks about it and allows that."},
+		{"delete.topic.enable", boolean, "true",
+			"Allow topics to be deleted."},
+	}},
+}
+
+// settings is the table as one list, followed by the defaults for topics.
+var settings = func() []setting {
+	var all []setting
+	for _, section := range table {
+		all = append(all, section.settings...)
+	}
+	for _, topic := range topicconfig.Settings {
+		all = append(all, setting{topic.BrokerName, topic.Domain, topic.Default, topic.Help})
+		for _, fallback := range topic.Fallbacks {
+			all = append(all, setting{fallback.Name, fallback.Domain, fallback.Default, "Used when " + topic.BrokerName + " is not set."})
+		}
+	}
+	return all
+}()
+
+func find(key string) (setting, bool) {
+	i := slices.IndexFunc(settings, func(s setting) bool { return s.name == key })
+	if i < 0 {
+		return setting{}, false
+	}
+	return settings[i], true
+}
+
+func mustFind(key string) setting {
+	s, ok := find(key)
+	if !ok {
+		panic("config: no setting is named " + key)
+	}
+	return s
+}
