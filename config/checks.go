@@ -12,10 +12,15 @@ import (
 // need escaping in meta.properties.
 var clusterIDPattern = regexp.MustCompile(`^[\w.+/=-]{0,255}$`)
 
+var quotedPattern = regexp.MustCompile(`^(".*"|'.*')$`)
+
 func (c *Config) checkValues() error {
 	for _, s := range settings {
 		if err := s.Check(c.values[s.name]); err != nil {
 			return invalid(s.name, "%w", err)
+		}
+		if quotedPattern.MatchString(c.values[s.name]) {
+			c.warn(s.name, "is in quotes, which count as part of the value")
 		}
 	}
 	return nil
@@ -42,7 +47,7 @@ func (c *Config) checkRelations() error {
 		{"broker.heartbeat.interval.ms", "broker.session.timeout.ms", false, "a healthy broker would be fenced"},
 		{"replica.fetch.wait.max.ms", "replica.lag.time.max.ms", true, "an idle follower would fall out of sync"},
 		{"replica.fetch.wait.max.ms", "replica.socket.timeout.ms", true, "an idle follower's fetches would time out"},
-		{"socket.request.max.bytes", "queued.max.request.bytes", true, "the largest request could never be read"},
+		{"socket.request.max.bytes", "queued.max.request.bytes", true, "the largest request would not fit"},
 	} {
 		lower, upper := c.Int64(r.lower), c.Int64(r.upper)
 		if upper <= 0 || lower < upper || lower == upper && r.mayEqual { // Zero and below set no limit.

@@ -103,6 +103,12 @@ func TestIgnoredKeysAreNamedButTheirValuesAreNot(t *testing.T) {
 	})
 }
 
+func TestQuotesAreKeptAsInKafkaButPointedOut(t *testing.T) {
+	c := load(t, `log.dirs="data"`)
+	expect(t, "directories", c.LogDirs(), []string{`"data"`})
+	expect(t, "warnings", c.Warnings(), []string{"log.dirs: is in quotes, which count as part of the value"})
+}
+
 func TestSettingsHaveKafkasNamesOrOurPrefix(t *testing.T) {
 	seen := make(map[string]bool)
 	for _, s := range settings {
@@ -147,7 +153,7 @@ func TestBadSettingsAreRefusedInOneLineThatNamesTheKey(t *testing.T) {
 		{"broker.session.timeout.ms=400", "broker.session.timeout.ms", "fenced"},
 		{"replica.lag.time.max.ms=499", "replica.lag.time.max.ms", "out of sync"},
 		{"replica.socket.timeout.ms=499", "replica.socket.timeout.ms", "time out"},
-		{"queued.max.request.bytes=1000", "queued.max.request.bytes", "never be read"},
+		{"queued.max.request.bytes=1000", "queued.max.request.bytes", "not fit"},
 
 		{"log.dirs=,", keyLogDirs, "no directory"},
 		{"log.dirs=a,./a/", keyLogDirs, "twice"},

@@ -134,7 +134,7 @@ var table = []section{
 		{"socket.request.max.bytes", intFrom(1), "104857600",
 			"A larger request closes its connection."},
 		{"queued.max.request.bytes", longFrom(-1), "-1",
-			"The memory for requests that are being read or served, over all connections. Reading pauses while it is used up. With -1 or 0 the broker chooses."},
+			"The memory for requests that are being read or served, over all connections. Reading pauses while it is used up. -1 and 0 mean 128 MiB; in Kafka they mean no limit."},
 		{"fetch.max.bytes", intFrom(1024), "57671680",
 			"The most that one fetch returns, whatever the client asks for. A larger batch still gets through."},
 		{"max.incremental.fetch.session.cache.slots", intFrom(0), "1000",
