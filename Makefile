@@ -1,3 +1,49 @@
-.PHONY: test
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+LINTER_VERSION := v2.15.0
+LINTER := .cache/golangci-lint-$(LINTER_VERSION)/golangci-lint
+
+# What Go's own tools skip: hidden directories and testdata.
+FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
+MODULES = $(dir $(shell $(FIND) -name go.mod -print))
+
+.PHONY: build run test race lint interop bench docs
+
+# A static binary in bin/broker.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X highwater/internal/cli.version=$(VERSION)' -o bin/broker ./cmd/broker
+
+# make run ARGS=config/node1.properties
+run: build
+	exec bin/broker serve $(ARGS)
+
 test:
 	go test ./...
+
+# The race detector needs a C compiler.
+race:
+	CGO_ENABLED=1 go test -race -timeout 30m ./...
+
+# gofmt, go vet and golangci-lint, on every module in the tree.
+lint: $(LINTER)
+	@unformatted=$$($(FIND) -name '*.go' -exec gofmt -l {} +) || exit 1; \
+	if [ -n "$$unformatted" ]; then echo "gofmt would change:"; echo "$$unformatted"; exit 1; fi
+	@for module in $(MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && go vet ./... && '$(CURDIR)/$(LINTER)' run --allow-serial-runners --config '$(CURDIR)/.golangci.yml' ./...) || exit 1; \
+	done
+
+$(LINTER):
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+# Real clients against real processes. Needs kcat, a JDK 17 and Maven.
+interop: build
+	test/interop/run.sh
+
+# BENCH holds the benchmark's flags: make bench BENCH=-h
+bench: build
+	go run ./bench $(BENCH)
+
+# Rewrites docs/configuration.md from the tables of settings.
+docs:
+	go test ./config -count=1 -run TestManualIsCurrent -update
