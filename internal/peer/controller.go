@@ -41,3 +41,9 @@ func (c *ControllerClient) Do(ctx context.Context, request kmsg.Request) (kmsg.R
 
 // Close drops the connection, after any request in flight.
 func (c *ControllerClient) Close() { c.client.Close() }
+
+// Changed returns a channel that closes when the controller next changes.
+func (c *ControllerClient) Changed() <-chan struct{} {
+	_, changed := c.controller.Watch()
+	return changed
+}

@@ -1,0 +1,50 @@
+package peer
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// FormatLevelFeature is the feature under which a broker registers the
+// metadata format levels that it knows.
+const FormatLevelFeature = "highwater.format.level"
+
+// brokerDetailsTag is far above the tags that Kafka assigns.
+const brokerDetailsTag = 10000
+
+// BrokerDetails is what a registration says beyond Kafka's fields.
+type BrokerDetails struct {
+	Endpoint      Endpoint // where the broker takes the controller's requests
+	DefaultMinISR int32
+}
+
+// SetBrokerDetails adds details to request.
+func SetBrokerDetails(request *kmsg.BrokerRegistrationRequest, details BrokerDetails) {
+	value := kbin.AppendCompactString(nil, details.Endpoint.Listener)
+	value = kbin.AppendCompactString(value, details.Endpoint.Address)
+	request.UnknownTags.Set(brokerDetailsTag, kbin.AppendInt32(value, details.DefaultMinISR))
+}
+
+// ReadBrokerDetails returns what SetBrokerDetails added.
+func ReadBrokerDetails(request *kmsg.BrokerRegistrationRequest) (BrokerDetails, error) {
+	var reader kbin.Reader
+	request.UnknownTags.Each(func(tag uint32, value []byte) {
+		if tag == brokerDetailsTag {
+			reader.Src = value
+		}
+	})
+	if reader.Src == nil {
+		return BrokerDetails{}, errors.New("the registration is not a Highwater broker's")
+	}
+	details := BrokerDetails{
+		Endpoint:      Endpoint{Listener: reader.CompactString(), Address: reader.CompactString()},
+		DefaultMinISR: reader.Int32(),
+	}
+	if err := reader.Complete(); err != nil {
+		return BrokerDetails{}, fmt.Errorf("the registration's details are malformed: %w", err)
+	}
+	return details, nil
+}
