@@ -1,0 +1,111 @@
+package quorum
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const boltFileName = "raft.db"
+
+// boltStore is a Storage in one bbolt file, laid out as boltformat.go says.
+type boltStore struct {
+	path string
+	db   *bolt.DB
+}
+
+// OpenBolt opens the store in dir, creating both if need be.
+func OpenBolt(dir string) (Storage, error) {
+	s := &boltStore{path: filepath.Join(dir, boltFileName)}
+	if err := guardMapping(s.open); err != nil {
+		return nil, fmt.Errorf("%s: %w", s, err)
+	}
+	return s, nil
+}
+
+func (s *boltStore) open() error {
+	info, err := os.Stat(s.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = createBolt(s.path)
+	case err == nil && info.Size() == 0:
+		err = errors.New("damaged: the file is empty") // bbolt would take it for a new one.
+	}
+	if err == nil {
+		s.db, err = openBoltFile(s.path)
+	}
+	return err
+}
+
+func openBoltFile(path string) (*bolt.DB, error) {
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Nanosecond})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, errors.New("in use by another process")
+	}
+	return db, err
+}
+
+// createBolt builds an empty store under another name, so that a file under
+// the real name that lacks anything is known to be damaged.
+func createBolt(path string) error {
+	dir, unfinished := filepath.Dir(path), path+".tmp"
+	if err := errors.Join(os.MkdirAll(dir, 0o750), os.RemoveAll(unfinished)); err != nil {
+		return err
+	}
+	db, err := openBoltFile(unfinished)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(db.Update(writeEmpty), db.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(unfinished, path); err != nil {
+		return err
+	}
+	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// guardMapping survives the faults that come of following a damaged page's
+// pointers out of the mapped file.
+func guardMapping(f func() error) error {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	return contain(f)
+}
+
+func (s *boltStore) Load() (contents Contents, err error) {
+	err = guardMapping(func() error {
+		return s.db.View(func(tx *bolt.Tx) (err error) {
+			contents, err = readContents(tx)
+			return err
+		})
+	})
+	if err != nil {
+		return Contents{}, fmt.Errorf("%s: %w", s, err)
+	}
+	return contents, nil
+}
+
+func (s *boltStore) Save(update Update) error {
+	return guardMapping(func() error {
+		return s.db.Update(func(tx *bolt.Tx) error { return writeUpdate(tx, update) })
+	})
+}
+
+func (s *boltStore) Close() error { return s.db.Close() }
+
+func (s *boltStore) String() string { return s.path }

@@ -1,0 +1,144 @@
+package quorum
+
+import (
+	"fmt"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// contact is what we know of another Raft id at first hand. The roster alone
+// would not do: a new learner has none, and nodes that have moved must reach
+// each other before they can commit their new endpoints.
+type contact struct {
+	instance    uint64
+	claimed     *Member // its own word, which overrides the roster
+	lastMessage time.Time
+	link        *link // nil until we have something to send
+}
+
+func (c *contact) redial() {
+	if c.link != nil {
+		signal(c.link.stale)
+	}
+}
+
+func (d *driver) contact(raftID uint64) *contact {
+	if d.contacts[raftID] == nil {
+		d.contacts[raftID] = new(contact)
+	}
+	return d.contacts[raftID]
+}
+
+// meet notes a sign of life. A member's word for its endpoint is taken only if
+// it is trusted or nobody leads: a leader first rules out that it is a twin.
+func (d *driver) meet(from sender, trusted bool) *contact {
+	c := d.contact(from.RaftID)
+	leaderless := d.raft.BasicStatus().Lead == raft.None
+	if _, known := d.roster.member(from.RaftID); trusted || leaderless || !known {
+		c.claimed = new(from.member())
+	}
+	if c.instance != from.Instance {
+		// What we wrote to its former process would vanish without an error.
+		if c.instance != 0 {
+			c.redial()
+		}
+		c.instance = from.Instance
+		if leaderless {
+			d.hurry()
+		}
+	}
+	return c
+}
+
+// greet notes a member that asked or answered a question. That happens when
+// one of us hears from no leader, so our connection to it is suspect.
+func (d *driver) greet(from sender) {
+	_, known := d.roster.member(from.RaftID)
+	if known && from.ClusterID == d.head.ClusterID && from.RaftID != d.self.RaftID {
+		d.meet(from, false).redial()
+	}
+}
+
+func (d *driver) locate(raftID uint64) (Member, bool) {
+	if raftID == d.self.RaftID {
+		return d.self.member(), true
+	}
+	if c := d.contacts[raftID]; c != nil && c.claimed != nil {
+		return *c.claimed, true
+	}
+	return d.roster.member(raftID)
+}
+
+// reviseContacts forgets the members that next drops, and the endpoints that it
+// corrects. The leader is spared, since next may be history that we are replaying.
+func (d *driver) reviseContacts(next roster) {
+	for id, c := range d.contacts {
+		m, stays := next.member(id)
+		switch {
+		case id == d.raft.BasicStatus().Lead:
+		case !stays:
+			if c.link != nil {
+				c.link.close()
+			}
+			delete(d.contacts, id)
+		case !d.roster.has(m):
+			c.claimed = nil
+		}
+	}
+}
+
+func (d *driver) send(message *pb.Message) {
+	to, known := d.locate(message.GetTo())
+	if !known {
+		d.undelivered(message)
+		return
+	}
+	c := d.contact(to.RaftID)
+	if c.link == nil {
+		c.link = d.openLink(d.head.ClusterID)
+	}
+	out := outgoing{to: to.Endpoint, message: message}
+	if d.established() && message.GetTerm() == d.leadership.term {
+		out.committed = d.committed
+	}
+	select {
+	case c.link.queue <- out:
+	default:
+		d.undelivered(message)
+	}
+}
+
+func (d *driver) undelivered(message *pb.Message) {
+	if message.GetType() == pb.MsgSnap {
+		d.raft.ReportSnapshot(message.GetTo(), raft.SnapshotFailure)
+	}
+	d.raft.ReportUnreachable(message.GetTo())
+}
+
+// receive steps a well-formed message of our cluster that is addressed to us.
+func (d *driver) receive(from sender, committed uint64, message *pb.Message) {
+	if d.contacts[from.RaftID] == nil && len(d.contacts) >= maxMembers {
+		return
+	}
+	state, last := d.raft.BasicStatus(), d.log.lastIndex()
+	kind, current := message.GetType(), message.GetTerm() >= state.GetTerm()
+	switch {
+	case kind == pb.MsgHeartbeat && current && message.GetCommit() > last:
+		d.fatal = fmt.Errorf("the log ends at entry %d, though this node once acknowledged entry %d: "+
+			"remove the file, and the node will rejoin as a new member", last, message.GetCommit())
+		return
+	case kind == pb.MsgAppResp && message.GetTerm() == state.GetTerm() && message.GetIndex() > last:
+		return // We never sent that, and Raft would panic looking for it.
+	case kind == pb.MsgPreVote && from.RaftID == state.Lead && message.GetTerm() > state.GetTerm():
+		_ = d.raft.ForgetLeader() // Our leader is campaigning, so there is no use waiting for it.
+	}
+	fromLeader := current && (kind == pb.MsgApp || kind == pb.MsgHeartbeat || kind == pb.MsgSnap)
+	d.meet(from, fromLeader).lastMessage = time.Now()
+	if fromLeader && committed > 0 {
+		d.milestone.reach(message.GetTerm(), committed)
+	}
+	_ = d.raft.Step(message) // It refuses only replies from former members.
+	d.considerSuccessor(from.RaftID)
+}

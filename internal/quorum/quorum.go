@@ -1,0 +1,224 @@
+// Package quorum keeps one replicated log among all the nodes of a cluster, by
+// driving etcd's Raft library: it stores the log, carries Raft's messages, and
+// decides who is a member.
+//
+// Every node applies the same entries in the same order, and only committed
+// ones. A proposal whose fate is unknown is never reported as refused. A Raft
+// id belongs to one store, so a node that lost its store never votes as the
+// member that it was.
+//
+// One goroutine, the driver, owns Raft's state and waits for nothing but the
+// disk. Around it run the applier, which calls the state machine; the seeker,
+// which founds or joins the cluster; and one link for each peer.
+package quorum
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/peer"
+	"highwater/internal/watch"
+)
+
+const (
+	defaultElectionTimeout = time.Second
+	minElectionTimeout     = 10 * time.Millisecond
+	defaultSnapshotEvery   = 10_000
+
+	// maxQueuedCalls bounds the work that waits for the driver. Beyond it,
+	// whoever brings more waits too.
+	maxQueuedCalls = 256
+)
+
+var errStopped = errors.New("the quorum has stopped on this node")
+
+// StateMachine is what the log builds. It is called from one goroutine, which
+// may be stalled without stopping Raft's heartbeats. An error stops the node.
+type StateMachine interface {
+	// Apply receives every committed index in order. data is nil for Raft's
+	// own entries, and must not be changed.
+	Apply(index uint64, data []byte) error
+	// Snapshot encodes everything applied.
+	Snapshot() ([]byte, error)
+	// Restore replaces the state. An empty snapshot is the empty state.
+	Restore(index uint64, snapshot []byte) error
+}
+
+// Seed is a node listed as a voter or as a bootstrap server.
+type Seed struct {
+	NodeID  int32 // -1 for a bootstrap server, whose id is unknown until asked
+	Address string
+}
+
+// Settings describe this node, and where it looks for the others.
+type Settings struct {
+	NodeID             int32
+	IsController       bool
+	Endpoint           peer.Endpoint // where other nodes reach this one
+	ControllerListener string        // the listener at the seeds' addresses
+	Seeds              []Seed
+
+	ClusterID string // wanted or stored; "" accepts any
+	WasMember bool   // the log directories name a cluster: never found a new one
+
+	ElectionTimeout time.Duration // 0 means one second
+	SnapshotEvery   uint64        // entries between snapshots; 0 means 10,000
+}
+
+// Quorum is this node's part in the replicated log.
+type Quorum struct {
+	settings Settings
+	self     sender // without the cluster id, which may come later: see introduce
+	dial     peer.Dialer
+	logger   *zap.Logger
+
+	status     *watch.Value[Status]
+	controller *watch.Value[peer.Endpoint]
+	calls      chan func(*driver)
+	proposals  chan *proposal
+	assembler  assembler
+
+	ctx     context.Context // ends on Close and on failure
+	stop    context.CancelFunc
+	failed  chan error
+	workers sync.WaitGroup
+	close   func() error
+}
+
+// Start loads store and takes part in the quorum, without waiting for other
+// nodes. It owns store from now on, and closes it if it returns an error.
+func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger *zap.Logger) (*Quorum, error) {
+	s.ElectionTimeout = max(cmp.Or(s.ElectionTimeout, defaultElectionTimeout), minElectionTimeout)
+	s.SnapshotEvery = cmp.Or(s.SnapshotEvery, defaultSnapshotEvery)
+	stored, err := load(store, s)
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	q := &Quorum{
+		settings: s,
+		self: sender{
+			NodeID: s.NodeID, RaftID: stored.Head.RaftID, Instance: randomID(),
+			Endpoint: s.Endpoint, IsController: s.IsController,
+		},
+		dial:       dial,
+		logger:     logger,
+		status:     watch.New(Status{ClusterID: stored.Head.ClusterID, Leader: kafka.NoNode}),
+		controller: watch.New(peer.Endpoint{}),
+		calls:      make(chan func(*driver), maxQueuedCalls),
+		proposals:  make(chan *proposal),
+		failed:     make(chan error, 1),
+	}
+	d := newDriver(q, store, sm)
+	if err := contain(func() error { return d.restart(stored) }); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", store, err), store.Close())
+	}
+	d.publish()
+	q.ctx, q.stop = context.WithCancel(context.Background())
+	q.close = sync.OnceValue(func() error {
+		q.stop()
+		q.workers.Wait()
+		return store.Close()
+	})
+	q.spawn(d.run)
+	q.spawn(d.applier.run)
+	q.spawn(q.seek)
+	return q, nil
+}
+
+// load reads the store and checks that it is this node's.
+func load(store Storage, s Settings) (Contents, error) {
+	stored, err := store.Load()
+	switch head := stored.Head; {
+	case err != nil:
+		return Contents{}, err
+	case head.ClusterID == "":
+		stored.Head = Head{NodeID: s.NodeID, RaftID: randomID()}
+	case head.NodeID != s.NodeID:
+		return Contents{}, fmt.Errorf("%s belongs to node %d, but node.id is %d", store, head.NodeID, s.NodeID)
+	case s.ClusterID != "" && head.ClusterID != s.ClusterID:
+		return Contents{}, fmt.Errorf("%s belongs to cluster %s, but this node to cluster %s", store, head.ClusterID, s.ClusterID)
+	}
+	return stored, nil
+}
+
+// Raft reserves zero and the greatest values.
+const maxRaftID = 1<<63 - 1
+
+func randomID() uint64 { return 1 + rand.Uint64N(maxRaftID) }
+
+func validRaftID(id uint64) bool { return id >= 1 && id <= maxRaftID }
+
+// Status follows what this node knows of the quorum.
+func (q *Quorum) Status() *watch.Value[Status] { return q.status }
+
+// Controller follows the leader's endpoint, which is zero while unknown. It is
+// stored only when it changes.
+func (q *Quorum) Controller() *watch.Value[peer.Endpoint] { return q.controller }
+
+// Failed delivers the error that made this node leave the quorum for good.
+func (q *Quorum) Failed() <-chan error { return q.failed }
+
+// Close stops taking part, waits for the state machine, and closes the store.
+func (q *Quorum) Close() error { return q.close() }
+
+// spawn runs work until the quorum stops, and stops the quorum if work fails.
+func (q *Quorum) spawn(work func(context.Context) error) {
+	q.workers.Go(func() {
+		err := work(q.ctx)
+		if err == nil || q.ctx.Err() != nil {
+			return
+		}
+		q.stop()
+		select {
+		case q.failed <- err:
+		default:
+		}
+	})
+}
+
+// post queues f for the driver.
+func (q *Quorum) post(ctx context.Context, f func(*driver)) error {
+	select {
+	case q.calls <- f:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-q.ctx.Done():
+		return errStopped
+	}
+}
+
+// call runs f on the driver and returns its result.
+func call[T any](ctx context.Context, q *Quorum, f func(*driver) T) (result T, err error) {
+	done := make(chan T, 1)
+	if err := q.post(ctx, func(d *driver) { done <- f(d) }); err != nil {
+		return result, err
+	}
+	select {
+	case result = <-done:
+		return result, nil
+	case <-ctx.Done():
+		return result, ctx.Err()
+	case <-q.ctx.Done():
+		return result, errStopped
+	}
+}
+
+// contain turns a panic into an error. Raft and bbolt both panic when they
+// meet a state that cannot be, and the operator is better served by one line.
+func contain(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("inconsistent state: %v", cause)
+		}
+	}()
+	return f()
+}

@@ -1,0 +1,87 @@
+package quorum
+
+import (
+	"reflect"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/peer"
+)
+
+// Status is what one node knows of the quorum at one moment.
+type Status struct {
+	ClusterID string // "" until this node has stored one
+	Term      uint64
+	Leader    int32 // a node id, or -1
+
+	Active   bool // we lead, and have applied everything before our term
+	Voting   bool
+	CaughtUp bool // we have applied all that the leader had committed when we met it
+	Formed   bool // all listed nodes have voted at some time: clients may be served
+
+	// Members are in the order of their node ids. A wiped voter appears twice
+	// until its new Raft id has replaced the old one.
+	Members []Member
+}
+
+// Member is one store's place in the quorum.
+type Member struct {
+	NodeID       int32
+	RaftID       uint64
+	Endpoint     peer.Endpoint
+	IsController bool
+	Voter        bool
+}
+
+// milestone is an index that a leader has committed in its own term, which
+// proves everything before that term committed too.
+type milestone struct {
+	term, index uint64
+}
+
+// reach notes the first milestone of a term.
+func (m *milestone) reach(term, index uint64) {
+	if term > m.term {
+		*m = milestone{term: term, index: index}
+	}
+}
+
+// publish stores the status and the leader's endpoint if they have changed.
+func (d *driver) publish() {
+	state := d.raft.BasicStatus()
+	self, isMember := d.roster.member(d.self.RaftID)
+	status := Status{
+		ClusterID: d.head.ClusterID,
+		Term:      state.GetTerm(),
+		Leader:    kafka.NoNode,
+		Voting:    self.Voter,
+		Formed:    d.roster.Formed,
+		Members:   d.roster.Members,
+	}
+	leader, known := d.locate(state.Lead)
+	if known && !d.stopped {
+		status.Leader = leader.NodeID
+		status.CaughtUp = isMember && d.milestone.term == status.Term && d.applied >= d.milestone.index
+		status.Active = status.CaughtUp && state.RaftState == raft.StateLeader
+	} else {
+		leader = Member{}
+	}
+
+	if d.controller.Load() != leader.Endpoint {
+		d.controller.Store(leader.Endpoint)
+	}
+	previous := d.status.Load()
+	if reflect.DeepEqual(previous, status) {
+		return
+	}
+	d.status.Store(status)
+	if status.Leader != previous.Leader && !d.stopped {
+		d.logger.Info("quorum leader changed", zap.Int32("leader", status.Leader), zap.Uint64("term", status.Term))
+	}
+}
+
+// includes reports whether the quorum knows node as it is now.
+func (s Status) includes(node sender) bool { return slices.ContainsFunc(s.Members, node.is) }
