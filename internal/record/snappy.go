@@ -23,7 +23,10 @@ const (
 	maxSnappyRatio = 22
 )
 
-var errSnappyLength = errors.New("a snappy block has an impossible length")
+var (
+	errSnappyLength  = errors.New("a snappy block has an impossible length")
+	errSnappyDialect = errors.New("a snappy block uses the extensions of S2")
+)
 
 type snappyDecoder struct {
 	rest    []byte // the blocks not yet decoded
@@ -82,8 +85,39 @@ func (d *snappyDecoder) decode(block []byte) error {
 	}
 	d.decoded.Release()
 	d.decoded = bufpool.Get(size)
-	d.unread, err = snappy.Decode(d.decoded.B, block)
+	if d.unread, err = snappy.Decode(d.decoded.B, block); err == nil && usesS2(block) {
+		return errSnappyDialect
+	}
 	return err
+}
+
+// usesS2 reports whether a block that decodes has a short copy from distance
+// zero. The library reads that as a repeat; other consumers would stop at it.
+func usesS2(block []byte) bool {
+	const literal, shortCopy, copy16, copy32, longestInTag = 0, 1, 2, 3, 59
+	_, at := binary.Uvarint(block)
+	for at+1 < len(block) {
+		switch tag := int(block[at]); tag & 3 {
+		case literal:
+			length := tag >> 2
+			if extra := length - longestInTag; extra > 0 {
+				var field [4]byte
+				at += copy(field[:extra], block[at+1:])
+				length = int(binary.LittleEndian.Uint32(field[:]))
+			}
+			at += 2 + length
+		case shortCopy:
+			if tag>>5 == 0 && block[at+1] == 0 {
+				return true
+			}
+			at += 2
+		case copy16:
+			at += 3
+		case copy32:
+			at += 5
+		}
+	}
+	return false
 }
 
 func (d *snappyDecoder) release() {
