@@ -1,0 +1,194 @@
+package logstore
+
+import (
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/record"
+)
+
+// Appended says where a leader's batch is.
+type Appended struct {
+	First, Last kafka.Offset
+	// Timestamp is the batch's greatest.
+	Timestamp int64
+	// Duplicate says that the batch was a retry: the other fields describe the
+	// original, and nothing was written.
+	Duplicate bool
+}
+
+// AppendAsLeader checks the producer's sequence, stamps b in place with its
+// offset and epoch, and writes it. b must have passed record.Accept.
+func (l *Log) AppendAsLeader(b record.Batch, epoch kafka.LeaderEpoch) (Appended, error) {
+	none := Appended{First: kafka.NoOffset, Last: kafka.NoOffset, Timestamp: kafka.NoTimestamp}
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	end, lastEpoch, err := l.tail()
+	if err != nil {
+		return none, err
+	}
+	if epoch < lastEpoch {
+		return none, errOldEpoch(epoch, lastEpoch)
+	}
+	original, duplicate, err := l.producers.Check(b)
+	if err != nil {
+		return none, err
+	}
+	if duplicate {
+		return Appended{First: original.First, Last: original.Last, Timestamp: original.Timestamp, Duplicate: true}, nil
+	}
+	b.Stamp(end, epoch)
+	if err := l.failOn(l.append(b)); err != nil {
+		return none, err
+	}
+	return Appended{First: end, Last: b.LastOffset(), Timestamp: b.MaxTimestamp()}, nil
+}
+
+// AppendAsFollower writes fetched batches as they are, and returns how many
+// bytes it took. It stops at a partial batch, or before one newer than
+// maxEpoch. Gaps and batches of any size are fine; a batch that is corrupt or
+// out of order is an error, and then nothing is written.
+//
+// If the log is empty and starts inside the first batch, it restarts at that
+// batch's base.
+func (l *Log) AppendAsFollower(data []byte, maxEpoch kafka.LeaderEpoch) (bytes int, err error) {
+	data, err = soundBatches(data, maxEpoch)
+	if err != nil {
+		return 0, err
+	}
+	if len(data) == 0 {
+		return 0, l.failure()
+	}
+	first := record.Batch(data)
+	if b := l.Bounds(); b.Start == b.End.Offset && first.BaseOffset() < b.Start && b.Start <= first.LastOffset() {
+		if err := l.ResetTo(first.BaseOffset()); err != nil {
+			return 0, err
+		}
+	}
+
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	end, lastEpoch, err := l.tail()
+	if err != nil {
+		return 0, err
+	}
+	if err := checkOrder(first, end, lastEpoch); err != nil {
+		return 0, err
+	}
+	if err := l.failOn(l.append(data)); err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}
+
+// soundBatches returns the prefix of data that AppendAsFollower takes.
+func soundBatches(data []byte, maxEpoch kafka.LeaderEpoch) ([]byte, error) {
+	next, epoch := kafka.Offset(0), kafka.NoEpoch
+	rest := data
+	for len(rest) > 0 {
+		b, after, err := record.Next(rest)
+		if errors.Is(err, record.ErrPartial) || err == nil && b.LeaderEpoch() > maxEpoch {
+			break
+		}
+		if err == nil {
+			err = b.CheckCRC()
+		}
+		if err == nil {
+			err = checkOrder(b, next, epoch)
+		}
+		if err != nil {
+			return nil, kafka.Errorf(kerr.CorruptMessage, "fetched batch at byte %d: %w", len(data)-len(rest), err)
+		}
+		next, epoch, rest = b.LastOffset()+1, b.LeaderEpoch(), after
+	}
+	return data[:len(data)-len(rest)], nil
+}
+
+func checkOrder(b record.Batch, next kafka.Offset, epoch kafka.LeaderEpoch) error {
+	if b.BaseOffset() < next || b.LastOffset() < b.BaseOffset() || b.LastOffset() == endOfTime {
+		return kafka.Errorf(kerr.CorruptMessage, "a batch has offset %d where %d is next", b.BaseOffset(), next)
+	}
+	if b.LeaderEpoch() < epoch {
+		return kafka.Errorf(kerr.CorruptMessage, "a batch of epoch %d follows one of epoch %d", b.LeaderEpoch(), epoch)
+	}
+	return nil
+}
+
+// tail returns what the next batch must follow, or why there can be none.
+func (l *Log) tail() (end kafka.Offset, epoch kafka.LeaderEpoch, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.bounds.End.Offset, l.lastBatchEpoch, l.err
+}
+
+// append stores checked batches, with one write for each segment they go to.
+func (l *Log) append(data []byte) error {
+	if err := l.secureTopicID(); err != nil {
+		return err
+	}
+	cfg, now := l.Config(), time.Now()
+	for len(data) > 0 {
+		s := l.active()
+		if err := s.prepare(now); err != nil {
+			return err
+		}
+		n := s.room(data, cfg, now)
+		if n == 0 {
+			if err := l.roll(record.Batch(data)); err != nil {
+				return err
+			}
+			continue
+		}
+		if err := s.data.writeAt(data[:n], int64(s.size())); err != nil {
+			return err
+		}
+		l.publish(s, data[:n], cfg.IndexIntervalBytes, now)
+		if err := s.flushIndexes(indexBlockSize); err != nil {
+			return err
+		}
+		data = data[n:]
+	}
+	return nil
+}
+
+// publish shows readers the batches that were just written to the end of s.
+func (l *Log) publish(s *segment, data []byte, indexInterval int, now time.Time) {
+	start := s.size()
+	s.length.Add(int64(len(data)))
+	for at := 0; at < len(data); {
+		b := record.Batch(data[at:])
+		s.index(b, start+Position(at), indexInterval)
+		l.producers.Apply(b, now.UnixMilli())
+		at += b.Size()
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for at := 0; at < len(data); {
+		b := record.Batch(data[at:])
+		l.recent.add(b, s.base, start+Position(at))
+		if l.epochs.assign(b.LeaderEpoch(), b.BaseOffset()) || b.LeaderEpoch() != l.lastBatchEpoch {
+			l.lastBatchEpoch, l.epochsChanged = b.LeaderEpoch(), true
+		}
+		at += b.Size()
+		l.bounds.End = Point{Offset: b.LastOffset() + 1, SegmentBase: s.base, Position: start + Position(at)}
+	}
+	l.lastAppend = now
+	l.oweSync(s, now)
+}
+
+// secureTopicID makes partition.metadata durable before the first record can
+// be: records of an unknown topic could be neither served nor deleted.
+func (l *Log) secureTopicID() error {
+	if l.topicIDIsDurable {
+		return nil
+	}
+	if err := syncFile(l.env.FS, l.pathOf(metadataFileName)); err != nil {
+		return err
+	}
+	l.topicIDIsDurable = true
+	return l.env.FS.SyncDir(l.path)
+}

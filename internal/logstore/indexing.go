@@ -1,0 +1,137 @@
+package logstore
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/record"
+)
+
+// Everything in this file needs the log's writeLock.
+
+// prepare reads what appending to the segment depends on.
+func (s *segment) prepare(now time.Time) error {
+	if s.prepared {
+		return nil
+	}
+	if _, err := s.findNewest(); err != nil {
+		return err
+	}
+	if s.suspect.Load() {
+		if err := s.repairIndexes(); err != nil {
+			return err
+		}
+	}
+	_, lastOffset, offsetErr := s.offsets.search(anyEntry)
+	timeEntries, lastTime, timeErr := s.times.search(anyEntry)
+	s.indexedPosition, s.indexedTimestamp = lastOffset.position, kafka.NoTimestamp
+	if timeEntries > 0 {
+		s.indexedTimestamp = lastTime.timestamp
+	}
+	sc := s.scan(0)
+	defer sc.close()
+	if sc.next() {
+		s.firstTimestamp = sc.header.MaxTimestamp()
+	}
+	if err := errors.Join(offsetErr, timeErr, sc.err); err != nil {
+		return err
+	}
+	s.prepared, s.preparedAt, s.jitter = true, now, rand.Float64()
+	return nil
+}
+
+// index notes a batch that is in the .log file. Batches come in order.
+func (s *segment) index(b record.Batch, at Position, interval int) {
+	if at == 0 {
+		s.firstTimestamp = b.MaxTimestamp()
+	}
+	s.mu.Lock()
+	if b.MaxTimestamp() > s.newest.timestamp {
+		s.newest = entry{offset: b.LastOffset(), timestamp: b.MaxTimestamp()}
+	}
+	s.mu.Unlock()
+	if at-s.indexedPosition > Position(interval) {
+		s.offsets.add(entry{offset: b.LastOffset(), position: at})
+		s.indexedPosition = at
+		s.indexNewest()
+	}
+}
+
+func (s *segment) indexNewest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.newest.timestamp > s.indexedTimestamp {
+		s.times.add(s.newest)
+		s.indexedTimestamp = s.newest.timestamp
+	}
+}
+
+// flushIndexes writes each index that has atLeast bytes pending.
+func (s *segment) flushIndexes(atLeast int) error {
+	if err := s.offsets.flush(atLeast); err != nil {
+		return err
+	}
+	return s.times.flush(atLeast)
+}
+
+// restIndexes writes what is pending and frees the buffers.
+func (s *segment) restIndexes() error {
+	if err := s.flushIndexes(1); err != nil {
+		return err
+	}
+	s.offsets.freeBuffer()
+	s.times.freeBuffer()
+	return nil
+}
+
+// finishIndexes ends the time index with the greatest timestamp, as Kafka does
+// for a segment that stops taking appends.
+func (s *segment) finishIndexes() error {
+	if s.prepared {
+		s.indexNewest()
+	}
+	return s.restIndexes()
+}
+
+func (s *segment) repairIndexes() error {
+	s.log.env.Logger.Warn("Rebuilding indexes that do not match their segment", zap.String("file", s.data.path))
+	sc := s.scan(0)
+	defer sc.close()
+	if err := s.reindex(&sc, func() bool { return true }); err != nil {
+		return err
+	}
+	return sc.err
+}
+
+// reindex rebuilds the indexes from sc's batches, for as long as accept says
+// so. Readers meanwhile see indexes that are short, but right. The error is
+// that of writing them; the scan's own is left in sc.
+func (s *segment) reindex(sc *scanner, accept func() bool) error {
+	s.mu.Lock()
+	s.newest, s.newestKnown = entry{timestamp: kafka.NoTimestamp}, false
+	s.mu.Unlock()
+	s.indexedPosition, s.indexedTimestamp = 0, kafka.NoTimestamp
+	for _, x := range s.indexes() {
+		x.keep(0)
+		if err := x.trimFile(); err != nil {
+			return err
+		}
+	}
+	interval := s.log.Config().IndexIntervalBytes
+	for sc.next() && accept() {
+		s.index(sc.header, sc.position, interval)
+		if err := s.flushIndexes(indexBlockSize); err != nil {
+			return err
+		}
+	}
+	s.indexNewest()
+	s.mu.Lock()
+	s.newestKnown = sc.err == nil
+	s.mu.Unlock()
+	s.suspect.Store(false)
+	return s.restIndexes()
+}

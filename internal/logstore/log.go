@@ -1,0 +1,215 @@
+// Package logstore keeps one partition's log on disk, in Kafka's file formats.
+//
+// The .log files are the only truth. Indexes, the epoch file and producer
+// snapshots are hints: each is checked before it is used, and rebuilt if wrong.
+// What was synced survives a power cut; of the rest, a prefix does. Damage
+// below the recovery point is reported as a DamageError and never cut away.
+//
+// A new segment is named for the offset at which the previous one ends, so a
+// segment that has lost whole batches shows as a hole in the chain.
+//
+// A Log is safe for concurrent use. Locks are taken in the order syncLock,
+// writeLock, mu. Readers take only mu, which is never held across I/O: they
+// work on a view, and start again if a truncation overtook them.
+package logstore
+
+import (
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
+
+	"highwater/internal/iolock"
+	"highwater/internal/kafka"
+	"highwater/internal/logstore/producer"
+	"highwater/internal/topicconfig"
+	"highwater/internal/vfs"
+)
+
+// Env is what the logs of one directory share. The callbacks are optional, and
+// run with the log's write lock held: they may use its accessors, but must not
+// change, sync or close it.
+type Env struct {
+	FS      vfs.FS
+	Handles *HandleCache
+	Logger  *zap.Logger
+
+	// ProducerExpiry is how long a silent producer is remembered; 0 is for ever.
+	ProducerExpiry time.Duration
+
+	// OnFailure hears of an open log's first I/O error. It must not block.
+	OnFailure func(error)
+	// OnRoll hears that a segment was sealed and wants a Sync. It must not block.
+	OnRoll func(*Log)
+	// BeforeTruncate must store the log's Checkpoint durably. It is called when
+	// a truncation has lowered it, before any file is cut.
+	BeforeTruncate func(*Log) error
+}
+
+// Checkpoint is what a log's directory remembers about it. It may lag.
+type Checkpoint struct {
+	// Clean says that the log was closed, and so needs no recovery.
+	Clean                               bool
+	RecoveryPoint, Start, HighWatermark kafka.Offset
+}
+
+// Log is one replica's records.
+type Log struct {
+	env     Env
+	path    string
+	topicID kafka.UUID
+	config  atomic.Pointer[topicconfig.Config]
+
+	// syncLock orders syncs with each other and with whatever removes data.
+	syncLock       iolock.Mutex
+	entryIsDurable bool // the parent directory's entry for path
+
+	// writeLock orders appends and truncations.
+	writeLock        iolock.Mutex
+	topicIDIsDurable bool
+	producers        producer.State
+	snapshots        []kafka.Offset // of the .snapshot files, ascending
+	lastExpiry       time.Time
+
+	mu             sync.Mutex
+	err            error      // ErrClosed or the first I/O failure; never cleared
+	generation     uint64     // changes whenever a view goes out of date
+	segments       []*segment // never empty; an element is never overwritten
+	bounds         Bounds
+	recent         recentBatches
+	epochs         epochCache
+	lastBatchEpoch kafka.LeaderEpoch
+	synced         Point
+	recoveryPoint  kafka.Offset
+	unsyncedSince  time.Time // zero if no Sync is owed
+	epochsChanged  bool      // since the epoch file was written
+	filesChanged   bool      // since the directory was synced
+	needsRepair    bool      // some segment's index is suspect
+	lastAppend     time.Time
+	lastTidy       time.Time
+}
+
+func newLog(env Env, path string, cfg *topicconfig.Config) *Log {
+	if env.Logger == nil {
+		env.Logger = zap.NewNop()
+	}
+	now := time.Now()
+	l := &Log{
+		env: env, path: filepath.Clean(path), syncLock: iolock.New(), writeLock: iolock.New(),
+		lastBatchEpoch: kafka.NoEpoch, lastExpiry: now, lastTidy: now,
+	}
+	l.config.Store(cfg)
+	return l
+}
+
+// TopicID returns the id of the topic that the log was created for.
+func (l *Log) TopicID() kafka.UUID { return l.topicID }
+
+// Path returns the log's directory.
+func (l *Log) Path() string { return l.path }
+
+// Config returns the settings in force.
+func (l *Log) Config() *topicconfig.Config { return l.config.Load() }
+
+// SetConfig replaces the settings, from the next append on.
+func (l *Log) SetConfig(cfg *topicconfig.Config) { l.config.Store(cfg) }
+
+// Size returns the bytes in all .log files.
+func (l *Log) Size() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var total int64
+	for _, s := range l.segments {
+		total += int64(s.size())
+	}
+	return total
+}
+
+// Close syncs the log and leaves the side files that make the next Open quick.
+// Whatever it returns, later calls fail with ErrClosed. Regions stay readable
+// until they are released.
+func (l *Log) Close() error {
+	defer l.Discard()
+	return l.exclusively(func() error {
+		if err := l.sync(); err != nil {
+			return err
+		}
+		if err := l.active().finishIndexes(); err != nil {
+			return err
+		}
+		if err := l.snapshotProducers(); err != nil {
+			return err
+		}
+		l.stop()
+		return nil
+	})
+}
+
+// Discard closes the log without syncing. Once it returns, the log changes no
+// file, so its directory can be renamed or removed.
+func (l *Log) Discard() {
+	l.syncLock.Lock()
+	defer l.syncLock.Unlock()
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	l.stop()
+	for _, s := range l.segments {
+		s.retire()
+	}
+}
+
+func (l *Log) stop() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.err = ErrClosed
+	l.generation++
+}
+
+// exclusively runs change with no append or sync in progress. Its error fails
+// the log.
+func (l *Log) exclusively(change func() error) error {
+	l.syncLock.Lock()
+	defer l.syncLock.Unlock()
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	if err := l.failure(); err != nil {
+		return err
+	}
+	return l.failOn(change())
+}
+
+// failure returns why the log is out of service, or nil.
+func (l *Log) failure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
+
+// failOn takes the log out of service if cause is not nil: after a failed write
+// or fsync, nobody knows what the files hold.
+func (l *Log) failOn(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	l.mu.Lock()
+	first := l.err == nil
+	if first {
+		l.err = l.storageError(cause)
+	}
+	err := l.err
+	l.mu.Unlock()
+	if first && l.env.OnFailure != nil {
+		l.env.OnFailure(err)
+	}
+	return err
+}
+
+func (l *Log) storageError(cause error) error {
+	return kafka.Errorf(kerr.KafkaStorageError, "log %s: %w", l.path, cause)
+}
+
+// active returns the segment that takes appends. It needs writeLock or mu.
+func (l *Log) active() *segment { return l.segments[len(l.segments)-1] }

@@ -1,0 +1,85 @@
+package logstore
+
+import "time"
+
+const (
+	// maxUnsyncedAge bounds what a power cut can take, whatever flush.ms is.
+	maxUnsyncedAge = time.Minute
+	// tidyInterval is how often buffered side files are written. A log that
+	// was idle for that long gives its buffers back.
+	tidyInterval = 10 * time.Second
+	// expiryInterval is the longest time between searches for silent producers.
+	expiryInterval = 10 * time.Minute
+)
+
+// Maintain does the chores that are due: it syncs, writes and repairs side
+// files, and expires producers. Call it about every second; with nothing due
+// it does no I/O.
+func (l *Log) Maintain(now time.Time) error {
+	cfg := l.Config()
+	l.mu.Lock()
+	err := l.err
+	syncDue := !l.unsyncedSince.IsZero() &&
+		(now.Sub(l.unsyncedSince) >= min(cfg.FlushInterval, maxUnsyncedAge) ||
+			int64(l.bounds.End.Offset-l.synced.Offset) >= cfg.FlushMessages)
+	tidyDue := l.needsRepair || now.Sub(l.lastTidy) >= tidyInterval
+	l.mu.Unlock()
+
+	if err == nil && tidyDue {
+		err = l.tidy(now)
+	}
+	if err == nil && (syncDue || tidyDue) {
+		l.syncLock.Lock()
+		defer l.syncLock.Unlock()
+		if syncDue {
+			err = l.sync()
+		} else if err = l.failure(); err == nil {
+			err = l.saveEpochs()
+		}
+	}
+	return l.failOn(err)
+}
+
+func (l *Log) tidy(now time.Time) error {
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	l.mu.Lock()
+	err, repair, idle := l.err, l.needsRepair, now.Sub(l.lastAppend) >= tidyInterval
+	l.needsRepair, l.lastTidy = false, now
+	if idle {
+		l.recent = nil
+	}
+	l.mu.Unlock()
+	if err != nil {
+		return err
+	}
+
+	if expiry := l.env.ProducerExpiry; expiry > 0 && now.Sub(l.lastExpiry) >= min(expiry, expiryInterval) {
+		l.producers.Expire(now.Add(-expiry).UnixMilli())
+		l.lastExpiry = now
+	}
+	if repair {
+		err = l.repairSuspects()
+	}
+	switch {
+	case err != nil:
+		return l.failOn(err)
+	case idle:
+		return l.failOn(l.active().restIndexes())
+	default:
+		return l.failOn(l.active().flushIndexes(1))
+	}
+}
+
+// repairSuspects rebuilds the indexes that readers found wrong. It needs
+// writeLock.
+func (l *Log) repairSuspects() error {
+	for _, s := range l.segments {
+		if s.suspect.Load() {
+			if err := s.repairIndexes(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

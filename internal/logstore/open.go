@@ -1,0 +1,199 @@
+package logstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"highwater/internal/kafka"
+	"highwater/internal/topicconfig"
+	"highwater/internal/vfs"
+)
+
+// Create makes an empty log in a new directory. It syncs nothing: until the
+// first append, a power cut may leave no directory or an incomplete one.
+func Create(env Env, path string, id kafka.UUID, cfg *topicconfig.Config) (*Log, error) {
+	l := newLog(env, path, cfg)
+	l.topicID = id
+	l.segments = []*segment{l.newSegment(0)}
+	l.startEmpty()
+	if err := l.create(); err != nil {
+		return nil, l.storageError(err)
+	}
+	return l, nil
+}
+
+func (l *Log) create() error {
+	if err := l.env.FS.MkdirAll(l.path); err != nil {
+		return err
+	}
+	// What a failed attempt left behind can be overwritten; records cannot.
+	listed, err := l.list()
+	if err != nil {
+		return err
+	}
+	if listed.hasRecords || len(listed.bases) > 0 && listed.bases[len(listed.bases)-1] > 0 {
+		return fs.ErrExist
+	}
+	if err := l.active().create(); err != nil {
+		return err
+	}
+	return writeFile(l.env.FS, l.pathOf(metadataFileName), []byte(metadataPrefix+l.topicID.String()))
+}
+
+// Open loads a log. Unless the checkpoint is clean, it checks every batch of
+// the segments that reach beyond the recovery point, and cuts a torn tail. Of
+// other segments it reads only the ends.
+func Open(env Env, path string, from Checkpoint, cfg *topicconfig.Config) (*Log, error) {
+	// The caller does not know the log yet, so it hears of nothing but the result.
+	quiet := env
+	quiet.OnFailure, quiet.BeforeTruncate = nil, nil
+	l := newLog(quiet, path, cfg)
+	if err := l.load(from); err != nil {
+		l.Discard()
+		return nil, l.storageError(err)
+	}
+	l.env.OnFailure, l.env.BeforeTruncate = env.OnFailure, env.BeforeTruncate
+	return l, nil
+}
+
+// listing is the contents of a log's directory.
+type listing struct {
+	sizes            map[string]int64
+	bases, snapshots []kafka.Offset // ascending
+	hasRecords       bool
+}
+
+func (l *Log) list() (listing, error) {
+	entries, err := l.env.FS.List(l.path)
+	listed := listing{sizes: make(map[string]int64, len(entries))}
+	for _, e := range entries {
+		listed.sizes[e.Name] = e.Size
+		switch offset, suffix, ok := parseName(e.Name); {
+		case ok && suffix == logSuffix:
+			listed.bases = append(listed.bases, offset)
+			listed.hasRecords = listed.hasRecords || e.Size > 0
+		case ok && suffix == snapshotSuffix:
+			listed.snapshots = append(listed.snapshots, offset)
+		}
+	}
+	return listed, err
+}
+
+func (l *Log) load(from Checkpoint) error {
+	listed, err := l.list()
+	if err != nil {
+		return err
+	}
+	if err := l.loadTopicID(listed.hasRecords); err != nil {
+		return err
+	}
+	if err := l.loadSegments(listed, from); err != nil {
+		return err
+	}
+	r := recovery{log: l, from: from, scannedFrom: endOfTime, lastEpoch: kafka.NoEpoch}
+	if err := r.run(); err != nil {
+		return err
+	}
+	if from.Start > r.end {
+		// A power cut took the tail, and all that is left was already deleted.
+		return l.reset(from.Start)
+	}
+	l.lastBatchEpoch = r.lastEpoch
+	if err := l.loadBounds(from, r.end); err != nil {
+		return err
+	}
+	if err := l.loadEpochs(r.scannedFrom, r.epochs); err != nil {
+		return err
+	}
+	if err := l.loadProducers(); err != nil {
+		return err
+	}
+	l.needsRepair = false
+	return l.repairSuspects()
+}
+
+func (l *Log) loadTopicID(hasRecords bool) error {
+	path := l.pathOf(metadataFileName)
+	data, err := vfs.ReadFile(l.env.FS, path)
+	if ignoreMissing(err) != nil {
+		return err
+	}
+	l.topicID, err = parseTopicID(data)
+	l.topicIDIsDurable = hasRecords
+	switch {
+	case err == nil:
+		return nil
+	case hasRecords:
+		return &DamageError{Path: path, Reason: err.Error()}
+	default:
+		return ErrIncomplete
+	}
+}
+
+func (l *Log) loadSegments(listed listing, from Checkpoint) error {
+	l.snapshots = listed.snapshots
+	if len(listed.bases) == 0 {
+		s := l.newSegment(max(from.Start, 0))
+		l.segments = []*segment{s}
+		if from.RecoveryPoint > s.base {
+			return s.damage(0, "it is missing, but records up to offset %d were synced", from.RecoveryPoint)
+		}
+		return s.create()
+	}
+	for _, base := range listed.bases {
+		s := l.newSegment(base)
+		l.segments = append(l.segments, s)
+		s.length.Store(listed.sizes[nameAt(base, logSuffix)])
+		err := errors.Join(
+			s.loadIndex(&s.offsets, listed.sizes, nameAt(base, offsetIndexSuffix)),
+			s.loadIndex(&s.times, listed.sizes, nameAt(base, timeIndexSuffix)),
+		)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *segment) loadIndex(x *index, sizes map[string]int64, name string) error {
+	size, exists := sizes[name]
+	x.written = int(size) / x.entrySize
+	if !exists && s.size() > 0 || int(size)%x.entrySize != 0 || size > 0 && s.size() == 0 {
+		s.suspect.Store(true)
+	}
+	if exists {
+		return nil
+	}
+	return writeFile(x.file.env.FS, x.file.path, nil)
+}
+
+func (l *Log) loadBounds(from Checkpoint, end kafka.Offset) error {
+	s := l.active()
+	start := max(from.Start, l.segments[0].base)
+	l.bounds = Bounds{Start: start, End: Point{Offset: end, SegmentBase: s.base, Position: s.size()}}
+	v := view{Bounds: l.bounds, segments: l.segments}
+	highWatermark, _, err := l.locate(v, min(max(from.HighWatermark, start), end))
+	if err != nil {
+		return fmt.Errorf("finding the high watermark: %w", err)
+	}
+	l.bounds.setHighWatermark(highWatermark)
+
+	l.recoveryPoint = min(max(from.RecoveryPoint, 0), end)
+	if from.Clean {
+		l.recoveryPoint = end
+	}
+	if l.synced, _, err = l.locate(v, max(l.recoveryPoint, l.segments[0].base)); err != nil {
+		return fmt.Errorf("finding the recovery point: %w", err)
+	}
+	// After a crash, what recovery kept may still be only in the page cache.
+	l.entryIsDurable = from.Clean && l.topicIDIsDurable
+	l.filesChanged = true
+	if l.synced.Offset < end {
+		for _, s := range l.segments[segmentFor(l.segments, l.synced.Offset):] {
+			l.oweSync(s, time.Now())
+		}
+	}
+	return nil
+}

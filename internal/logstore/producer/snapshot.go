@@ -1,0 +1,89 @@
+package producer
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+
+	"highwater/internal/kafka"
+)
+
+// A snapshot is Kafka's .snapshot file, big-endian:
+//
+//	version  int16   1
+//	crc      uint32  CRC-32C of all that follows
+//	count    int32
+//	count times:
+//	  producer id int64, epoch int16, last sequence int32, last offset int64,
+//	  offset delta int32, timestamp int64, coordinator epoch int32,
+//	  first offset of the open transaction int64
+//
+// Kafka writes one entry per producer, and so recognises only one retry after
+// a restart. We write one per remembered batch, oldest first.
+const (
+	snapshotVersion = 1
+	checksumAt      = 2
+	countAt         = 6
+	entriesAt       = 10
+	entrySize       = 46
+
+	noCoordinatorEpoch = -1
+)
+
+// Snapshot encodes the state.
+func (s *State) Snapshot() []byte {
+	data := make([]byte, entriesAt, entriesAt+len(s.producers)*entrySize)
+	for _, id := range slices.Sorted(maps.Keys(s.producers)) {
+		h := s.producers[id]
+		for _, batch := range h.batches[:h.count] {
+			data = kbin.AppendInt64(data, id)
+			data = kbin.AppendInt16(data, h.epoch)
+			data = kbin.AppendInt32(data, batch.lastSequence)
+			data = kbin.AppendInt64(data, int64(batch.Last))
+			data = kbin.AppendInt32(data, int32(batch.Last-batch.First))
+			data = kbin.AppendInt64(data, batch.Timestamp)
+			data = kbin.AppendInt32(data, noCoordinatorEpoch)
+			data = kbin.AppendInt64(data, int64(kafka.NoOffset))
+		}
+	}
+	binary.BigEndian.PutUint16(data, snapshotVersion)
+	binary.BigEndian.PutUint32(data[countAt:], uint32((len(data)-entriesAt)/entrySize))
+	binary.BigEndian.PutUint32(data[checksumAt:], checksum(data[countAt:]))
+	return data
+}
+
+// Restore decodes a snapshot.
+func Restore(data []byte) (State, error) {
+	r := kbin.Reader{Src: data}
+	version, sum, count := r.Int16(), r.Uint32(), int(r.Int32())
+	switch {
+	case !r.Ok():
+		return State{}, errors.New("the snapshot ends inside its header")
+	case version != snapshotVersion:
+		return State{}, fmt.Errorf("the snapshot has the unknown version %d", version)
+	case sum != checksum(data[countAt:]):
+		return State{}, errors.New("the snapshot fails its checksum")
+	case len(r.Src) != count*entrySize:
+		return State{}, fmt.Errorf("the snapshot has %d bytes for %d entries", len(r.Src), count)
+	}
+	var s State
+	for range count {
+		id, epoch, lastSequence := r.Int64(), r.Int16(), r.Int32()
+		last, delta, timestamp := kafka.Offset(r.Int64()), r.Int32(), r.Int64()
+		_, _ = r.Int32(), r.Int64() // The two fields of transactions.
+		s.remember(id, epoch, timestamp, Stored{
+			First: last - kafka.Offset(delta), Last: last, Timestamp: timestamp,
+			firstSequence: addToSequence(lastSequence, -delta), lastSequence: lastSequence,
+		})
+	}
+	return s, nil
+}
+
+func checksum(data []byte) uint32 {
+	return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli))
+}

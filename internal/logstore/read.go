@@ -1,0 +1,122 @@
+package logstore
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/vfs"
+)
+
+// ReadRequest asks for the batches from the one that holds or follows Offset.
+type ReadRequest struct {
+	Offset    kafka.Offset
+	Isolation Isolation
+	MaxBytes  int
+	// AtLeastOne returns the first batch even if it exceeds MaxBytes. Without
+	// it, such a read is empty.
+	AtLeastOne bool
+}
+
+// ReadResult is the answer to a ReadRequest.
+type ReadResult struct {
+	// Records lie in one segment and below the isolation's limit. They may end
+	// in a partial batch. The caller releases them.
+	Records Region
+	// From locates the request's offset.
+	From Point
+	// Bounds are of the same moment as Records, and come with
+	// OFFSET_OUT_OF_RANGE too.
+	Bounds Bounds
+}
+
+// Read finds records without reading them. An offset between the isolation's
+// limit and the log's end gives an empty result, not an error.
+func (l *Log) Read(req ReadRequest) (ReadResult, error) {
+	var result ReadResult
+	err := l.reading(func(v view) (err error) {
+		result.Records.Release() // Those of an overtaken attempt.
+		result, err = l.read(v, req)
+		return err
+	})
+	if err != nil {
+		result.Records.Release()
+		return ReadResult{Bounds: result.Bounds}, err
+	}
+	return result, nil
+}
+
+func (l *Log) read(v view, req ReadRequest) (ReadResult, error) {
+	result := ReadResult{Bounds: v.Bounds}
+	if req.Offset < v.Start || req.Offset > v.End.Offset {
+		return result, kafka.Errorf(kerr.OffsetOutOfRange,
+			"offset %d is outside the log, which spans %d to %d", req.Offset, v.Start, v.End.Offset)
+	}
+	from, firstSize, err := l.locate(v, req.Offset)
+	result.From = from
+	limit := v.Limit(req.Isolation)
+	i := segmentFor(v.segments, req.Offset)
+	for err == nil && firstSize == 0 && v.segments[i].base < limit.SegmentBase {
+		i++ // The offset lies in a gap that reaches the end of its segment.
+		from, firstSize, err = l.locate(v, v.segments[i].base)
+	}
+	if err != nil || from.Offset >= limit.Offset || firstSize > req.MaxBytes && !req.AtLeastOne {
+		return result, err
+	}
+
+	s := v.segments[i]
+	end := s.size()
+	if s.base == limit.SegmentBase {
+		end = limit.Position
+	}
+	if length := min(int(end-from.Position), max(req.MaxBytes, firstSize)); length > 0 {
+		result.Records, err = s.region(from.Position, length)
+	}
+	return result, err
+}
+
+// Region is a range of a segment's file, which stays open until Release, even
+// if the segment is removed. The zero value is empty.
+type Region struct {
+	segment  *segment
+	handle   vfs.File
+	position Position
+	length   int
+	cuts     uint64
+}
+
+func (s *segment) region(at Position, length int) (Region, error) {
+	handle, err := s.data.acquire()
+	if err != nil {
+		return Region{}, err
+	}
+	return Region{segment: s, handle: handle, position: at, length: length, cuts: s.cuts.Load()}, nil
+}
+
+// Len returns the number of bytes.
+func (r Region) Len() int { return r.length }
+
+// File returns where the bytes are, for sendfile. Check Intact afterwards.
+func (r Region) File() (f vfs.File, offset int64) { return r.handle, int64(r.position) }
+
+// Intact reports false once a truncation may have changed the bytes.
+func (r Region) Intact() bool { return r.segment == nil || r.segment.cuts.Load() == r.cuts }
+
+// ReadInto copies the bytes to the start of dst, as many as fit. It fails with
+// ErrTruncated if they may not be those that Read found.
+func (r Region) ReadInto(dst []byte) error {
+	if r.segment == nil {
+		return nil
+	}
+	err := readFull(r.handle, dst[:min(len(dst), r.length)], int64(r.position))
+	if !r.Intact() {
+		return ErrTruncated
+	}
+	return r.segment.log.failOn(err)
+}
+
+// Release lets go of the file. Call it once, however often r was copied.
+func (r Region) Release() {
+	if r.segment != nil {
+		r.segment.data.release()
+	}
+}

@@ -1,0 +1,92 @@
+package logstore
+
+import (
+	"time"
+
+	"highwater/internal/kafka"
+	"highwater/internal/record"
+	"highwater/internal/topicconfig"
+)
+
+// room returns how many leading bytes of data, in whole batches, the segment
+// can take in one write. Zero means that it is time to roll.
+func (s *segment) room(data []byte, cfg *topicconfig.Config, now time.Time) int {
+	if first := record.Batch(data); s.size() == 0 && s.canAddress(first) {
+		return first.Size() // However large: it has to go somewhere.
+	}
+	freeBytes := int(min(cfg.SegmentBytes, maxSegmentSize) - int64(s.size()))
+	// The time index keeps one entry free for finishIndexes.
+	freeEntries := min(
+		cfg.SegmentIndexBytes/offsetEntrySize-s.offsets.entries(),
+		cfg.SegmentIndexBytes/timeEntrySize-s.times.entries()-1,
+	)
+	n := 0
+	for ; n < len(data) && freeEntries > 0; freeEntries-- {
+		b := record.Batch(data[n:])
+		if n+b.Size() > freeBytes || !s.canAddress(b) || s.tooOldFor(b, cfg, now) {
+			break
+		}
+		n += b.Size()
+	}
+	return n
+}
+
+// tooOldFor measures age by the records' timestamps where there are any, so
+// that replicas roll alike however late they fetch.
+func (s *segment) tooOldFor(b record.Batch, cfg *topicconfig.Config, now time.Time) bool {
+	limit := cfg.SegmentAge - time.Duration(s.jitter*float64(min(cfg.SegmentJitter, cfg.SegmentAge)))
+	if s.firstTimestamp < 0 {
+		return now.Sub(s.preparedAt) > limit
+	}
+	return b.MaxTimestamp() > s.firstTimestamp && b.MaxTimestamp()-s.firstTimestamp > limit.Milliseconds()
+}
+
+// roll seals the active segment and starts one that can take next.
+func (l *Log) roll(next record.Batch) error {
+	sealed := l.active()
+	if err := sealed.finishIndexes(); err != nil {
+		return err
+	}
+	if err := l.snapshotProducers(); err != nil {
+		return err
+	}
+	base := l.Bounds().End.Offset
+	if next.LastOffset()-base > maxRelativeOffset {
+		// No segment can span this gap, so the chain of names breaks here and
+		// could not reveal a hole before it.
+		if err := l.syncBeforeLeap(); err != nil {
+			return err
+		}
+		base = next.BaseOffset()
+	}
+	s := l.newSegment(base)
+	if err := s.create(); err != nil {
+		return err
+	}
+
+	l.mu.Lock()
+	l.segments = append(l.segments, s)
+	l.bounds.End = l.afterRolls(l.bounds.End)
+	l.bounds.setHighWatermark(l.afterRolls(l.bounds.HighWatermark))
+	l.synced = l.afterRolls(l.synced)
+	l.filesChanged, l.epochsChanged = true, true
+	l.oweSync(sealed, time.Now())
+	l.mu.Unlock()
+	if l.env.OnRoll != nil {
+		l.env.OnRoll(l)
+	}
+	return nil
+}
+
+func (l *Log) syncBeforeLeap() error {
+	for _, s := range l.segments[segmentFor(l.segments, l.SyncedEnd().Offset):] {
+		if err := s.data.sync(); err != nil {
+			return err
+		}
+	}
+	return l.env.FS.SyncDir(l.path)
+}
+
+// leapsTo reports whether a segment at base is so far ahead that s cannot have
+// held the offsets between them.
+func (s *segment) leapsTo(base kafka.Offset) bool { return base-s.base > maxRelativeOffset+1 }
