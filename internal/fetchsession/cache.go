@@ -1,0 +1,224 @@
+// Package fetchsession keeps incremental fetch sessions (KIP-227), so that a
+// fetcher names only the partitions whose position has changed, and hears only
+// of those that have news.
+//
+// A session is only a cache. Whenever it is missing or in doubt the fetcher
+// gets an error that makes it start over with a full fetch.
+package fetchsession
+
+import (
+	"math"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// The session epochs that make a request a full fetch.
+const (
+	InitialEpoch int32 = 0  // also opens a session
+	FinalEpoch   int32 = -1 // uses none
+)
+
+const (
+	// maxCachedPartitions bounds all sessions together.
+	maxCachedPartitions = 500_000
+
+	// maxTopicNameBytes keeps names that no topic can have out of the cache.
+	maxTopicNameBytes = 255
+
+	// evictionAge is how long a session must be unused to be evicted by anyone,
+	// and how old to be evicted by a larger one.
+	evictionAge = 2 * time.Minute
+)
+
+// Request is the part of a Fetch request that concerns its session.
+type Request struct {
+	SessionID, Epoch int32
+	Follower         bool
+	ByID             bool // topics are named by id
+	Partitions       []Partition
+	Forgotten        []Key
+}
+
+// Round is one fetch, between Begin and Finish.
+type Round struct {
+	// SessionID goes in the reply. It is 0 if there is no session.
+	SessionID int32
+	// Partitions are to be read, in this order. None occurs twice.
+	Partitions []Partition
+
+	session *session
+	epoch   int32 // the session's nextEpoch when the round began
+}
+
+// Cache holds one broker's sessions.
+type Cache struct {
+	slots int
+
+	mu         sync.Mutex
+	sessions   map[int32]*session
+	partitions int
+}
+
+// NewCache returns a Cache for at most slots sessions.
+func NewCache(slots int) *Cache {
+	return &Cache{slots: slots, sessions: make(map[int32]*session)}
+}
+
+// Begin says what a request asks for, and reuses r.Partitions to do so. An error
+// is for the top level of the reply.
+func (c *Cache) Begin(r Request) (Round, error) {
+	if r.Epoch != InitialEpoch && r.Epoch != FinalEpoch {
+		return c.resume(r)
+	}
+	partitions := withoutRepeats(r.Partitions)
+	if r.SessionID == 0 && r.Epoch == FinalEpoch {
+		return Round{Partitions: partitions}, nil
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if previous := c.sessions[r.SessionID]; previous != nil {
+		c.remove(previous)
+	}
+	now := time.Now()
+	if r.Epoch == FinalEpoch || len(partitions) == 0 || !cacheable(partitions) ||
+		!c.makeRoom(r.Follower, len(partitions), now) {
+		return Round{Partitions: partitions}, nil
+	}
+	s := &session{
+		id: c.unusedID(), nextEpoch: 1, follower: r.Follower, byID: r.ByID,
+		created: now, used: now, byKey: make(map[Key]*entry, len(partitions)),
+	}
+	s.update(partitions, nil)
+	c.sessions[s.id] = s
+	c.partitions += len(s.order)
+	return Round{SessionID: s.id, Partitions: partitions, session: s, epoch: s.nextEpoch}, nil
+}
+
+func (c *Cache) resume(r Request) (Round, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.sessions[r.SessionID]
+	switch {
+	case s == nil || s.follower != r.Follower:
+		return Round{}, kerr.FetchSessionIDNotFound
+	case s.nextEpoch != r.Epoch:
+		return Round{}, kerr.InvalidFetchSessionEpoch
+	case s.byID != r.ByID:
+		return Round{}, kerr.FetchSessionTopicIDError
+	}
+
+	before := len(s.order)
+	s.update(r.Partitions, r.Forgotten)
+	c.partitions += len(s.order) - before
+	switch {
+	case c.partitions > maxCachedPartitions || !cacheable(r.Partitions):
+		c.remove(s)
+		return Round{}, kerr.FetchSessionIDNotFound
+	case len(s.order) == 0:
+		c.remove(s)
+		return Round{}, nil
+	}
+	s.used = time.Now()
+	s.nextEpoch = s.nextEpoch%math.MaxInt32 + 1
+	return Round{SessionID: s.id, Partitions: s.appendPartitions(r.Partitions[:0]), session: s, epoch: s.nextEpoch}, nil
+}
+
+// Finish takes one outcome for each of the round's partitions, and marks those
+// to omit. An error is for the top level of the reply.
+func (c *Cache) Finish(round Round, outcomes []Outcome) error {
+	if round.session == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if round.session.nextEpoch != round.epoch {
+		return kerr.InvalidFetchSessionEpoch // A later request has overtaken this one.
+	}
+	round.session.record(outcomes)
+	return nil
+}
+
+// makeRoom evicts until a new session fits, and reports whether it does.
+func (c *Cache) makeRoom(follower bool, size int, now time.Time) bool {
+	if size > maxCachedPartitions {
+		return false
+	}
+	for len(c.sessions) >= c.slots || c.partitions+size > maxCachedPartitions {
+		victim := c.victim(follower, size, now)
+		if victim == nil {
+			return false
+		}
+		c.remove(victim)
+	}
+	return true
+}
+
+// victim returns a session that is unused, or else the least valuable of those
+// that must yield to the new one. Followers outrank consumers; among equals,
+// size counts only after evictionAge, or a full cache would thrash.
+func (c *Cache) victim(follower bool, size int, now time.Time) *session {
+	var victim *session
+	for _, s := range c.sessions {
+		if now.Sub(s.used) > evictionAge {
+			return s
+		}
+		yields := follower && !s.follower ||
+			follower == s.follower && len(s.order) < size && now.Sub(s.created) > evictionAge
+		if yields && (victim == nil || s.worthLessThan(victim)) {
+			victim = s
+		}
+	}
+	return victim
+}
+
+func (s *session) worthLessThan(other *session) bool {
+	if s.follower != other.follower {
+		return other.follower
+	}
+	return len(s.order) < len(other.order)
+}
+
+func (c *Cache) remove(s *session) {
+	delete(c.sessions, s.id)
+	c.partitions -= len(s.order)
+}
+
+// unusedID is random so that an id from before a restart finds no session.
+func (c *Cache) unusedID() int32 {
+	for {
+		if id := rand.Int32(); id != 0 && c.sessions[id] == nil {
+			return id
+		}
+	}
+}
+
+func cacheable(partitions []Partition) bool {
+	for i := range partitions {
+		if len(partitions[i].Topic.Name) > maxTopicNameBytes {
+			return false
+		}
+	}
+	return true
+}
+
+// withoutRepeats keeps each partition's first place and last values, in place.
+func withoutRepeats(partitions []Partition) []Partition {
+	if len(partitions) < 2 {
+		return partitions
+	}
+	places := make(map[Key]int, len(partitions))
+	unique := partitions[:0]
+	for _, p := range partitions {
+		if at, seen := places[p.Key]; seen {
+			unique[at] = p
+			continue
+		}
+		places[p.Key] = len(unique)
+		unique = append(unique, p)
+	}
+	return unique
+}
