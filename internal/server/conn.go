@@ -1,0 +1,271 @@
+package server
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+)
+
+const (
+	sizeBytes      = 4
+	prefixBytes    = sizeBytes + 4 // the size, key and version: enough to route a frame
+	minHeaderBytes = 10            // key, version, correlation id, a null client id
+)
+
+// errEnded is the ordinary end of a connection, which is not worth a warning.
+var errEnded = errors.New("the connection ended")
+
+// conn is the reading side of a connection. One goroutine owns it.
+type conn struct {
+	server *Server
+	socket net.Conn
+
+	// ctx ends when the peer is gone. That hurries what waits, but requests that
+	// arrived whole are still served: with acks=0, to send and close is normal.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	call    Call
+	replies replyQueue
+	in      input
+}
+
+func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
+	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr()}}
+	c.ctx, c.cancel = context.WithCancel(s.ctx)
+	c.in.socket = socket
+	c.in.reset()
+	c.replies.init(c.ctx, Output{socket: socket, patience: s.settings.IdleTimeout}, c.writeFailed)
+	return c
+}
+
+func (c *conn) run() {
+	keep := context.AfterFunc(c.server.ctx, c.closeSocket)
+	defer keep()
+
+	var err error
+	for err == nil && c.server.ctx.Err() == nil {
+		err = c.serveNext()
+	}
+	if err != nil && !errors.Is(err, errEnded) {
+		c.warn(err)
+	}
+	c.cancel()
+	c.in.reset()
+	linger := time.AfterFunc(lingerTimeout, c.closeSocket)
+	c.replies.drain()
+	linger.Stop()
+	c.closeSocket()
+}
+
+func (c *conn) serveNext() error {
+	route, size, err := c.readPrefix()
+	if err != nil {
+		return err
+	}
+	if !c.replies.accepts(route.Class) {
+		c.watching(func() { c.replies.awaitTurn(route.Class) })
+	}
+	if err := c.readFrame(route, size); err != nil {
+		return err
+	}
+	if err := c.awaitAdmission(route, size); err != nil {
+		return err
+	}
+	if err := c.call.Parse(c.in.unread()[sizeBytes:size], route.Flexible); err != nil {
+		return err
+	}
+	if route.Class == Internal {
+		c.call.MarkNode()
+	}
+	reply, err := route.Serve(c.ctx, &c.call)
+	c.call.Body = nil
+	c.in.discard(size)
+	if err != nil {
+		return fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)
+	}
+	if reply != nil {
+		c.replies.add(c.owe(reply, route, size))
+	}
+	return nil
+}
+
+// readPrefix routes the next frame and checks its size, which includes the size
+// field, before any memory is set aside for it.
+func (c *conn) readPrefix() (*Route, int, error) {
+	if err := c.need(sizeBytes); err != nil {
+		return nil, 0, err
+	}
+	size := int(int32(binary.BigEndian.Uint32(c.in.unread())))
+	if size < minHeaderBytes {
+		return nil, 0, fmt.Errorf("a frame of %d bytes is not a Kafka request", size)
+	}
+	if err := c.need(prefixBytes); err != nil {
+		return nil, 0, err
+	}
+	header := c.in.unread()[sizeBytes:]
+	key, version := int16(binary.BigEndian.Uint16(header)), int16(binary.BigEndian.Uint16(header[2:]))
+	route, err := c.server.router.Route(c.call.Listener, key, version)
+	if err != nil {
+		return nil, 0, fmt.Errorf("a frame of %d bytes%s: %w", size, guessProtocol(c.in.unread()), err)
+	}
+	if limit := c.frameLimit(route.Class); size > limit {
+		return nil, 0, fmt.Errorf("a %s frame of %d bytes%s is above the limit of %d",
+			kmsg.NameForKey(key), size, guessProtocol(c.in.unread()), limit)
+	}
+	return route, sizeBytes + size, nil
+}
+
+// guessProtocol names the two that are most often sent here by mistake.
+func guessProtocol(prefix []byte) string {
+	switch {
+	case prefix[0] == 0x16 && prefix[1] == 0x03:
+		return " (it looks like a TLS handshake)"
+	case string(prefix[:4]) == "GET " || string(prefix[:4]) == "POST":
+		return " (it looks like HTTP)"
+	}
+	return ""
+}
+
+func (c *conn) frameLimit(class Class) int {
+	switch class {
+	case Internal:
+		return maxNodeFrameBytes
+	case Bulk:
+		return c.server.settings.MaxRequestBytes
+	default:
+		return min(c.server.settings.MaxRequestBytes, maxControlFrameBytes)
+	}
+}
+
+// lender returns the share that pays for a frame, or nil for another node's.
+func (c *conn) lender(class Class) *share {
+	switch {
+	case class == Bulk:
+		return c.server.budget.bulk
+	case class == Internal || c.call.fromNode:
+		return nil
+	default:
+		return c.server.budget.control
+	}
+}
+
+func (c *conn) readFrame(route *Route, size int) error {
+	if size > len(c.in.buf) {
+		// Whoever waits for the budget must hold none of it.
+		c.in.repay()
+		lender, window := c.lender(route.Class), max(size, windowBytes)
+		if !lender.tryTake(window) {
+			var err error
+			c.watching(func() { err = lender.take(c.ctx, window) })
+			if err != nil && c.in.err == nil {
+				// The peer is gone, but the whole frame may be in the socket.
+				err = lender.take(c.server.ctx, window)
+			}
+			if err != nil {
+				return errEnded
+			}
+		}
+		c.in.widen(window, lender)
+	}
+	return c.need(size)
+}
+
+// need returns once bytes are unread. Replies wait to share a write only while
+// there is a whole request to serve.
+func (c *conn) need(bytes int) error {
+	for len(c.in.unread()) < bytes {
+		c.replies.flush()
+		patience := c.server.settings.IdleTimeout
+		midFrame := len(c.in.unread()) > 0
+		if midFrame {
+			patience = min(patience, stallTimeout)
+		}
+		switch err := c.in.fill(bytes, patience); {
+		case err == nil:
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return errEnded
+		case midFrame:
+			return fmt.Errorf("nothing arrived for %s in the middle of a frame", patience)
+		case !c.call.fromNode && !c.replies.activeWithin(patience):
+			return errEnded
+		}
+	}
+	return nil
+}
+
+func (c *conn) awaitAdmission(route *Route, size int) error {
+	select {
+	case <-c.server.admitted:
+		return nil
+	default:
+	}
+	if route.Class == Internal || !c.call.Listener.Clients {
+		return nil
+	}
+	if err := c.call.Parse(c.in.unread()[sizeBytes:size], route.Flexible); err != nil {
+		return err
+	}
+	if route.FromNode != nil && route.FromNode(&c.call) {
+		return nil
+	}
+	var err error
+	c.watching(func() {
+		select {
+		case <-c.server.admitted:
+		case <-c.ctx.Done():
+			err = errEnded
+		}
+	})
+	return err
+}
+
+// owe describes the reply to the current call. A request without records lives
+// on in its reply, so it counts against the budget until that is sent.
+func (c *conn) owe(reply Reply, route *Route, size int) owed {
+	o := owed{
+		reply:         reply,
+		class:         route.Class,
+		correlationID: c.call.CorrelationID,
+		// A client must be able to read this reply before it knows our versions.
+		tagged: route.Flexible && c.call.Key != kmsg.ApiVersions.Int16(),
+	}
+	if route.Class == Control && size > homeBytes {
+		o.lender, o.bytes = c.lender(Control), size
+		o.lender.charge(size)
+	}
+	return o
+}
+
+// watching runs wait, during which a hang-up still ends ctx.
+func (c *conn) watching(wait func()) {
+	c.replies.flush()
+	stop := c.in.watch(c.cancel)
+	defer stop()
+	wait()
+}
+
+// writeFailed may be called from the goroutine that writes pending replies.
+func (c *conn) writeFailed(err error) {
+	c.cancel()
+	if !peerIsGone(err) {
+		c.warn(err)
+		c.closeSocket()
+	}
+}
+
+func (c *conn) warn(reason error) {
+	if c.server.ctx.Err() == nil {
+		c.server.logger.Warn("closing a connection", zap.String("listener", c.call.Listener.Name),
+			zap.Stringer("remote", c.call.Remote), zap.NamedError("reason", reason))
+	}
+}
+
+func (c *conn) closeSocket() { _ = c.socket.Close() }

@@ -1,0 +1,221 @@
+package server
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"syscall"
+	"time"
+
+	"highwater/internal/bufpool"
+	"highwater/internal/vfs"
+)
+
+// Region is a run of record batches in a file, as logstore.Region is.
+type Region interface {
+	Len() int
+	File() (file vfs.File, offset int64)
+	// Intact turns false, for good, before the bytes change.
+	Intact() bool
+}
+
+var errRegionChanged = errors.New("the log was truncated while its records were being sent")
+
+// Output collects replies on their way to a socket.
+type Output struct {
+	// B is what a Reply appends to. Earlier replies may be in it.
+	B []byte
+
+	socket   net.Conn
+	patience time.Duration // how long the peer may leave a write blocked
+
+	buffer    *bufpool.Buffer // backs B; nil when there is nothing to send
+	splices   []splice
+	broken    bool // the stream has a hole, so nothing more may be sent
+	deadline  time.Time
+	lastWrite time.Time
+}
+
+// splice is the first length bytes of a region, which belong before B[at].
+type splice struct {
+	at     int
+	region Region
+	length int
+}
+
+// AppendRegion appends the region's bytes. A large region is not copied, and
+// must stay valid until the Reply is released.
+func (o *Output) AppendRegion(region Region) error {
+	switch length := region.Len(); {
+	case length == 0:
+		return nil
+	case length < sendfileBytes && len(o.B)+length <= copyBytes:
+		return readRegion(o.extend(length), region, 0)
+	default:
+		o.splices = append(o.splices, splice{at: len(o.B), region: region, length: length})
+		return nil
+	}
+}
+
+// extend lengthens B from the pool, and returns the new part.
+func (o *Output) extend(bytes int) []byte {
+	length := len(o.B)
+	if length+bytes > cap(o.B) {
+		larger := bufpool.Get(length + bytes)
+		copy(larger.B, o.B)
+		o.release()
+		o.buffer, o.B = larger, larger.B
+	}
+	o.B = o.B[:length+bytes]
+	return o.B[length:]
+}
+
+func (o *Output) release() {
+	if o.buffer != nil {
+		o.buffer.B = o.B
+		o.buffer.Release()
+	}
+	o.buffer, o.B = nil, nil
+}
+
+// writeReply frames a reply. A small one stays in B until the next flush.
+func (o *Output) writeReply(correlationID int32, tagged bool, reply Reply) error {
+	start := len(o.B)
+	binary.BigEndian.PutUint32(o.extend(sizeBytes + 4)[sizeBytes:], uint32(correlationID))
+	if tagged {
+		o.B = append(o.B, 0)
+	}
+	err := reply.Encode(o)
+	if err == nil {
+		err = o.seal(start)
+	}
+	if err != nil {
+		// The replies before this one are still good.
+		o.B, o.splices = o.B[:start], nil
+		_ = o.flush()
+		o.broken = true
+		return err
+	}
+	if len(o.splices) > 0 || len(o.B) >= coalesceBytes {
+		return o.flush()
+	}
+	return nil
+}
+
+// seal fills in the size of the reply at start, and sees to it that its last
+// byte is in B: a client must not get a whole reply before the regions are
+// known to have stayed intact.
+func (o *Output) seal(start int) error {
+	size := int64(len(o.B) - start - sizeBytes)
+	for _, s := range o.splices {
+		size += int64(s.length)
+	}
+	if size > math.MaxInt32 {
+		return fmt.Errorf("a reply of %d bytes does not fit in a frame", size)
+	}
+	binary.BigEndian.PutUint32(o.B[start:], uint32(size))
+
+	if n := len(o.splices); n > 0 && o.splices[n-1].at == len(o.B) {
+		last := &o.splices[n-1]
+		last.length--
+		return readRegion(o.extend(1), last.region, last.length)
+	}
+	return nil
+}
+
+// flush sends everything. Only the first failure is reported.
+func (o *Output) flush() (err error) {
+	if len(o.B) > 0 && !o.broken {
+		err = o.send()
+		o.broken = err != nil
+	}
+	o.release()
+	clear(o.splices)
+	o.splices = o.splices[:0]
+	return err
+}
+
+func (o *Output) send() error {
+	sent := 0
+	for _, s := range o.splices {
+		if err := o.write(o.B[sent:s.at]); err != nil {
+			return err
+		}
+		if err := o.sendRegion(s.region, s.length); err != nil {
+			return err
+		}
+		sent = s.at
+	}
+	for _, s := range o.splices {
+		if !s.region.Intact() {
+			return errRegionChanged
+		}
+	}
+	return o.write(o.B[sent:])
+}
+
+func (o *Output) sendRegion(region Region, length int) error {
+	file, offset := region.File()
+	o.renewDeadline()
+	sent, err := sendFile(o.socket, file, offset, length)
+	switch {
+	case !region.Intact():
+		return errRegionChanged
+	case !errors.Is(err, errors.ErrUnsupported):
+		return err
+	}
+	chunk := bufpool.Get(min(length, copyBytes))
+	defer chunk.Release()
+	for sent < length {
+		part := chunk.B[:min(len(chunk.B), length-sent)]
+		if err := readRegion(part, region, sent); err != nil {
+			return err
+		}
+		if err := o.write(part); err != nil {
+			return err
+		}
+		sent += len(part)
+	}
+	return nil
+}
+
+func (o *Output) write(data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	o.renewDeadline()
+	_, err := o.socket.Write(data)
+	return err
+}
+
+// renewDeadline leaves the next write at least half of patience. Renewing at
+// every write would cost a timer update each.
+func (o *Output) renewDeadline() {
+	o.lastWrite = time.Now()
+	if o.deadline.Before(o.lastWrite.Add(o.patience / 2)) {
+		o.deadline = o.lastWrite.Add(o.patience)
+		_ = o.socket.SetWriteDeadline(o.deadline) // On a closed socket the write fails too.
+	}
+}
+
+// readRegion fills dst from the region, starting skip bytes into it.
+func readRegion(dst []byte, region Region, skip int) error {
+	file, offset := region.File()
+	n, err := file.ReadAt(dst, offset+int64(skip))
+	switch {
+	case !region.Intact():
+		return errRegionChanged
+	case n < len(dst):
+		return fmt.Errorf("reading records: %w", err)
+	}
+	return nil
+}
+
+// peerIsGone reports whether a write failed only because nobody is listening.
+func peerIsGone(err error) bool {
+	return errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) ||
+		errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe)
+}

@@ -1,0 +1,145 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// owed is a reply that has not been written yet.
+type owed struct {
+	reply         Reply
+	class         Class
+	correlationID int32
+	tagged        bool // its header ends in tagged fields
+
+	lender *share // gets bytes back afterwards
+	bytes  int
+}
+
+// replyQueue writes a connection's replies in order. Its methods are for the
+// connection's reader, who writes a ready reply itself when none is ahead of it.
+// Otherwise a writer goroutine runs, and owns out, until the queue is empty.
+type replyQueue struct {
+	ctx      context.Context
+	out      Output
+	failed   func(error)   // called at the first failure; later replies are dropped
+	progress chan struct{} // nudges the reader after each reply
+	writer   sync.WaitGroup
+
+	mu      sync.Mutex
+	queue   []owed // queue[0] is being awaited or written; all have one class
+	writing bool   // set only by the reader, so false stays false while it looks
+}
+
+func (q *replyQueue) init(ctx context.Context, out Output, failed func(error)) {
+	q.ctx, q.out, q.failed, q.progress = ctx, out, failed, make(chan struct{}, 1)
+}
+
+// accepts reports whether a request of that class may start now.
+func (q *replyQueue) accepts(class Class) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.queue) == 0 || class == Bulk && q.queue[0].class == Bulk && len(q.queue) < maxPipelined
+}
+
+func (q *replyQueue) awaitTurn(class Class) {
+	for !q.accepts(class) {
+		<-q.progress
+	}
+}
+
+func (q *replyQueue) add(o owed) {
+	ready := o.reply.Ready()
+	q.mu.Lock()
+	if ready && !q.writing {
+		q.mu.Unlock()
+		q.write(o)
+		return
+	}
+	defer q.mu.Unlock()
+	q.queue = append(q.queue, o)
+	if !q.writing {
+		q.writing = true
+		q.writer.Go(q.writeQueued)
+	}
+}
+
+// flush sends what the reader has written. A writer flushes for itself.
+func (q *replyQueue) flush() {
+	if !q.hasWriter() {
+		q.send()
+	}
+}
+
+// drain returns when every reply is sent or dropped.
+func (q *replyQueue) drain() {
+	q.writer.Wait()
+	q.send()
+}
+
+// activeWithin reports whether a reply is owed, or was sent that recently.
+func (q *replyQueue) activeWithin(period time.Duration) bool {
+	return q.hasWriter() || time.Since(q.out.lastWrite) < period
+}
+
+func (q *replyQueue) hasWriter() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.writing
+}
+
+func (q *replyQueue) writeQueued() {
+	for {
+		o, ok := q.head()
+		if !ok {
+			return
+		}
+		if !o.reply.Ready() {
+			q.send()
+			o.reply.Await(q.ctx)
+		}
+		q.write(o)
+		if last := q.pop(); last {
+			q.send()
+		}
+	}
+}
+
+// head returns the next reply, or else gives out back to the reader.
+func (q *replyQueue) head() (owed, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.writing = len(q.queue) > 0; !q.writing {
+		return owed{}, false
+	}
+	return q.queue[0], true
+}
+
+func (q *replyQueue) pop() (last bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	rest := copy(q.queue, q.queue[1:])
+	q.queue[rest] = owed{}
+	q.queue = q.queue[:rest]
+	select {
+	case q.progress <- struct{}{}:
+	default:
+	}
+	return rest == 0
+}
+
+func (q *replyQueue) write(o owed) {
+	err := q.out.writeReply(o.correlationID, o.tagged, o.reply)
+	o.reply.Release()
+	o.lender.give(o.bytes)
+	if err != nil {
+		q.failed(err)
+	}
+}
+
+func (q *replyQueue) send() {
+	if err := q.out.flush(); err != nil {
+		q.failed(err)
+	}
+}

@@ -1,0 +1,108 @@
+// Package server turns connections into requests, and replies into bytes. What
+// a request means is the business of a Router; package api has the real one.
+//
+// On each connection, requests are served and answered in the order of their
+// arrival. Consecutive pipelined requests wait for their replies together; any
+// other request starts only after all before it are answered. A request that is
+// ready at once never leaves the connection's own goroutine. Bad input closes
+// its connection and disturbs no other.
+package server
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/peer"
+)
+
+// Settings bound what clients can make a Server hold.
+type Settings struct {
+	MaxRequestBytes    int           // socket.request.max.bytes
+	QueuedRequestBytes int64         // queued.max.request.bytes; 0 or less picks a default
+	IdleTimeout        time.Duration // connections.max.idle.ms; 0 or less means never
+}
+
+// Listener says whose requests arrive at an address.
+type Listener struct {
+	Name       string
+	Clients    bool // Kafka clients, and followers
+	Nodes      bool // the other nodes of the cluster
+	Controller bool // requests for this node's controller
+}
+
+// Server serves any number of listeners.
+type Server struct {
+	settings Settings
+	router   Router
+	logger   *zap.Logger
+	budget   budget
+
+	admitted chan struct{}
+	admit    sync.Once
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
+}
+
+// New returns a Server with no listeners.
+func New(settings Settings, router Router, logger *zap.Logger) *Server {
+	if settings.IdleTimeout <= 0 {
+		settings.IdleTimeout = forever
+	}
+	s := &Server{
+		settings: settings,
+		router:   router,
+		logger:   logger,
+		budget:   newBudget(settings.QueuedRequestBytes),
+		admitted: make(chan struct{}),
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+// Serve accepts connections in the background, until Close closes l.
+func (s *Server) Serve(l net.Listener, info Listener) {
+	s.tasks.Go(func() {
+		<-s.ctx.Done()
+		_ = l.Close()
+	})
+	s.tasks.Go(func() { s.accept(l, &info) })
+}
+
+// AdmitClients lets clients' requests through. Until then they wait, and only
+// other nodes are served.
+func (s *Server) AdmitClients() {
+	s.admit.Do(func() { close(s.admitted) })
+}
+
+// Close closes every listener and connection, and waits for their goroutines.
+func (s *Server) Close() {
+	s.cancel()
+	s.tasks.Wait()
+}
+
+func (s *Server) accept(l net.Listener, info *Listener) {
+	backoff := peer.Backoff{Max: time.Second}
+	for {
+		socket, err := l.Accept()
+		if err == nil {
+			backoff.Reset()
+			s.tasks.Go(newConn(s, socket, info).run)
+			continue
+		}
+		if s.ctx.Err() != nil || errors.Is(err, net.ErrClosed) {
+			return
+		}
+		// Most likely out of file descriptors, which passes.
+		s.logger.Warn("cannot accept a connection", zap.String("listener", info.Name), zap.Error(err))
+		if backoff.Wait(s.ctx) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package server
+
+import (
+	"errors"
+	"net"
+
+	"highwater/internal/vfs"
+)
+
+func sendFile(net.Conn, vfs.File, int64, int) (int, error) { return 0, errors.ErrUnsupported }
+
+func awaitHangUp(net.Conn) bool { return false }
