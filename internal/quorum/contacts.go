@@ -99,12 +99,8 @@ func (d *driver) send(message *pb.Message) {
 	if c.link == nil {
 		c.link = d.openLink(d.head.ClusterID)
 	}
-	out := outgoing{to: to.Endpoint, message: message}
-	if d.established() && message.GetTerm() == d.leadership.term {
-		out.committed = d.committed
-	}
 	select {
-	case c.link.queue <- out:
+	case c.link.queue <- outgoing{to: to.Endpoint, message: message}:
 	default:
 		d.undelivered(message)
 	}
@@ -132,7 +128,11 @@ func (d *driver) receive(from sender, committed uint64, message *pb.Message) {
 	case kind == pb.MsgAppResp && message.GetTerm() == state.GetTerm() && message.GetIndex() > last:
 		return // We never sent that, and Raft would panic looking for it.
 	case kind == pb.MsgPreVote && from.RaftID == state.Lead && message.GetTerm() > state.GetTerm():
-		_ = d.raft.ForgetLeader() // Our leader is campaigning, so there is no use waiting for it.
+		// Our leader is campaigning, so there is no use waiting for it. From
+		// another endpoint, this may be a twin on a copy of its store.
+		if leader, _ := d.locate(state.Lead); leader.Endpoint == from.Endpoint {
+			_ = d.raft.ForgetLeader()
+		}
 	}
 	fromLeader := current && (kind == pb.MsgApp || kind == pb.MsgHeartbeat || kind == pb.MsgSnap)
 	d.meet(from, fromLeader).lastMessage = time.Now()

@@ -145,7 +145,7 @@ func (d *driver) settle() error {
 		if !d.raft.HasReady() {
 			d.considerSnapshot()
 			d.publish()
-			return nil
+			return d.checkRole()
 		}
 		if err := d.handleReady(d.raft.Ready()); err != nil {
 			return err
@@ -215,6 +215,7 @@ func (d *driver) commit(entries []*pb.Entry) error {
 		}
 		if d.leads() && entry.GetTerm() == d.leadership.term {
 			d.milestone.reach(entry.GetTerm(), entry.GetIndex())
+			d.ownCommit.Store(&milestone{term: entry.GetTerm(), index: entry.GetIndex()})
 		}
 		d.committed = entry.GetIndex()
 		d.applier.add(task)

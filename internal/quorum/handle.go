@@ -23,7 +23,7 @@ func (q *Quorum) Handle(ctx context.Context, request *peer.Private) (*peer.Priva
 		if err := q.handlePart(ctx, request.Body); err != nil {
 			return nil, fmt.Errorf("a Raft message: %w", err)
 		}
-		return nil, nil //nolint:nilnil // This key has no reply.
+		return nil, nil
 	case request.APIKey == peer.KeyQuorum:
 		reply, err := q.handleQuestion(ctx, request.Body)
 		if err != nil {

@@ -21,9 +21,8 @@ const (
 
 // outgoing is a message on its way.
 type outgoing struct {
-	to        peer.Endpoint
-	message   *pb.Message
-	committed uint64 // see part.committed
+	to      peer.Endpoint
+	message *pb.Message
 }
 
 // link carries Raft's messages to one peer, on one connection.
@@ -80,7 +79,12 @@ func (l *link) deliver(ctx context.Context, out outgoing) {
 		<-l.stale
 		l.client.Close()
 	}
-	parts, err := split(l.from, out.committed, out.message)
+	// Read only now: out may have waited since before the peer restarted.
+	var committed uint64
+	if latest := l.quorum.ownCommit.Load(); latest != nil && latest.term == out.message.GetTerm() {
+		committed = latest.index
+	}
+	parts, err := split(l.from, committed, out.message)
 	if err == nil && out.message.GetType() == pb.MsgSnap {
 		l.snapshot, l.unsent = out, parts
 		return

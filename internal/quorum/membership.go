@@ -116,15 +116,20 @@ func (d *driver) applyMembership(entry *pb.Entry) error {
 		d.leadership.changing = false
 	}
 	d.logger.Debug("quorum membership changed", zap.Any("members", roster.Members))
-	return d.setRoster(entry.GetIndex(), roster, d.raft.ApplyConfChange(&c))
+	d.setRoster(entry.GetIndex(), roster, d.raft.ApplyConfChange(&c))
+	return nil
 }
 
-func (d *driver) setRoster(index uint64, next roster, config *pb.ConfState) error {
-	// If it were elected, the cluster would have a leader but no controller.
-	if self, _ := next.member(d.self.RaftID); self.Voter && !d.self.IsController {
-		return errors.New("this node is a voter, so process.roles must include controller")
-	}
+func (d *driver) setRoster(index uint64, next roster, config *pb.ConfState) {
 	d.reviseContacts(next)
 	d.roster, d.config, d.log.rosterIndex = next, config, index
+}
+
+// checkRole stops a voter that cannot be a controller: if it were elected, the
+// cluster would have none. Only a current roster counts, not a replayed one.
+func (d *driver) checkRole() error {
+	if s := d.status.Load(); s.Voting && s.CaughtUp && !d.self.IsController {
+		return errors.New("this node is a voter, so process.roles must include controller")
+	}
 	return nil
 }

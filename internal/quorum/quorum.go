@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -85,6 +86,7 @@ type Quorum struct {
 	calls      chan func(*driver)
 	proposals  chan *proposal
 	assembler  assembler
+	ownCommit  atomic.Pointer[milestone] // the latest entry that we committed as its leader
 
 	ctx     context.Context // ends on Close and on failure
 	stop    context.CancelFunc

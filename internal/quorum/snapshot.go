@@ -56,7 +56,8 @@ func (d *driver) install(snapshot *pb.Snapshot) error {
 	}
 	d.log.snapshotIndex, d.committed = index, index
 	d.applier.add(task{index: index, data: state, restore: true})
-	return d.setRoster(index, roster, snapshot.GetMetadata().GetConfState())
+	d.setRoster(index, roster, snapshot.GetMetadata().GetConfState())
+	return nil
 }
 
 // considerSnapshot asks the state machine for a snapshot when one is due.
