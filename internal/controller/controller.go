@@ -1,0 +1,111 @@
+// Package controller decides what happens to the cluster, and tells the brokers.
+//
+// A decision is a function of an image, an event and the time, which adds
+// records to a draft and does no I/O. The driver, one tenure per Raft term,
+// commits one draft at a time. Nothing is sent or acknowledged before it is
+// committed, and a proposal whose fate is unknown is never reported as refused.
+package controller
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
+
+	"highwater/internal/metadata"
+	"highwater/internal/peer"
+	"highwater/internal/quorum"
+	"highwater/internal/watch"
+)
+
+// takeOverPatience is how long a request waits for a node that has won an
+// election to finish applying what came before.
+const takeOverPatience = 500 * time.Millisecond
+
+// Settings configures a controller.
+type Settings struct {
+	NodeID         int32
+	SessionTimeout time.Duration
+
+	DefaultPartitions        int32 // num.partitions
+	DefaultReplicationFactor int16 // default.replication.factor
+	DeleteTopicEnable        bool
+	// TopicDefaults holds this node's static defaults, by topic-level name.
+	TopicDefaults map[string]string
+}
+
+// Quorum is the controller's view of Raft.
+type Quorum interface {
+	Status() *watch.Value[quorum.Status]
+	Propose(ctx context.Context, term uint64, data []byte) (index uint64, err error)
+}
+
+// Controller acts while its node is the active Raft leader, and otherwise
+// answers NOT_CONTROLLER.
+type Controller struct {
+	settings Settings
+	quorum   Quorum
+	store    *metadata.Store
+	dial     peer.Dialer
+	logger   *zap.Logger
+
+	current    *watch.Value[*tenure] // nil while not active
+	unregister func()
+	stop       context.CancelFunc
+	stopped    chan struct{}
+}
+
+// Start returns a controller that follows q's status in the background.
+func Start(s Settings, q Quorum, store *metadata.Store, dial peer.Dialer, logger *zap.Logger, registerer prometheus.Registerer) *Controller {
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Controller{
+		settings: s, quorum: q, store: store, dial: dial, logger: logger,
+		current: watch.New[*tenure](nil), stop: stop, stopped: make(chan struct{}),
+	}
+	c.unregister = c.registerMetrics(registerer)
+	go c.followLeadership(ctx)
+	return c
+}
+
+// Close ends the controller's work and waits for its goroutines.
+func (c *Controller) Close() {
+	c.stop()
+	<-c.stopped
+	c.unregister()
+}
+
+func (c *Controller) followLeadership(ctx context.Context) {
+	defer close(c.stopped)
+	for ctx.Err() == nil {
+		won, err := c.quorum.Status().Await(ctx, func(s quorum.Status) bool { return s.Active })
+		if err != nil {
+			return
+		}
+		c.logger.Info("This node is now the controller", zap.Uint64("controllerEpoch", won.Term))
+		t := c.beginTenure(ctx, won)
+		c.current.Store(t)
+		_, _ = c.quorum.Status().Await(ctx, func(s quorum.Status) bool { return !s.Active || s.Term != won.Term })
+		c.current.Store(nil)
+		t.end()
+		c.logger.Info("This node is no longer the controller", zap.Uint64("controllerEpoch", won.Term))
+	}
+}
+
+// serve runs a request in the current tenure, with a context that ends with it.
+func (c *Controller) serve(ctx context.Context, request func(context.Context, *tenure) error) error {
+	t := c.current.Load()
+	if t == nil && c.quorum.Status().Load().Leader == c.settings.NodeID {
+		brief, cancel := context.WithTimeout(ctx, takeOverPatience)
+		t, _ = c.current.Await(brief, func(t *tenure) bool { return t != nil })
+		cancel()
+	}
+	if t == nil {
+		return kerr.NotController
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.ctx, cancel)()
+	return request(ctx, t)
+}

@@ -1,0 +1,137 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/quorum"
+	"highwater/internal/topicconfig"
+)
+
+const (
+	// defaultRequestTimeout stands in for a timeout that is not positive.
+	defaultRequestTimeout = 30 * time.Second
+	// startupGrace is how long a broker that seems to be starting is waited for.
+	startupGrace = 2 * time.Second
+)
+
+// CreateTopics creates the valid topics of a request, in one entry. When it
+// reports success, every live broker knows them and their leaders take writes.
+func (c *Controller) CreateTopics(ctx context.Context, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+	ctx, cancel := withRequestTimeout(ctx, req.TimeoutMillis)
+	defer cancel()
+	var (
+		results []creation
+		im      *metadata.Image
+	)
+	err := c.serve(ctx, func(ctx context.Context, t *tenure) error {
+		t.awaitStartingBrokers(ctx, req)
+		changed := false
+		err := t.commit(ctx, func(d *draft) {
+			results = d.createTopics(req, kafka.NewUUID)
+			im, changed = d.image, len(d.records) > 0
+		})
+		if err != nil || !changed {
+			return err
+		}
+		return t.awaitBrokers(ctx)
+	})
+	if results == nil {
+		for _, asked := range req.Topics {
+			results = append(results, creation{name: asked.Topic})
+		}
+	}
+
+	resp := kmsg.NewPtrCreateTopicsResponse()
+	resp.Version = req.Version
+	for _, r := range results {
+		if r.err == nil {
+			r.err = err
+		}
+		resp.Topics = append(resp.Topics, c.describeCreation(im, r))
+	}
+	return resp
+}
+
+func withRequestTimeout(ctx context.Context, millis int32) (context.Context, context.CancelFunc) {
+	if millis <= 0 {
+		return context.WithTimeout(ctx, defaultRequestTimeout)
+	}
+	return context.WithTimeout(ctx, time.Duration(millis)*time.Millisecond)
+}
+
+func (c *Controller) describeCreation(im *metadata.Image, r creation) kmsg.CreateTopicsResponseTopic {
+	reply := kmsg.NewCreateTopicsResponseTopic()
+	reply.Topic, reply.ErrorCode, reply.ErrorMessage = r.name, kafka.ErrorCode(r.err), kafka.ErrorMessage(r.err)
+	if r.err != nil {
+		return reply
+	}
+	reply.TopicID, reply.NumPartitions = r.topic.ID, int32(len(r.topic.Partitions))
+	reply.ReplicationFactor = int16(len(r.topic.Partitions[0].Replicas))
+	for _, s := range topicconfig.Settings {
+		value, source := s.Default, kmsg.ConfigSourceDefaultConfig
+		if own, set := r.topic.Config[s.Name]; set {
+			value, source = own, kmsg.ConfigSourceDynamicTopicConfig
+		} else if s.Name == topicconfig.MinISRKey {
+			if declared := strconv.Itoa(im.DefaultMinISR()); declared != value {
+				value, source = declared, kmsg.ConfigSourceStaticBrokerConfig
+			}
+		} else if static, set := c.settings.TopicDefaults[s.Name]; set {
+			value, source = static, kmsg.ConfigSourceStaticBrokerConfig
+		}
+		reply.Configs = append(reply.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: s.Name, Value: &value, Source: int8(source)})
+	}
+	return reply
+}
+
+// awaitStartingBrokers gives brokers that are evidently starting a moment to
+// arrive, so that a topic created along with its cluster is spread over all of it.
+func (t *tenure) awaitStartingBrokers(ctx context.Context, req *kmsg.CreateTopicsRequest) {
+	patience := startupGrace
+	if deadline, set := ctx.Deadline(); set {
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		rosterChanged := t.roster.changed()
+		im, imageChanged := t.store.Images().Watch()
+		status, statusChanged := t.quorum.Status().Watch()
+		arriving := slices.ContainsFunc(im.Brokers(), func(b *metadata.Broker) bool {
+			return t.roster.justRegistered(b, startupGrace, time.Now())
+		})
+		// A member that has not registered is starting, or has no broker role.
+		expected := !status.Formed || slices.ContainsFunc(status.Members, func(m quorum.Member) bool { return im.Broker(m.NodeID) == nil })
+		if wait := arriving || expected && t.lacksBrokers(im, req); !wait {
+			return
+		}
+		select {
+		case <-rosterChanged:
+		case <-imageChanged:
+		case <-statusChanged:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (t *tenure) lacksBrokers(im *metadata.Image, req *kmsg.CreateTopicsRequest) bool {
+	for _, topic := range req.Topics {
+		for _, assigned := range topic.ReplicaAssignment {
+			if slices.ContainsFunc(assigned.Replicas, func(id int32) bool { return im.Broker(id) == nil }) {
+				return true
+			}
+		}
+		factor := orDefault(topic.ReplicationFactor, t.settings.DefaultReplicationFactor)
+		if len(topic.ReplicaAssignment) == 0 && int(factor) > len(im.Brokers()) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,82 @@
+package controller
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+)
+
+// draft is one decision in the making.
+type draft struct {
+	// image shows the draft's changes to brokers, but not those to topics and
+	// partitions: so a draft changes each of those at most once.
+	image    *metadata.Image
+	now      time.Time
+	settings *Settings
+
+	records []metadata.Record
+	notes   []note
+}
+
+// note is a line for the log, should the draft be committed.
+type note struct {
+	level   zapcore.Level
+	message string
+	fields  []zap.Field
+}
+
+func (d *draft) add(r metadata.Record) { d.records = append(d.records, r) }
+
+// addVisibly adds a record that the rest of the decision must see.
+func (d *draft) addVisibly(r metadata.Record) {
+	next, err := d.image.With(r)
+	if err != nil {
+		panic(fmt.Sprintf("the controller wrote a record that does not apply: %v", err))
+	}
+	d.image = next
+	d.add(r)
+}
+
+func (d *draft) log(level zapcore.Level, message string, fields ...zap.Field) {
+	d.notes = append(d.notes, note{level, message, fields})
+}
+
+// partition is a partition's state together with its place in the image.
+type partition struct {
+	*metadata.Partition
+	topic *metadata.Topic
+	index int32
+}
+
+// partitionID tells a partition from that of a recreated topic.
+type partitionID struct {
+	topic kafka.UUID
+	index int32
+}
+
+func (p partition) id() partitionID { return partitionID{p.topic.ID, p.index} }
+
+func (p partition) name() kafka.TopicPartition {
+	return kafka.TopicPartition{Topic: p.topic.Name, Partition: p.index}
+}
+
+// minISR is the ISR size below which p's high watermark stands still.
+func (p partition) minISR(im *metadata.Image) int { return min(im.MinISR(p.topic), len(p.Replicas)) }
+
+func partitions(im *metadata.Image) iter.Seq[partition] {
+	return func(yield func(partition) bool) {
+		for t := range im.Topics() {
+			for i, p := range t.Partitions {
+				if !yield(partition{p, t, int32(i)}) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package controller
+
+import (
+	"slices"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+)
+
+// upheaval is what has happened to the brokers, as partitions see it.
+type upheaval struct {
+	cause string
+	// unclean lists brokers whose logs may have lost records.
+	unclean []int32
+	// before, if set, is the image from before min ISR may have changed.
+	before *metadata.Image
+}
+
+// repairPartitions restores the rule that only active brokers lead or are in an
+// ISR, and elects a leader wherever one is lacking and can be had.
+func (d *draft) repairPartitions(u upheaval) {
+	for p := range partitions(d.image) {
+		minISRChanged := u.before != nil && p.minISR(u.before) != p.minISR(d.image)
+		if p.Leader != kafka.NoNode && !minISRChanged && !slices.ContainsFunc(p.ISR, d.inactive) && len(u.unclean) == 0 {
+			continue
+		}
+		next := successor{Partition: *p.Partition, minISR: p.minISR(d.image), cause: u.cause}
+		if minISRChanged {
+			// The ELR was sound only under the old value. The new epoch makes
+			// the leader learn the new one before it changes the ISR again.
+			next.distrust(next.ELR)
+			next.PartitionEpoch++
+		}
+		next.setISR(slices.DeleteFunc(slices.Clone(next.ISR), d.inactive))
+		next.distrust(u.unclean)
+		if !slices.Contains(next.ISR, next.Leader) {
+			d.elect(p, &next)
+		}
+		d.change(p, next)
+	}
+}
+
+func (d *draft) inactive(id int32) bool { return !d.image.Broker(id).Active() }
+
+// elect chooses from the ISR, then the ELR, and then from replicas that may
+// lack records. Choosing among several candidates takes a look at their logs.
+func (d *draft) elect(p partition, next *successor) {
+	firstActive := func(among []int32) int32 {
+		for _, id := range p.Replicas {
+			if slices.Contains(among, id) && !d.inactive(id) {
+				return id
+			}
+		}
+		return kafka.NoNode
+	}
+	if next.Leader = firstActive(next.ISR); next.Leader != kafka.NoNode {
+		return
+	}
+	if id := firstActive(next.ELR); id != kafka.NoNode {
+		next.leadAlone(id, "elected from the ELR")
+		return
+	}
+	candidate := firstActive(next.Candidates)
+	if candidate != kafka.NoNode && len(next.ELR) == 0 && len(next.Candidates) == 1 {
+		next.leadAlone(candidate, "the only candidate resumed, and what it had not synced may be lost")
+		next.lossy = true
+		return
+	}
+	if candidate == kafka.NoNode {
+		candidate = firstActive(p.Replicas)
+	}
+	if candidate != kafka.NoNode && d.image.TopicConfig(p.topic, d.settings.TopicDefaults).UncleanElection {
+		next.leadAlone(candidate, "unclean election, so records may be lost")
+		next.ELR, next.Candidates, next.lossy = nil, nil, true
+	}
+}
+
+// forgetCandidates drops the candidates of each partition whose leader is known
+// to serve it with min ISR: from then on, they may lack committed records.
+// Until then that leader may be just as dead as they were.
+func (d *draft) forgetCandidates(serving func(partition) bool) {
+	for p := range partitions(d.image) {
+		if len(p.Candidates) > 0 && p.Leader != kafka.NoNode && len(p.ISR) >= p.minISR(d.image) && serving(p) {
+			next := successor{Partition: *p.Partition}
+			next.Candidates = nil
+			d.change(p, next)
+		}
+	}
+}
+
+// successor is a partition's next state. Its slices are replaced, never edited.
+type successor struct {
+	metadata.Partition
+	minISR int
+	cause  string
+	lossy  bool
+}
+
+// setISR keeps track of those who leave. Below min ISR the high watermark
+// stands still, so they stay complete.
+func (s *successor) setISR(isr []int32) {
+	former := without(slices.Concat(s.ELR, s.ISR), isr)
+	s.ISR, s.ELR, s.Candidates = isr, former, without(s.Candidates, isr)
+	if len(isr) >= s.minISR {
+		s.distrust(former)
+	}
+}
+
+// distrust moves those of ids that are in the ELR to the candidates.
+func (s *successor) distrust(ids []int32) {
+	trusted := without(s.ELR, ids)
+	s.ELR, s.Candidates = trusted, slices.Concat(s.Candidates, without(s.ELR, trusted))
+}
+
+func (s *successor) leadAlone(id int32, how string) {
+	s.Leader = id
+	s.setISR([]int32{id})
+	s.cause += "; " + how
+}
+
+func without(ids, unwanted []int32) []int32 {
+	return slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return slices.Contains(unwanted, id) })
+}
+
+// change records next, if it differs from p, with the epochs that it calls for.
+// Brokers know nothing of the ELR and the candidates, so those bump no epoch.
+func (d *draft) change(p partition, next successor) {
+	record := metadata.PartitionChange{Topic: p.topic.ID, Index: p.index}
+	if next.Leader != p.Leader {
+		next.LeaderEpoch = p.LeaderEpoch + 1
+	}
+	if next.Leader != p.Leader || !slices.Equal(next.ISR, p.ISR) {
+		next.PartitionEpoch = p.PartitionEpoch + 1
+		record.Cause, record.Time = next.cause, d.now.UTC()
+	}
+	if next.PartitionEpoch == p.PartitionEpoch && slices.Equal(next.ELR, p.ELR) && slices.Equal(next.Candidates, p.Candidates) {
+		return
+	}
+	record.State = next.Partition
+	record.State.History = nil
+	d.add(metadata.Record{ChangePartition: &record})
+	if next.lossy {
+		d.log(zap.WarnLevel, "Elected a leader that is not known to hold every acknowledged record",
+			zap.Stringer("partition", p.name()), zap.Int32("leader", next.Leader), zap.String("cause", next.cause))
+	}
+}

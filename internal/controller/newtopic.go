@@ -1,0 +1,212 @@
+package controller
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/topicconfig"
+)
+
+const (
+	// maxPartitionsPerRequest bounds the size of one entry.
+	maxPartitionsPerRequest = 10_000
+	// maxPartitions bounds the size of the image.
+	maxPartitions = 1_000_000
+	// reservedTopic is the name under which Kafka's tools know the metadata log.
+	reservedTopic = "__cluster_metadata"
+)
+
+// creation is what became of one topic in a request.
+type creation struct {
+	name  string
+	topic *metadata.Topic
+	err   error
+}
+
+// topicPlanner carries what one request's topics must know of each other.
+type topicPlanner struct {
+	*draft
+	placer *placer
+	// names maps a metricName to the topic that has it.
+	names            map[string]string
+	existing, adding int // partitions
+}
+
+// createTopics returns one result per distinct name. A topic that is only
+// validated gets no id.
+func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.UUID) []creation {
+	planner := topicPlanner{draft: d, placer: newPlacer(d.image), names: make(map[string]string)}
+	for t := range d.image.Topics() {
+		planner.names[metricName(t.Name)] = t.Name
+		planner.existing += len(t.Partitions)
+	}
+	mentions := make(map[string]int)
+	for _, asked := range req.Topics {
+		mentions[asked.Topic]++
+	}
+	var results []creation
+	for _, asked := range req.Topics {
+		result := creation{name: asked.Topic}
+		switch mentions[asked.Topic] {
+		case 0:
+			continue // Answered already.
+		case 1:
+			result.topic, result.err = planner.plan(asked)
+		default:
+			result.err = kafka.Errorf(kerr.InvalidRequest, "the request names this topic more than once")
+		}
+		delete(mentions, asked.Topic)
+		if t := result.topic; t != nil && !req.ValidateOnly {
+			t.ID = newID()
+			d.add(metadata.Record{CreateTopic: t})
+			d.log(zap.InfoLevel, "Created a topic", zap.String("topic", t.Name), zap.Stringer("id", t.ID), zap.Int("partitions", len(t.Partitions)))
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+// metricName is the same for names that Kafka's metrics cannot tell apart.
+func metricName(topic string) string { return strings.ReplaceAll(topic, ".", "_") }
+
+func (tp *topicPlanner) plan(asked kmsg.CreateTopicsRequestTopic) (*metadata.Topic, error) {
+	if err := tp.checkName(asked.Topic); err != nil {
+		return nil, err
+	}
+	config, err := readConfig(asked.Configs)
+	if err != nil {
+		return nil, err
+	}
+	assign := tp.placeReplicas
+	if len(asked.ReplicaAssignment) > 0 {
+		assign = tp.readAssignment
+	}
+	assignment, err := assign(asked)
+	if err != nil {
+		return nil, err
+	}
+	topic := &metadata.Topic{Name: asked.Topic, Config: config}
+	for _, replicas := range assignment {
+		isr := slices.DeleteFunc(slices.Clone(replicas), tp.inactive)
+		topic.Partitions = append(topic.Partitions, &metadata.Partition{
+			Replicas: replicas, ISR: isr, Leader: isr[0],
+			History: []metadata.Change{{Cause: "the topic was created", Time: tp.now.UTC(), Leader: isr[0], ISR: isr}},
+		})
+	}
+	tp.names[metricName(topic.Name)] = topic.Name
+	tp.adding += len(assignment)
+	return topic, nil
+}
+
+func (tp *topicPlanner) checkName(name string) error {
+	if err := kafka.ValidateTopicName(name); err != nil {
+		return err
+	}
+	switch other, taken := tp.names[metricName(name)]; {
+	case name == reservedTopic:
+		return kafka.Errorf(kerr.InvalidRequest, "the name %s is reserved", name)
+	case other == name:
+		// Scripts match this wording, which is Kafka's.
+		return kafka.Errorf(kerr.TopicAlreadyExists, "Topic '%s' already exists.", name)
+	case taken:
+		return kafka.Errorf(kerr.InvalidTopicException, "topic %s collides with topic %s: '.' and '_' count as the same", name, other)
+	}
+	return nil
+}
+
+func readConfig(entries []kmsg.CreateTopicsRequestTopicConfig) (map[string]string, error) {
+	config := make(map[string]string)
+	for _, entry := range entries {
+		if entry.Value == nil {
+			return nil, kafka.Errorf(kerr.InvalidConfig, "topic setting %s has no value", entry.Name)
+		}
+		if err := topicconfig.Validate(entry.Name, *entry.Value); err != nil {
+			return nil, err
+		}
+		config[entry.Name] = strings.TrimSpace(*entry.Value)
+	}
+	return config, nil
+}
+
+func (tp *topicPlanner) checkRoom(partitions int) error {
+	switch {
+	case partitions > maxPartitionsPerRequest-tp.adding:
+		return kafka.Errorf(kerr.PolicyViolation, "one request may create at most %d partitions", maxPartitionsPerRequest)
+	case partitions > maxPartitions-tp.existing-tp.adding:
+		return kafka.Errorf(kerr.PolicyViolation, "a cluster holds at most %d partitions", maxPartitions)
+	}
+	return nil
+}
+
+func (tp *topicPlanner) placeReplicas(asked kmsg.CreateTopicsRequestTopic) ([][]int32, error) {
+	partitions := int(orDefault(asked.NumPartitions, tp.settings.DefaultPartitions))
+	factor := int(orDefault(asked.ReplicationFactor, tp.settings.DefaultReplicationFactor))
+	brokers := tp.image.Brokers()
+	switch {
+	case factor < 1:
+		return nil, kafka.Errorf(kerr.InvalidReplicationFactor, "the replication factor must be at least 1, or -1 for the default")
+	case partitions < 1:
+		return nil, kafka.Errorf(kerr.InvalidPartitions, "the number of partitions must be at least 1, or -1 for the default")
+	case factor > len(brokers):
+		return nil, kafka.Errorf(kerr.InvalidReplicationFactor, "replication factor %d needs more brokers than the %d registered", factor, len(brokers))
+	case !slices.ContainsFunc(brokers, (*metadata.Broker).Active):
+		return nil, kafka.Errorf(kerr.InvalidReplicationFactor, "every broker is fenced")
+	}
+	if err := tp.checkRoom(partitions); err != nil {
+		return nil, err
+	}
+	return tp.placer.place(partitions, factor), nil
+}
+
+func orDefault[N int16 | int32](asked, fallback N) N {
+	if asked == -1 {
+		return fallback
+	}
+	return asked
+}
+
+func (tp *topicPlanner) readAssignment(asked kmsg.CreateTopicsRequestTopic) ([][]int32, error) {
+	if asked.NumPartitions != -1 || asked.ReplicationFactor != -1 {
+		return nil, kafka.Errorf(kerr.InvalidRequest, "with an assignment, the partition count and the replication factor must be -1")
+	}
+	if err := tp.checkRoom(len(asked.ReplicaAssignment)); err != nil {
+		return nil, err
+	}
+	assignment := make([][]int32, len(asked.ReplicaAssignment))
+	for _, a := range asked.ReplicaAssignment {
+		if a.Partition < 0 || int(a.Partition) >= len(assignment) || assignment[a.Partition] != nil {
+			return nil, kafka.Errorf(kerr.InvalidReplicaAssignment, "the partitions must be 0 to %d, each once", len(assignment)-1)
+		}
+		if fault := tp.faultIn(a.Replicas, len(asked.ReplicaAssignment[0].Replicas)); fault != "" {
+			return nil, kafka.Errorf(kerr.InvalidReplicaAssignment, "partition %d %s", a.Partition, fault)
+		}
+		assignment[a.Partition] = a.Replicas
+	}
+	for _, replicas := range assignment {
+		tp.placer.count(replicas)
+	}
+	return assignment, nil
+}
+
+// faultIn says what is wrong with one partition's replicas, if anything.
+func (d *draft) faultIn(replicas []int32, factor int) string {
+	switch {
+	case len(replicas) == 0:
+		return "has no replicas"
+	case len(replicas) != factor:
+		return "does not have as many replicas as the others"
+	case hasDuplicates(replicas):
+		return "names a broker twice"
+	case slices.ContainsFunc(replicas, func(id int32) bool { return d.image.Broker(id) == nil }):
+		return "names a broker that is not registered"
+	case !slices.ContainsFunc(replicas, func(id int32) bool { return !d.inactive(id) }):
+		return "has only fenced brokers"
+	}
+	return ""
+}

@@ -1,0 +1,129 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/peer"
+)
+
+const maxRecoveryBackoff = time.Second
+
+// logReport is how one replica's log ended. It holds while that broker has not
+// restarted and the partition has had no leader.
+type logReport struct {
+	brokerEpoch int64
+	leaderEpoch kafka.LeaderEpoch
+	lastBatch   kafka.EpochEnd
+}
+
+type replicaID struct {
+	partitionID
+	broker int32
+}
+
+// awaitsComparison reports whether only its candidates' logs can give p a
+// leader, and all of them are there to be asked.
+func (p partition) awaitsComparison(im *metadata.Image) bool {
+	return p.Leader == kafka.NoNode && len(p.ELR) == 0 && len(p.Candidates) > 0 &&
+		!slices.ContainsFunc(p.Candidates, func(id int32) bool { return !im.Broker(id).Active() })
+}
+
+// electGreatestLogs decides every partition whose candidates have all reported.
+func (d *draft) electGreatestLogs(reports map[replicaID]logReport) {
+	for p := range partitions(d.image) {
+		if !p.awaitsComparison(d.image) {
+			continue
+		}
+		if winner, known := d.greatestLog(p, reports); known {
+			next := successor{Partition: *p.Partition, minISR: p.minISR(d.image), cause: "no replica was known to be complete", lossy: true}
+			next.leadAlone(winner, "elected the one with the most recent log, and records may be lost")
+			d.change(p, next)
+		}
+	}
+}
+
+func (d *draft) greatestLog(p partition, reports map[replicaID]logReport) (winner int32, known bool) {
+	greatest := kafka.NoEpochEnd
+	for _, id := range p.Replicas { // In this order, so that a tie goes to the preferred leader.
+		if !slices.Contains(p.Candidates, id) {
+			continue
+		}
+		report, reported := reports[replicaID{p.id(), id}]
+		if !reported || report.brokerEpoch != d.image.Broker(id).Epoch || report.leaderEpoch != p.LeaderEpoch {
+			return kafka.NoNode, false
+		}
+		if cmp.Or(cmp.Compare(report.lastBatch.Epoch, greatest.Epoch), cmp.Compare(report.lastBatch.End, greatest.End)) > 0 {
+			winner, greatest = id, report.lastBatch
+		}
+	}
+	return winner, greatest != kafka.NoEpochEnd
+}
+
+// recoverLeaders compares candidates' logs whenever a partition awaits that.
+func (t *tenure) recoverLeaders() {
+	backoff := peer.Backoff{Max: maxRecoveryBackoff}
+	for t.ctx.Err() == nil {
+		im, replaced := t.store.Images().Watch()
+		questions := make(map[int32][]partition)
+		for p := range partitions(im) {
+			if p.awaitsComparison(im) {
+				for _, id := range p.Candidates {
+					questions[id] = append(questions[id], p)
+				}
+			}
+		}
+		if len(questions) == 0 {
+			backoff.Reset()
+			select {
+			case <-replaced:
+			case <-t.ctx.Done():
+			}
+			continue
+		}
+		reports := t.gatherReports(im, questions)
+		// Whatever this fails to decide is asked about again.
+		_ = t.commit(t.ctx, func(d *draft) { d.electGreatestLogs(reports) })
+		_ = backoff.Wait(t.ctx)
+	}
+}
+
+func (t *tenure) gatherReports(im *metadata.Image, questions map[int32][]partition) map[replicaID]logReport {
+	ctx, cancel := context.WithTimeout(t.ctx, t.settings.SessionTimeout)
+	defer cancel()
+	var (
+		probes  sync.WaitGroup
+		mu      sync.Mutex
+		reports = make(map[replicaID]logReport)
+	)
+	for id, asked := range questions {
+		b := im.Broker(id)
+		logs := make([]peer.ProbedLog, len(asked))
+		for i, p := range asked {
+			logs[i] = peer.ProbedLog{Partition: p.name(), TopicID: p.topic.ID}
+		}
+		probes.Go(func() {
+			answer, err := peer.Probe(ctx, t.dial, endpointOf(b), logs)
+			if err != nil || answer.Incarnation != b.Incarnation {
+				t.logger.Debug("A candidate did not say how its logs end", zap.Int32("broker", id), zap.Error(err))
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for i, p := range asked {
+				if last := answer.LastBatches[i]; last != kafka.NoEpochEnd {
+					reports[replicaID{p.id(), id}] = logReport{b.Epoch, p.LeaderEpoch, last}
+				}
+			}
+		})
+	}
+	probes.Wait()
+	return reports
+}

@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/metadata"
+)
+
+// checksPerSession sets how soon after its end a session is found expired.
+const checksPerSession = 12
+
+// verdict fences or unfences one broker.
+type verdict struct {
+	broker int32
+	fence  bool
+	reason string
+}
+
+// enforce carries out verdicts together, so that brokers that fail together
+// enter the ELR together.
+func (d *draft) enforce(verdicts []verdict) {
+	var causes []string
+	for _, v := range verdicts {
+		d.addVisibly(metadata.Record{ChangeBroker: &metadata.BrokerChange{ID: v.broker, Fenced: v.fence}})
+		if v.fence {
+			causes = append(causes, fmt.Sprintf("broker %d was fenced: %s", v.broker, v.reason))
+			d.log(zap.WarnLevel, "Fenced a broker", zap.Int32("broker", v.broker), zap.String("reason", v.reason))
+		} else {
+			causes = append(causes, fmt.Sprintf("broker %d was unfenced", v.broker))
+			d.log(zap.InfoLevel, "Unfenced a broker", zap.Int32("broker", v.broker))
+		}
+	}
+	// With no verdict, a new controller's settings may still allow an election.
+	d.repairPartitions(upheaval{cause: cmp.Or(strings.Join(causes, ", "), "the partition had no leader")})
+}
+
+// supervise keeps one sender per registration, and acts on what the roster learns.
+func (t *tenure) supervise() {
+	ticker := time.NewTicker(max(t.settings.SessionTimeout/checksPerSession, time.Millisecond))
+	defer ticker.Stop()
+	senders := make(map[int32]runningSender)
+	for news := true; ; {
+		im, imageChanged := t.store.Images().Watch()
+		status, statusChanged := t.quorum.Status().Watch()
+		rosterChanged := t.roster.changed()
+		t.startSenders(im, senders)
+
+		err := t.commit(t.ctx, func(d *draft) {
+			verdicts := t.roster.judge(d.image, status.Formed, d.now)
+			if len(verdicts) == 0 && !news {
+				return // An idle cluster's partitions are not looked at.
+			}
+			if d.enforce(verdicts); len(d.records) == 0 {
+				d.forgetCandidates(t.roster.leaderServes)
+			}
+		})
+		news = true
+		select {
+		case <-imageChanged:
+		case <-statusChanged:
+		case <-rosterChanged:
+		case <-ticker.C:
+			news = err != nil || isClosed(imageChanged) || isClosed(rosterChanged)
+		case <-t.ctx.Done():
+			return
+		}
+	}
+}
+
+type runningSender struct {
+	epoch int64
+	stop  context.CancelFunc
+}
+
+func (t *tenure) startSenders(im *metadata.Image, running map[int32]runningSender) {
+	for _, b := range im.Brokers() {
+		old, found := running[b.ID]
+		if found && old.epoch == b.Epoch {
+			continue
+		}
+		if found {
+			old.stop()
+		}
+		ctx, stop := context.WithCancel(t.ctx)
+		running[b.ID] = runningSender{b.Epoch, stop}
+		t.goroutines.Go(func() { t.sendOrders(ctx, b) })
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
