@@ -1,0 +1,119 @@
+package dirs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/logstore"
+)
+
+const (
+	maintenanceInterval       = time.Second
+	defaultCheckpointInterval = time.Minute
+)
+
+// startBackground starts one goroutine for each chore, so that none waits
+// behind another, however many logs there are.
+func (m *Manager) startBackground() {
+	if len(m.logDirs) == 0 {
+		return
+	}
+	m.workers.Go(func() { m.rolled.serve(m.closing, m.syncRolled) })
+	m.workers.Go(func() { m.trash.serve(m.closing, m.removeTrash) })
+	m.workers.Go(func() { m.every(maintenanceInterval, m.maintain) })
+	m.workers.Go(func() {
+		m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func(d *directory) {
+			_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is reported through Failed.
+		})
+	})
+}
+
+func (m *Manager) every(interval time.Duration, chore func(*directory)) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-m.closing.Done():
+			return
+		case <-ticker.C:
+			for _, d := range m.logDirs {
+				chore(d)
+			}
+		}
+	}
+}
+
+func (m *Manager) maintain(d *directory) {
+	for _, log := range m.logsIn(d) {
+		if m.closing.Err() != nil || m.failure(d) != nil {
+			return
+		}
+		m.noteChoreError(log, log.Maintain(time.Now()))
+	}
+}
+
+func (m *Manager) syncRolled(log *logstore.Log) { m.noteChoreError(log, log.Sync()) }
+
+// noteChoreError only logs: a log reports its own I/O failures, and one that was
+// deleted meanwhile has not failed.
+func (m *Manager) noteChoreError(log *logstore.Log, err error) {
+	if err != nil && !errors.Is(err, logstore.ErrClosed) {
+		m.logger.Error("background work on a log failed", zap.String("path", log.Path()), zap.Error(err))
+	}
+}
+
+func (m *Manager) removeTrash(path string) {
+	if err := m.fs.RemoveAll(path); err != nil {
+		m.logger.Warn("cannot remove a deleted log; the next start tries again", zap.String("path", path), zap.Error(err))
+	}
+}
+
+// queue is a set of work for one goroutine. Adding never blocks, and an item
+// that is waiting already is not added again.
+type queue[T comparable] struct {
+	wake chan struct{}
+
+	mu      sync.Mutex
+	waiting map[T]struct{}
+}
+
+func newQueue[T comparable]() *queue[T] {
+	return &queue[T]{wake: make(chan struct{}, 1), waiting: map[T]struct{}{}}
+}
+
+func (q *queue[T]) add(items ...T) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, item := range items {
+		q.waiting[item] = struct{}{}
+	}
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// serve calls do for each item until ctx ends, and abandons the rest.
+func (q *queue[T]) serve(ctx context.Context, do func(T)) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-q.wake:
+		}
+		q.mu.Lock()
+		items := q.waiting
+		q.waiting = map[T]struct{}{}
+		q.mu.Unlock()
+		for item := range items {
+			if ctx.Err() == nil {
+				do(item)
+			}
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package dirs
+
+import (
+	"maps"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/vfs"
+)
+
+// checkpointFile is the name of a file that holds one offset for each log.
+type checkpointFile string
+
+const (
+	recoveryPoints checkpointFile = "recovery-point-offset-checkpoint"
+	logStarts      checkpointFile = "log-start-offset-checkpoint"
+	highWatermarks checkpointFile = "replication-offset-checkpoint"
+)
+
+var allCheckpoints = []checkpointFile{recoveryPoints, logStarts, highWatermarks}
+
+func (f checkpointFile) entriesFor(logs map[kafka.TopicPartition]*logstore.Log) offsets {
+	entries := offsets{}
+	for tp, log := range logs {
+		switch bounds := log.Bounds(); {
+		case f == recoveryPoints:
+			entries[tp] = log.RecoveryPoint()
+		case f == highWatermarks:
+			entries[tp] = bounds.HighWatermark.Offset
+		case f == logStarts && bounds.Start > 0:
+			entries[tp] = bounds.Start
+		}
+	}
+	return entries
+}
+
+// CheckpointHighWatermarks atomically replaces each directory's file of high
+// watermarks, unless none has changed.
+func (m *Manager) CheckpointHighWatermarks() error {
+	if err := m.enter(); err != nil {
+		return err
+	}
+	defer m.workers.Done()
+	return m.eachLogDir(func(d *directory) error { return m.checkpoint(d, highWatermarks) })
+}
+
+// checkpoint durably brings files up to date with d's logs.
+func (m *Manager) checkpoint(d *directory, files ...checkpointFile) error {
+	// Offsets are read under this lock, so an older reading never overwrites a
+	// newer one. A truncation relies on that.
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	if err := m.failure(d); err != nil {
+		return err
+	}
+	logs, changed := m.logsIn(d), false
+	for _, file := range files {
+		entries := file.entriesFor(logs)
+		if maps.Equal(entries, d.stored[file]) {
+			continue
+		}
+		if err := vfs.SwapFile(m.fs, d.join(string(file)), entries.encode()); err != nil {
+			return m.fail(d, err)
+		}
+		d.stored[file], changed = entries, true
+	}
+	if changed {
+		if err := m.fs.SyncDir(d.path); err != nil {
+			return m.fail(d, err)
+		}
+	}
+	return nil
+}
+
+// forgetCheckpoints runs before a log is created, so that it cannot inherit the
+// entries of an earlier one. It drops those of all logs that are gone, which
+// makes recreating a whole topic cost one rewrite.
+func (m *Manager) forgetCheckpoints(d *directory, tp kafka.TopicPartition) error {
+	d.writing.Lock()
+	stale := false
+	for _, entries := range d.stored {
+		_, listed := entries[tp]
+		stale = stale || listed
+	}
+	d.writing.Unlock()
+	if !stale {
+		return nil
+	}
+	return m.checkpoint(d, allCheckpoints...)
+}
