@@ -90,7 +90,7 @@ func splitProduced(data []byte) (b Batch, rest []byte, err error) {
 	return b[:b.Size()], data[b.Size():], nil
 }
 
-func (r Rules) checkSize(b Batch) error {
+func (r *Rules) checkSize(b Batch) error {
 	switch {
 	case len(b) > r.Topic.MaxMessageBytes:
 		return kafka.Errorf(kerr.MessageTooLarge, "the batch has %d bytes, and max.message.bytes is %d", len(b), r.Topic.MaxMessageBytes)
@@ -100,7 +100,7 @@ func (r Rules) checkSize(b Batch) error {
 	return nil
 }
 
-func (r Rules) checkHeader(b Batch) error {
+func (r *Rules) checkHeader(b Batch) error {
 	switch {
 	case b.Codec() > Zstd:
 		return kafka.Errorf(kerr.UnsupportedCompressionType, "the batch has unknown codec %d", b.Codec())
@@ -123,7 +123,7 @@ func (r Rules) checkHeader(b Batch) error {
 }
 
 // checkRecords parses every record, and returns the greatest timestamp.
-func (r Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
+func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 	s, err := b.scan(false)
 	if err != nil {
 		return 0, err
@@ -152,7 +152,7 @@ func (r Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 	return maxTimestamp, s.err
 }
 
-func (r Rules) allowsTimestamp(timestamp int64) bool {
+func (r *Rules) allowsTimestamp(timestamp int64) bool {
 	// The distance between two int64s always fits a uint64.
 	switch {
 	case r.Topic.LogAppendTime || timestamp == kafka.NoTimestamp:
@@ -167,7 +167,7 @@ func (r Rules) allowsTimestamp(timestamp int64) bool {
 // correctHeader sets what is the broker's to say. Indexes trust the greatest
 // timestamp, which some clients leave at -1, and compaction trusts the delete
 // horizon, which no client may set.
-func (r Rules) correctHeader(b Batch, maxTimestamp int64) {
+func (r *Rules) correctHeader(b Batch, maxTimestamp int64) {
 	attributes := b.attributes() & (codecMask | transactionalFlag)
 	if r.Topic.LogAppendTime {
 		attributes, maxTimestamp = attributes|logAppendTimeFlag, r.Now

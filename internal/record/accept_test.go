@@ -59,6 +59,8 @@ func badBatches() []badBatch {
 		{"value beyond its record", oneRecord(12, 0, 0, 0, 1, 40, 0), kerr.InvalidRecord},
 		{"negative header count", oneRecord(12, 0, 0, 0, 1, 1, 1), kerr.InvalidRecord},
 		{"null header key", oneRecord(16, 0, 0, 0, 1, 1, 2, 1, 1), kerr.InvalidRecord},
+		{"null header key, mid-batch", withPayload(record.None, 2, []byte{16, 0, 0, 0, 1, 1, 2, 1, 1, 12, 0, 0, 2, 1, 1, 0}), kerr.InvalidRecord},
+		{"key length below null, mid-batch", withPayload(record.None, 2, []byte{12, 0, 0, 0, 3, 1, 0, 12, 0, 0, 2, 1, 1, 0}), kerr.InvalidRecord},
 		{"overlong varint", oneRecord(22, 0, 0, 0x80, 0x80, 0x80, 0x80, 0x80, 0, 1, 1, 0), kerr.InvalidRecord},
 		{"S2 for snappy", withPayload(record.Snappy, 1, s2.Encode(nil, foreignRecords(kmsg.Record{Value: make([]byte, 200)}))), kerr.InvalidRecord},
 	}
@@ -107,6 +109,10 @@ func TestWhateverDamageIsAcceptedCanBeRead(t *testing.T) {
 			damaged[random.IntN(len(damaged))] = byte(random.Uint32())
 			data := withPayload(codec, len(records), damaged)
 			readErr := record.Batch(data).Each(func(record.Record) bool { return true })
+			skimErr := record.Batch(data).EachTimestamp(func(kafka.Offset, int64) bool { return true })
+			if (readErr == nil) != (skimErr == nil) {
+				t.Fatalf("%v: reading %x gave %v, but skimming it %v", codec, damaged, readErr, skimErr)
+			}
 			if batch, err := record.Accept(data, defaults); err == nil && (readErr != nil || len(foreignRead(t, batch)) != len(records)) {
 				t.Fatalf("%v: accepted the unreadable %x (%v)", codec, damaged, readErr)
 			}

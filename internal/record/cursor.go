@@ -92,15 +92,9 @@ func (c *cursor) varint() int64 {
 
 // varint32 reads a number that consumers will read into an int32.
 func (c *cursor) varint32() int {
-	// Nearly all take one byte or two.
-	if rest := c.window[c.at:]; len(rest) >= 2 {
-		if first := int(rest[0]); first < 0x80 {
-			c.at++
-			return unzigzag(first)
-		} else if second := int(rest[1]); second < 0x80 {
-			c.at += 2
-			return unzigzag(first&0x7f | second<<7)
-		}
+	if value, next := shortVarint(c.window, c.at); next <= len(c.window) {
+		c.at = next
+		return value
 	}
 	start := c.position()
 	value := c.varint()
@@ -111,7 +105,20 @@ func (c *cursor) varint32() int {
 	return int(value)
 }
 
-func unzigzag(n int) int { return n>>1 ^ -(n & 1) }
+// shortVarint reads a number of one byte or two, as nearly all are. If there is
+// none at that position, next lies beyond b.
+func shortVarint(b []byte, at int) (value, next int) {
+	if at+1 < len(b) {
+		value, next = int(b[at]), at+1
+		if value >= 0x80 {
+			value, next = value&0x7f|int(b[next])<<7, at+2
+		}
+		if value < 1<<14 {
+			return value>>1 ^ -(value & 1), next
+		}
+	}
+	return 0, len(b) + 1
+}
 
 func (c *cursor) skip(n int) {
 	if c.at += n; c.at > len(c.window) {

@@ -85,7 +85,10 @@ func (s *scanner) next() bool {
 		return false
 	}
 	s.left--
+	return !s.withBytes && s.nextIfSimple() || s.parse()
+}
 
+func (s *scanner) parse() bool {
 	length := s.varint32()
 	if s.withBytes && !s.fill(length) {
 		s.fail(errTruncated)
@@ -108,6 +111,34 @@ func (s *scanner) next() bool {
 		s.record.Value = s.slice(valueEnd, valueLength)
 		s.record.Headers = s.slice(s.at, s.at-valueEnd)
 	}
+	return true
+}
+
+// nextIfSimple is a shortcut for the produce path, which parses every record.
+// It takes a well-formed one whose numbers are short and which is in the window
+// whole, and leaves any other untouched for parse.
+func (s *scanner) nextIfSimple() bool {
+	w := s.window
+	length, at := shortVarint(w, s.at)
+	end := at + length
+	timestampDelta, at := shortVarint(w, at+1)
+	offsetDelta, at := shortVarint(w, at)
+	keyLength, at := shortVarint(w, at)
+	valueLength, at := shortVarint(w, at+max(keyLength, 0))
+	headers, at := shortVarint(w, at+max(valueLength, 0))
+	for ; headers > 0 && at < len(w); headers-- {
+		nameLength, name := shortVarint(w, at)
+		length, value := shortVarint(w, name+max(nameLength, 0))
+		if at = value + max(length, 0); nameLength < 0 || length < -1 {
+			return false
+		}
+	}
+	if at != end || at > len(w) || headers != 0 || keyLength < -1 || valueLength < -1 {
+		return false
+	}
+	s.at = at
+	s.record.Timestamp = s.baseTimestamp + int64(timestampDelta)
+	s.record.Offset = s.baseOffset + kafka.Offset(offsetDelta)
 	return true
 }
 
