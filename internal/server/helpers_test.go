@@ -184,8 +184,8 @@ func (f *fixture) dial() client {
 // body returns size bytes that ask for action, and differ from place to place.
 func body(action byte, size int) []byte {
 	b := make([]byte, size)
-	for i := range b {
-		b[i] = byte(i + i>>8 + i>>16 + size)
+	for i := 0; i+8 <= size; i += 509 {
+		binary.LittleEndian.PutUint64(b[i:], uint64(i+size)*0x9e3779b97f4a7c15)
 	}
 	b[0] = action
 	return b
