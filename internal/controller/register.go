@@ -138,7 +138,7 @@ func (d *draft) register(a applicant) (int64, error) {
 		u.cause, u.unclean = u.cause+" uncleanly", []int32{b.ID}
 	}
 	d.repairPartitions(u)
-	d.log(zap.InfoLevel, "Registered a broker", zap.Int32("broker", b.ID), zap.Int64("brokerEpoch", b.Epoch), zap.Bool("unclean", u.unclean != nil))
+	d.log(zap.InfoLevel, "Registered a broker", zap.Int32("broker", b.ID), zap.Int64("broker_epoch", b.Epoch), zap.Bool("unclean", u.unclean != nil))
 	return b.Epoch, nil
 }
 

@@ -23,7 +23,7 @@ func (b *Broker) stayRegistered(ctx context.Context, reg Registration) error {
 		if err != nil {
 			return err
 		}
-		b.logger.Info("Registered with the controller", zap.Int64("brokerEpoch", epoch))
+		b.logger.Info("Registered with the controller", zap.Int64("broker_epoch", epoch))
 		_, err = b.store.Images().Await(ctx, func(im *metadata.Image) bool {
 			registered := im.Broker(b.settings.NodeID)
 			return registered != nil && registered.Epoch >= epoch
