@@ -93,6 +93,7 @@ func (l *Log) FollowHighWatermark(leaders kafka.Offset) (changed bool, err error
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.generation == v.generation && offset >= l.bounds.Start {
+			l.peakHighWatermark = max(l.peakHighWatermark, l.bounds.HighWatermark.Offset)
 			l.bounds.setHighWatermark(l.afterRolls(to))
 			changed = true
 		}

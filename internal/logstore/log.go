@@ -90,6 +90,10 @@ type Log struct {
 	needsRepair    bool      // some segment's index is suspect
 	lastAppend     time.Time
 	lastTidy       time.Time
+
+	// A follower's high watermark can fall, and the checkpoint may still hold
+	// the earlier one. Guarded by mu.
+	peakHighWatermark kafka.Offset
 }
 
 func newLog(env Env, path string, cfg *topicconfig.Config) *Log {

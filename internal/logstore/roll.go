@@ -52,12 +52,10 @@ func (l *Log) roll(next record.Batch) error {
 	}
 	base := l.Bounds().End.Offset
 	if next.LastOffset()-base > maxRelativeOffset {
-		// No segment can span this gap, so the chain of names breaks here and
-		// could not reveal a hole before it.
-		if err := l.syncBeforeLeap(); err != nil {
-			return err
-		}
-		base = next.BaseOffset()
+		base = next.BaseOffset() // No segment can span this gap.
+	}
+	if err := l.syncIfLeaping(base); err != nil {
+		return err
 	}
 	s := l.newSegment(base)
 	if err := s.create(); err != nil {
@@ -78,8 +76,14 @@ func (l *Log) roll(next record.Batch) error {
 	return nil
 }
 
-func (l *Log) syncBeforeLeap() error {
-	for _, s := range l.segments[segmentFor(l.segments, l.SyncedEnd().Offset):] {
+// syncIfLeaping syncs the log if, after a power cut, a segment at base could
+// seem to follow a leap. Recovery cannot see a hole there, so none may be.
+func (l *Log) syncIfLeaping(base kafka.Offset) error {
+	atRisk := l.segments[segmentFor(l.segments, l.SyncedEnd().Offset-1):]
+	if !atRisk[0].leapsTo(base) {
+		return nil
+	}
+	for _, s := range atRisk {
 		if err := s.data.sync(); err != nil {
 			return err
 		}
@@ -87,6 +91,7 @@ func (l *Log) syncBeforeLeap() error {
 	return l.env.FS.SyncDir(l.path)
 }
 
-// leapsTo reports whether a segment at base is so far ahead that s cannot have
-// held the offsets between them.
-func (s *segment) leapsTo(base kafka.Offset) bool { return base-s.base > maxRelativeOffset+1 }
+// leapsTo reports whether a segment at base is so far ahead that it may have
+// been named for its first batch, and not for the end of s. The margin leaves
+// room for that batch's own offsets.
+func (s *segment) leapsTo(base kafka.Offset) bool { return base-s.base > maxRelativeOffset/2 }

@@ -119,15 +119,14 @@ func (l *Log) adopt(plan cutPlan, dropped []*segment) (lowered bool) {
 	for i, x := range s.indexes() {
 		x.keep(plan.indexEntries[i])
 	}
-	lowered = end.Offset < max(l.recoveryPoint, l.bounds.HighWatermark.Offset)
+	lowered = end.Offset < max(l.recoveryPoint, l.bounds.HighWatermark.Offset, l.peakHighWatermark)
+	l.peakHighWatermark = min(l.peakHighWatermark, end.Offset)
 	l.bounds.Start, l.bounds.End = min(l.bounds.Start, end.Offset), end
 	if l.bounds.HighWatermark.Offset >= end.Offset {
 		l.bounds.setHighWatermark(end)
 	}
 	if l.synced.Offset >= end.Offset {
 		l.synced = end
-	} else {
-		l.oweSync(s, l.lastTidy)
 	}
 	l.recoveryPoint = min(l.recoveryPoint, end.Offset)
 	l.epochs.trimEnd(end.Offset)
@@ -177,7 +176,12 @@ func (l *Log) removeFiles(dropped []*segment, end kafka.Offset) error {
 		return err
 	}
 	for _, s := range slices.Backward(dropped) {
-		if err := s.remove(); err != nil {
+		err := s.remove()
+		if err == nil && (l.active().leapsTo(s.base) || dropped[0].leapsTo(s.base)) {
+			// If it outlived those before it, the hole would pass for a leap.
+			err = l.env.FS.SyncDir(l.path)
+		}
+		if err != nil {
 			return err
 		}
 	}
