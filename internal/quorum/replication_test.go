@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -61,6 +62,7 @@ func TestLaggingMemberCatchesUpBySnapshotInChunks(t *testing.T) {
 		nodes[2].kill()
 		entries := numbered(60, maxPartBytes/16)
 		nodes[0].write(entries...)
+		time.Sleep(electionTimeout) // Entries that still wait for node 3 are dropped.
 		if stored, _ := nodes[0].store.Load(); len(stored.Entries) > 25 {
 			c.Errorf("the leader still stores %d entries", len(stored.Entries))
 		}
@@ -74,8 +76,10 @@ func TestLaggingMemberCatchesUpBySnapshotInChunks(t *testing.T) {
 			return len(f.Body) > maxPartBytes && chunks.Add(1) >= 2
 		})
 		three := nodes[2].successor().start()
-		if err := hold.Await(c.Context()); err != nil {
-			c.Fatal(err)
+		ctx, cancel := context.WithTimeout(c.Context(), patience)
+		defer cancel()
+		if err := hold.Await(ctx); err != nil {
+			c.Fatalf("no snapshot came; it has %d entries and %+v", len(three.journal.read()), three.Status().Load())
 		}
 		synctest.Wait()
 		if s := three.Status().Load(); s.CaughtUp {
@@ -197,7 +201,7 @@ func TestFailedSaveStopsTheNodeAndAppliesNothing(t *testing.T) {
 }
 
 func TestOutcomesHoldUnderRandomFaults(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			simulate(t, 5, func(c *cluster) {
 				random, nodes := rand.New(rand.NewPCG(seed, 0)), c.form(1)

@@ -64,7 +64,8 @@ func (r roster) has(m Member) bool {
 
 // with returns a roster in which m is new, or replaces the member of its Raft id.
 func (r roster) with(m Member) roster {
-	r.Members = append(r.without(m.RaftID).Members, m)
+	r = r.without(m.RaftID)
+	r.Members = append(r.Members, m)
 	slices.SortFunc(r.Members, func(a, b Member) int {
 		return cmp.Or(cmp.Compare(a.NodeID, b.NodeID), cmp.Compare(a.RaftID, b.RaftID))
 	})
