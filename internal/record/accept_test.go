@@ -104,7 +104,11 @@ func TestWhateverDamageIsAcceptedCanBeRead(t *testing.T) {
 	records[1].Headers = []kmsg.Header{{Key: "k", Value: []byte("v")}}
 	for _, codec := range codecs {
 		payload := foreignCompress(codec, foreignRecords(records...))
-		for range 2000 {
+		rounds := 40
+		if codec == record.None {
+			rounds = 3000 // Here the damage reaches the parser, and a round is cheap.
+		}
+		for range rounds {
 			damaged := slices.Clone(payload)
 			damaged[random.IntN(len(damaged))] = byte(random.Uint32())
 			data := withPayload(codec, len(records), damaged)

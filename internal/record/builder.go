@@ -49,7 +49,8 @@ func (b *Builder) Add(r Record) {
 		r.Headers = []byte{0}
 	}
 
-	body := append(b.scratch[:0], 0) // The record's attributes.
+	body := b.scratch[:0]
+	body = append(body, 0) // The record's attributes.
 	body = binary.AppendVarint(body, r.Timestamp-b.baseTimestamp)
 	body = binary.AppendVarint(body, int64(r.Offset-b.BaseOffset))
 	body = append(appendField(appendField(body, r.Key), r.Value), r.Headers...)

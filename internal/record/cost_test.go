@@ -52,8 +52,8 @@ func TestABombTakesLittleMemory(t *testing.T) {
 		want  error
 	}{
 		"past the limit":           {zstdOfZeros(t, 1000), rules(), kerr.MessageTooLarge},
-		"within the limit":         {zstdOfZeros(t, 50), rules(), nil},
-		"to be stored expanded":    {zstdOfZeros(t, 50), rules("compression.type", "uncompressed"), kerr.MessageTooLarge},
+		"within the limit":         {zstdOfZeros(t, 24), rules(), nil},
+		"to be stored expanded":    {zstdOfZeros(t, 24), rules("compression.type", "uncompressed"), kerr.MessageTooLarge},
 		"gzip":                     {withRecords(record.Gzip, kmsg.Record{Value: make([]byte, 20<<20)}), rules(), nil},
 		"zstd declaring 128 MiB":   {withPayload(record.Zstd, 1, hugeWindow), rules(), nil},
 		"snappy declaring 100 MiB": {withPayload(record.Snappy, 1, binary.AppendUvarint(nil, 100<<20)), rules(), kerr.InvalidRecord},

@@ -90,11 +90,13 @@ func numbered(count int) []kmsg.Record {
 	return records
 }
 
+var foreignDecompressor = kgo.DefaultDecompressor()
+
 // foreignRead returns what a franz-go consumer makes of a batch.
 func foreignRead(t *testing.T, batch []byte) []*kgo.Record {
 	t.Helper()
 	got, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{},
-		&kmsg.FetchResponseTopicPartition{RecordBatches: batch}, kgo.DefaultDecompressor(), nil)
+		&kmsg.FetchResponseTopicPartition{RecordBatches: batch}, foreignDecompressor, nil)
 	if got.Err != nil {
 		t.Fatal(got.Err)
 	}
