@@ -1,0 +1,236 @@
+package fetcher
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/partition"
+	"highwater/internal/peer"
+)
+
+// partitionID names a partition as Fetch does, so that a recreated topic is
+// never mistaken for its predecessor.
+type partitionID struct {
+	topic kafka.UUID
+	index int32
+}
+
+// followed is one partition in a fetcher's care.
+type followed struct {
+	partition *partition.Partition
+	cursor    partition.Cursor
+	moved     bool      // cursor is out of date
+	retryAt   time.Time // set while it is set aside
+	backoff   peer.Backoff
+	lastError string // keeps a lasting failure from filling the log
+}
+
+// replicaFetcher is the loop that asks one leader and stores its answers.
+type replicaFetcher struct {
+	leader   *leaderLink
+	settings Settings
+	logger   *zap.Logger
+	stop     context.CancelFunc
+
+	partitions map[partitionID]*followed // the loop's own
+
+	mu        sync.Mutex
+	assigned  map[*partition.Partition]kafka.LeaderEpoch
+	changed   bool // assigned differs from partitions
+	grew      bool // and has something that the current round lacks
+	endpoint  peer.Endpoint
+	interrupt context.CancelFunc // ends the current round
+}
+
+func newReplicaFetcher(leader *leaderLink, settings Settings, logger *zap.Logger, stop context.CancelFunc) *replicaFetcher {
+	return &replicaFetcher{
+		leader:    leader,
+		settings:  settings,
+		logger:    logger,
+		stop:      stop,
+		assigned:  map[*partition.Partition]kafka.LeaderEpoch{},
+		interrupt: func() {},
+	}
+}
+
+func (f *replicaFetcher) assign(p *partition.Partition, epoch kafka.LeaderEpoch) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.assigned[p], f.changed, f.grew = epoch, true, true
+}
+
+func (f *replicaFetcher) unassign(p *partition.Partition) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.assigned, p)
+	f.changed = true
+}
+
+// refresh cuts short a round that is out of date, since writes to a partition
+// wait until it is fetched. It reports whether any partition is left.
+func (f *replicaFetcher) refresh() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.grew || f.endpoint != f.leader.endpoint() {
+		f.interrupt()
+	}
+	return len(f.assigned) > 0
+}
+
+func (f *replicaFetcher) run(ctx context.Context) {
+	defer f.leader.close()
+	backoff := peer.Backoff{Max: f.settings.Backoff}
+	failing := false
+	for ctx.Err() == nil {
+		round, endRound := context.WithCancel(ctx)
+		err := f.fetchOnce(round, f.beginRound(endRound))
+		switch {
+		case err == nil:
+			backoff.Reset()
+			failing = false
+		case round.Err() == nil:
+			if !failing {
+				f.logger.Warn("cannot fetch from the leader; retrying", zap.Error(err))
+			}
+			failing = true
+			_ = backoff.Wait(round) // An interruption is a reason to try at once.
+		}
+		endRound()
+	}
+}
+
+// beginRound takes up the latest assignment and address.
+func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.interrupt, f.endpoint = interrupt, f.leader.endpoint()
+	if !f.changed {
+		return f.endpoint
+	}
+	previous := f.partitions
+	f.partitions = make(map[partitionID]*followed, len(f.assigned))
+	for p, epoch := range f.assigned {
+		id := partitionID{topic: p.Log().TopicID(), index: p.Name().Partition}
+		state := previous[id]
+		if state == nil || state.partition != p || state.cursor.LeaderEpoch != epoch {
+			state = &followed{
+				partition: p,
+				cursor:    partition.Cursor{LeaderEpoch: epoch},
+				moved:     true,
+				backoff:   peer.Backoff{Max: f.settings.Backoff},
+			}
+		}
+		f.partitions[id] = state
+	}
+	f.changed, f.grew = false, false
+	return f.endpoint
+}
+
+func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error {
+	ready, wait := f.prepare(time.Now())
+	if ready == 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+		return nil
+	}
+	return f.leader.fetch(ctx, to, f.partitions, wait, func(state *followed, reply answer) {
+		if err := f.store(ctx, to, state, reply); err != nil {
+			f.setAside(state, err)
+			return
+		}
+		state.backoff.Reset()
+		state.lastError = ""
+	})
+}
+
+// prepare brings cursors up to date. It returns how many partitions can be
+// fetched, and how long the fetch may wait without delaying a retry.
+func (f *replicaFetcher) prepare(now time.Time) (ready int, wait time.Duration) {
+	wait = f.settings.MaxWait
+	nextRetry := f.settings.Backoff
+	for _, state := range f.partitions {
+		if !state.retryAt.After(now) {
+			state.retryAt = time.Time{}
+			if err := state.updateCursor(); err != nil {
+				f.setAside(state, err)
+			}
+		}
+		if state.isSetAside() {
+			nextRetry = min(nextRetry, state.retryAt.Sub(now))
+			wait = min(wait, nextRetry)
+		} else {
+			ready++
+		}
+	}
+	if ready == 0 {
+		return 0, nextRetry
+	}
+	return ready, wait
+}
+
+func (s *followed) isSetAside() bool { return !s.retryAt.IsZero() }
+
+func (s *followed) updateCursor() (err error) {
+	if s.moved {
+		s.cursor, err = s.partition.Cursor(s.cursor.LeaderEpoch)
+		s.moved = err != nil
+	}
+	return err
+}
+
+// store acts on the leader's answer for one partition.
+func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *followed, reply answer) error {
+	state.moved = true
+	switch {
+	case errors.Is(reply.err, kerr.OffsetOutOfRange):
+		start, end, err := f.leader.span(ctx, to, state.partition.Name(), state.cursor.LeaderEpoch)
+		if err == nil {
+			err = state.partition.Realign(state.cursor, start, end)
+		}
+		// Pausing even after a success keeps a puzzling leader from spinning us.
+		return errors.Join(reply.err, err)
+	case reply.err != nil:
+		return reply.err
+	case reply.diverging != kafka.NoEpochEnd:
+		return state.partition.Reconcile(state.cursor, reply.diverging)
+	}
+	stored, err := state.partition.Replicate(state.cursor, reply.Fetched)
+	if err == nil && stored == 0 && len(reply.Records) > 0 {
+		return errNoWholeBatch
+	}
+	return err
+}
+
+var errNoWholeBatch = errors.New("the leader sent no whole batch of its epoch")
+
+func (f *replicaFetcher) setAside(state *followed, err error) {
+	state.retryAt = time.Now().Add(max(state.backoff.Next(), time.Millisecond))
+	if err.Error() == state.lastError {
+		return
+	}
+	state.lastError = err.Error()
+	level := zap.WarnLevel
+	if isRoleChange(err) {
+		level = zap.DebugLevel
+	}
+	f.logger.Log(level, "cannot replicate a partition; retrying", zap.Stringer("partition", state.partition.Name()), zap.Error(err))
+}
+
+// isRoleChange reports whether err only says that one of the two brokers has
+// not had its latest orders yet.
+func isRoleChange(err error) bool {
+	switch kafka.ErrorCode(err) {
+	case kerr.NotLeaderForPartition.Code, kerr.FencedLeaderEpoch.Code, kerr.UnknownLeaderEpoch.Code,
+		kerr.UnknownTopicOrPartition.Code, kerr.UnknownTopicID.Code, kerr.InconsistentTopicID.Code:
+		return true
+	}
+	return errors.Is(err, partition.ErrStaleReply)
+}

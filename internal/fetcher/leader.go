@@ -1,0 +1,140 @@
+package fetcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/partition"
+	"highwater/internal/peer"
+)
+
+const (
+	fetchVersion       = 17
+	listOffsetsVersion = 7
+)
+
+var errNoAddress = errors.New("its address is not known")
+
+// leaderLink is one fetcher's connection and session with one leader.
+type leaderLink struct {
+	settings Settings
+	cluster  Cluster
+	leader   int32
+	client   *peer.Client
+	session  session
+}
+
+// answer is the leader's reply for one partition. Its records are valid only
+// during the call that receives it.
+type answer struct {
+	partition.Fetched
+	diverging kafka.EpochEnd
+	err       error
+}
+
+func newLeaderLink(settings Settings, cluster Cluster, dial peer.Dialer, at slot) *leaderLink {
+	clientID := fmt.Sprintf("broker-%d-fetcher-%d", settings.NodeID, at.index)
+	return &leaderLink{settings: settings, cluster: cluster, leader: at.leader, client: peer.NewClient(dial, clientID)}
+}
+
+// endpoint returns the leader's address, or the zero Endpoint.
+func (l *leaderLink) endpoint() peer.Endpoint {
+	endpoint, _ := l.cluster.Endpoint(l.leader)
+	return endpoint
+}
+
+func (l *leaderLink) close() { l.client.Close() }
+
+// fetch asks for every partition that is not set aside, and passes on each answer.
+func (l *leaderLink) fetch(
+	ctx context.Context, to peer.Endpoint, partitions map[partitionID]*followed, wait time.Duration, use func(*followed, answer),
+) error {
+	if to == (peer.Endpoint{}) {
+		return errNoAddress
+	}
+	request := kmsg.NewPtrFetchRequest()
+	request.Version = fetchVersion
+	request.ReplicaState.ID, request.ReplicaState.Epoch = l.settings.NodeID, l.cluster.BrokerEpoch()
+	request.MaxWaitMillis = int32((wait + time.Millisecond - 1).Milliseconds())
+	request.MinBytes, request.MaxBytes = l.settings.MinBytes, l.settings.MaxBytes
+	l.session.describe(request, partitions, l.settings.PartitionMaxBytes)
+
+	ctx, cancel := context.WithTimeout(ctx, wait+l.settings.Timeout)
+	defer cancel()
+	response, frame, err := l.client.DoPooled(ctx, to, request)
+	if err != nil {
+		l.session.restart()
+		return err
+	}
+	defer frame.Release()
+	reply := response.(*kmsg.FetchResponse)
+	if err := l.session.advance(reply); err != nil {
+		return err
+	}
+
+	for _, topic := range reply.Topics {
+		for i := range topic.Partitions {
+			p := &topic.Partitions[i]
+			if state := partitions[partitionID{topic: topic.TopicID, index: p.Partition}]; state != nil && !state.isSetAside() {
+				use(state, answerFrom(p))
+			}
+		}
+	}
+	return nil
+}
+
+func answerFrom(p *kmsg.FetchResponseTopicPartition) answer {
+	a := answer{
+		Fetched: partition.Fetched{
+			Records:       p.RecordBatches,
+			HighWatermark: kafka.Offset(p.HighWatermark),
+			Start:         kafka.Offset(p.LogStartOffset),
+		},
+		diverging: kafka.NoEpochEnd,
+		err:       kerr.ErrorForCode(p.ErrorCode),
+	}
+	if d := p.DivergingEpoch; d.EndOffset >= 0 {
+		a.diverging = kafka.EpochEnd{Epoch: kafka.LeaderEpoch(d.Epoch), End: kafka.Offset(d.EndOffset)}
+	}
+	return a
+}
+
+// span asks where the log of the leader of epoch starts and ends.
+func (l *leaderLink) span(
+	ctx context.Context, to peer.Endpoint, name kafka.TopicPartition, epoch kafka.LeaderEpoch,
+) (start, end kafka.Offset, err error) {
+	ctx, cancel := context.WithTimeout(ctx, l.settings.Timeout)
+	defer cancel()
+	if start, err = l.listOffset(ctx, to, name, epoch, partition.Earliest); err != nil {
+		return 0, 0, err
+	}
+	end, err = l.listOffset(ctx, to, name, epoch, partition.Latest)
+	return start, end, err
+}
+
+func (l *leaderLink) listOffset(
+	ctx context.Context, to peer.Endpoint, name kafka.TopicPartition, epoch kafka.LeaderEpoch, place int64,
+) (kafka.Offset, error) {
+	query := kmsg.NewListOffsetsRequestTopicPartition()
+	query.Partition, query.CurrentLeaderEpoch, query.Timestamp = name.Partition, int32(epoch), place
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.Version, request.ReplicaID = listOffsetsVersion, l.settings.NodeID
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: name.Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{query}}}
+
+	response, err := l.client.Do(ctx, to, request)
+	if err != nil {
+		return 0, err
+	}
+	topics := response.(*kmsg.ListOffsetsResponse).Topics
+	if len(topics) != 1 || len(topics[0].Partitions) != 1 {
+		return 0, errors.New("the leader's ListOffsets reply does not match the question")
+	}
+	found := topics[0].Partitions[0]
+	return kafka.Offset(found.Offset), kerr.ErrorForCode(found.ErrorCode)
+}

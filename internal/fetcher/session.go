@@ -1,0 +1,82 @@
+package fetcher
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/partition"
+)
+
+// session is the follower's half of a fetch session (KIP-227): it remembers
+// what the leader has been told, so that a request names only what changed.
+type session struct {
+	id    int32
+	epoch int32 // 0 asks for a new session, and closes the one under id
+	told  map[partitionID]partition.Cursor
+}
+
+// describe fills in request's session and partitions.
+func (s *session) describe(request *kmsg.FetchRequest, partitions map[partitionID]*followed, maxBytes int32) {
+	request.SessionID, request.SessionEpoch = s.id, s.epoch
+	if s.epoch == 0 {
+		s.told = make(map[partitionID]partition.Cursor, len(partitions))
+	}
+
+	places := map[kafka.UUID]int{}
+	active := 0
+	for id, state := range partitions {
+		if state.isSetAside() {
+			continue
+		}
+		active++
+		if told, ok := s.told[id]; ok && told == state.cursor {
+			continue
+		}
+		s.told[id] = state.cursor
+		place, ok := places[id.topic]
+		if !ok {
+			place, places[id.topic] = len(request.Topics), len(request.Topics)
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{TopicID: id.topic})
+		}
+		request.Topics[place].Partitions = append(request.Topics[place].Partitions, wanted(id, state.cursor, maxBytes))
+	}
+	if len(s.told) == active {
+		return
+	}
+	for id := range s.told {
+		if state := partitions[id]; state == nil || state.isSetAside() {
+			delete(s.told, id)
+			request.ForgottenTopics = append(request.ForgottenTopics,
+				kmsg.FetchRequestForgottenTopic{TopicID: id.topic, Partitions: []int32{id.index}})
+		}
+	}
+}
+
+func wanted(id partitionID, cursor partition.Cursor, maxBytes int32) kmsg.FetchRequestTopicPartition {
+	p := kmsg.NewFetchRequestTopicPartition()
+	p.Partition, p.PartitionMaxBytes = id.index, maxBytes
+	p.CurrentLeaderEpoch, p.LastFetchedEpoch = int32(cursor.LeaderEpoch), int32(cursor.LastEpoch)
+	p.FetchOffset, p.LogStartOffset = int64(cursor.End), int64(cursor.Start)
+	return p
+}
+
+// advance notes the leader's reply, and returns its error for the whole request.
+func (s *session) advance(reply *kmsg.FetchResponse) error {
+	if err := kerr.ErrorForCode(reply.ErrorCode); err != nil {
+		s.restart()
+		return fmt.Errorf("fetch session: %w", err)
+	}
+	if s.id = reply.SessionID; s.id == 0 {
+		s.restart() // The leader has no room for a session.
+	} else {
+		s.epoch = s.epoch%math.MaxInt32 + 1
+	}
+	return nil
+}
+
+// restart makes the next request a full one.
+func (s *session) restart() { s.epoch = 0 }

@@ -1,0 +1,138 @@
+package partition
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/record"
+)
+
+// Receipt is a batch's place in the log, under one leadership.
+type Receipt struct {
+	logstore.Appended
+	Epoch kafka.LeaderEpoch
+}
+
+// Acks says what a producer waits for.
+type Acks int16
+
+// The values of the wire.
+const (
+	AcksNone   Acks = 0
+	AcksLeader Acks = 1
+	AcksAll    Acks = -1
+)
+
+// Append writes an accepted batch as the leader. With AcksAll, the caller then
+// watches Commits until Committed decides.
+func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
+	receipt, err := p.write(batch, acks)
+	if err != nil {
+		return Receipt{}, err
+	}
+	p.Appends.Check()
+	if acks == AcksLeader && p.syncsEveryWrite() {
+		if err := p.log.Sync(); err != nil {
+			return Receipt{}, err
+		}
+	}
+	p.mu.Lock()
+	effects := p.advance()
+	p.mu.Unlock()
+	p.perform(effects)
+	return receipt, nil
+}
+
+func (p *Partition) write(batch record.Batch, acks Acks) (Receipt, error) {
+	p.appendLock.Lock()
+	defer p.appendLock.Unlock()
+	status := p.Status()
+	if !status.Leading {
+		return Receipt{}, kerr.NotLeaderForPartition
+	}
+	if acks == AcksAll && len(status.ISR) < status.MinISR {
+		return Receipt{}, kafka.Errorf(kerr.NotEnoughReplicas,
+			"%s has %d in-sync replicas and needs %d", p.name, len(status.ISR), status.MinISR)
+	}
+	appended, err := p.log.AppendAsLeader(batch, status.LeaderEpoch)
+	return Receipt{Appended: appended, Epoch: status.LeaderEpoch}, err
+}
+
+// Committed reports whether the high watermark covers the receipt. It fails
+// once the receipt's leadership has ended, even if we lead again, because
+// other records may have taken those offsets meanwhile.
+func (p *Partition) Committed(receipt Receipt) (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.leadership == nil || p.state.LeaderEpoch != receipt.Epoch {
+		return false, kerr.NotLeaderForPartition
+	}
+	return p.log.Bounds().HighWatermark.Offset > receipt.Last, nil
+}
+
+// Reconsider reviews a leader's ISR and high watermark. Call it as time
+// passes, and when the topic's settings or the live brokers change.
+func (p *Partition) Reconsider() {
+	p.mu.Lock()
+	effects := p.advance()
+	if p.leadership != nil {
+		if isr := p.leadership.reviewedISR(p.log.Bounds(), time.Now()); isr != nil {
+			effects.proposal = p.propose(isr)
+		}
+	}
+	p.mu.Unlock()
+	p.perform(effects)
+}
+
+// effects is what a decision under the partition lock leaves to do outside it.
+type effects struct {
+	committed bool
+	proposal  *Proposal
+}
+
+func (p *Partition) perform(e effects) {
+	if e.committed {
+		p.Commits.Check()
+	}
+	if e.proposal != nil {
+		p.host.Propose(e.proposal)
+	}
+}
+
+// advance raises a leader's high watermark as far as it may go. The caller
+// holds the partition lock.
+func (p *Partition) advance() effects {
+	if p.leadership == nil {
+		return effects{}
+	}
+	own := p.log.Bounds().End
+	if p.syncsEveryWrite() {
+		end := own
+		if own = p.log.SyncedEnd(); own.Offset < end.Offset && !p.syncing {
+			p.syncing = true
+			p.host.syncs.Go(p.syncAndAdvance)
+		}
+	}
+	// Below min ISR nothing commits, so that the replicas dropped last still
+	// hold every committed record and stay fit to lead.
+	if len(p.state.ISR) < p.minISR() {
+		return effects{}
+	}
+	return effects{committed: p.log.RaiseHighWatermark(p.leadership.replicated(own))}
+}
+
+// syncAndAdvance covers all the appends so far with one sync, while followers
+// fetch them and further appends go on.
+func (p *Partition) syncAndAdvance() {
+	if p.log.Sync() != nil {
+		return // The log has reported its failure, and is never synced again.
+	}
+	p.mu.Lock()
+	p.syncing = false
+	effects := p.advance()
+	p.mu.Unlock()
+	p.perform(effects)
+}

@@ -1,0 +1,218 @@
+// Package partition is one hosted partition: its role, its replicas' progress,
+// its ISR and its high watermark.
+//
+// Two locks, taken in this order. The append lock orders writes, truncation
+// and role changes, so that nothing is written under a role that has ended;
+// readers never take it. The partition lock guards role and ISR, and is never
+// held across I/O or a callback.
+package partition
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
+
+	"highwater/internal/iolock"
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/purgatory"
+)
+
+// Host is what all the partitions of one broker share.
+type Host struct {
+	NodeID int32
+	// MaxLag is how long a follower may fail to catch up and stay in the ISR.
+	MaxLag time.Duration
+	// Eligible reports whether that incarnation of a broker may join an ISR.
+	// It only reads a snapshot, so it is called under the partition lock.
+	Eligible func(node int32, brokerEpoch int64) bool
+	// Propose takes an ISR change to the controller, without blocking.
+	Propose func(*Proposal)
+	Logger  *zap.Logger
+
+	// Counts for metrics.
+	Shrinks, Expansions, CutsBelowHighWatermark atomic.Int64
+
+	syncs sync.WaitGroup
+}
+
+// Wait returns when no partition has work in the background. Close them first.
+func (h *Host) Wait() { h.syncs.Wait() }
+
+// State is what the controller has decided about a partition. Its slices are
+// shared, and never changed in place.
+type State struct {
+	Leader         int32
+	LeaderEpoch    kafka.LeaderEpoch
+	PartitionEpoch int32
+	Replicas       []int32
+	ISR            []int32 // empty on a follower, which has no say in it
+}
+
+// Partition is the local replica of one partition. It has no role, and serves
+// nothing, until its first Apply.
+type Partition struct {
+	// Appends is checked when the log grows, Commits when the high watermark
+	// moves, and both when the role changes.
+	Appends, Commits purgatory.Key
+
+	name kafka.TopicPartition
+	log  *logstore.Log
+	host *Host
+	lag  atomic.Int64 // as a follower, records behind the leader's high watermark
+
+	appendLock iolock.Mutex
+
+	mu         sync.Mutex
+	state      State
+	leadership *leadership // nil unless leading; a new one for each leader epoch
+	syncing    bool
+}
+
+var noRole = State{Leader: kafka.NoNode, LeaderEpoch: kafka.NoEpoch, PartitionEpoch: -1}
+
+// New returns the partition that log stores.
+func New(name kafka.TopicPartition, log *logstore.Log, host *Host) *Partition {
+	return &Partition{name: name, log: log, host: host, appendLock: iolock.New(), state: noRole}
+}
+
+// Name returns the partition's topic and number.
+func (p *Partition) Name() kafka.TopicPartition { return p.name }
+
+// Log returns the partition's log. Write to it only through the partition.
+func (p *Partition) Log() *logstore.Log { return p.log }
+
+// Transition is the effect of one order.
+type Transition int8
+
+// The effects that an order can have.
+const (
+	Unchanged      Transition = iota // it was old, or a repeat
+	Updated                          // same leader epoch, new ISR or assignment
+	BecameLeader                     // for a new leader epoch, even if it led before
+	BecameFollower                   // likewise
+)
+
+// Apply carries out the controller's order.
+func (p *Partition) Apply(next State) (Transition, error) {
+	p.appendLock.Lock()
+	transition, err := p.transition(next)
+	p.appendLock.Unlock()
+	if transition != Unchanged {
+		p.Reconsider()
+		p.wakeAll()
+	}
+	return transition, err
+}
+
+func (p *Partition) transition(next State) (Transition, error) {
+	// Only holders of the append lock change the leader epoch.
+	if next.LeaderEpoch <= p.Status().LeaderEpoch {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.adopt(next) {
+			return Updated, nil
+		}
+		return Unchanged, nil
+	}
+
+	var won *leadership
+	var err error
+	if next.Leader == p.host.NodeID {
+		if err = p.log.BeginEpoch(next.LeaderEpoch); err == nil {
+			won = newLeadership(p.host, next, p.log.Bounds().End.Offset, time.Now())
+		}
+	}
+	p.lag.Store(0)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.state, p.leadership = next, won
+	if won == nil {
+		p.state.ISR = nil
+		return BecameFollower, err
+	}
+	return BecameLeader, nil
+}
+
+// adopt takes a newer ISR and assignment within the current leader epoch. The
+// same state may come by order and by AlterPartition reply, in either order.
+func (p *Partition) adopt(next State) bool {
+	if next.LeaderEpoch != p.state.LeaderEpoch || next.PartitionEpoch <= p.state.PartitionEpoch {
+		return false
+	}
+	p.state.PartitionEpoch, p.state.Replicas = next.PartitionEpoch, next.Replicas
+	if p.leadership != nil {
+		p.countISRChange(p.state.ISR, next.ISR)
+		p.state.ISR = next.ISR
+		p.leadership.commit(p.state, time.Now())
+	}
+	return true
+}
+
+func (p *Partition) countISRChange(before, after []int32) {
+	missingFrom := func(set []int32) func(int32) bool {
+		return func(id int32) bool { return !slices.Contains(set, id) }
+	}
+	if slices.ContainsFunc(before, missingFrom(after)) {
+		p.host.Shrinks.Add(1)
+	}
+	if slices.ContainsFunc(after, missingFrom(before)) {
+		p.host.Expansions.Add(1)
+	}
+}
+
+// Close gives up any role for good and ends what waits on the partition. It
+// leaves the log open. No Apply may follow.
+func (p *Partition) Close() {
+	p.appendLock.Lock()
+	p.mu.Lock()
+	p.state, p.leadership = noRole, nil
+	p.mu.Unlock()
+	p.appendLock.Unlock()
+	p.wakeAll()
+}
+
+func (p *Partition) wakeAll() {
+	p.Appends.Check()
+	p.Commits.Check()
+}
+
+// Status describes a partition at one moment.
+type Status struct {
+	State
+	Leading bool
+	MinISR  int   // capped at the number of replicas
+	Lag     int64 // as a follower, records behind the leader's high watermark
+}
+
+// Status returns the partition's current role.
+func (p *Partition) Status() Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return Status{State: p.state, Leading: p.leadership != nil, MinISR: p.minISR(), Lag: p.lag.Load()}
+}
+
+func (p *Partition) minISR() int { return min(p.log.Config().MinISR, len(p.state.Replicas)) }
+
+// syncsEveryWrite reports whether a replica counts only what is on its disk.
+func (p *Partition) syncsEveryWrite() bool { return p.log.Config().FlushMessages == 1 }
+
+// admit checks a request's idea of the leader epoch, which may be NoEpoch, and
+// that this replica may serve it. The caller holds the partition lock.
+func (p *Partition) admit(claimed kafka.LeaderEpoch, needLeader bool) error {
+	switch current := p.state.LeaderEpoch; {
+	case current == kafka.NoEpoch:
+		return kerr.NotLeaderForPartition
+	case claimed != kafka.NoEpoch && claimed < current:
+		return kerr.FencedLeaderEpoch
+	case claimed > current:
+		return kerr.UnknownLeaderEpoch
+	case needLeader && p.leadership == nil:
+		return kerr.NotLeaderForPartition
+	}
+	return nil
+}

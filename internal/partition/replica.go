@@ -1,0 +1,55 @@
+package partition
+
+import (
+	"time"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+)
+
+// remoteReplica is what a leader has learnt of one follower, from its fetches
+// alone. It has no log and no high watermark.
+type remoteReplica struct {
+	id          int32
+	brokerEpoch int64
+	start       kafka.Offset
+	end         logstore.Point // located in the leader's log; NoOffset until its first fetch
+	caughtUp    time.Time      // when it last had all that the leader had; zero for never
+
+	lastFetch            time.Time
+	leaderEndAtLastFetch kafka.Offset
+}
+
+func newRemoteReplica(id int32) *remoteReplica {
+	return &remoteReplica{
+		id:          id,
+		brokerEpoch: kafka.NoBrokerEpoch,
+		start:       kafka.NoOffset,
+		end:         logstore.Point{Offset: kafka.NoOffset},
+	}
+}
+
+// fetched records a fetch from end, when the leader's log ended at leaderEnd.
+func (r *remoteReplica) fetched(by Follower, end logstore.Point, leaderEnd kafka.Offset, now time.Time) {
+	switch {
+	case end.Offset >= leaderEnd:
+		r.markCaughtUp(now)
+	case end.Offset >= r.leaderEndAtLastFetch:
+		// Under steady writes a follower never reaches the end itself, only
+		// where the end was one fetch ago.
+		r.markCaughtUp(r.lastFetch)
+	}
+	r.brokerEpoch, r.start, r.end = by.BrokerEpoch, by.LogStart, end
+	r.lastFetch, r.leaderEndAtLastFetch = now, leaderEnd
+}
+
+func (r *remoteReplica) markCaughtUp(at time.Time) {
+	if at.After(r.caughtUp) {
+		r.caughtUp = at
+	}
+}
+
+// keepsUp reports whether the follower has everything, or lately had.
+func (r *remoteReplica) keepsUp(leaderEnd kafka.Offset, now time.Time, maxLag time.Duration) bool {
+	return r.end.Offset == leaderEnd || now.Sub(r.caughtUp) <= maxLag
+}

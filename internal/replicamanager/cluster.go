@@ -1,0 +1,38 @@
+package replicamanager
+
+import (
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/peer"
+	"highwater/internal/watch"
+)
+
+// clusterView answers partitions' and fetchers' questions from the latest image.
+type clusterView struct {
+	images   *watch.Value[*metadata.Image]
+	listener string
+	epoch    func() int64
+}
+
+// Endpoint implements fetcher.Cluster.
+func (v clusterView) Endpoint(node int32) (peer.Endpoint, bool) {
+	broker := v.images.Load().Broker(node)
+	if broker == nil {
+		return peer.Endpoint{}, false
+	}
+	listener, ok := broker.Listener(v.listener)
+	if !ok {
+		return peer.Endpoint{}, false
+	}
+	return peer.Endpoint{Listener: listener.Name, Address: listener.Address()}, true
+}
+
+// BrokerEpoch implements fetcher.Cluster.
+func (v clusterView) BrokerEpoch() int64 { return v.epoch() }
+
+// eligible keeps out of the ISR a broker that is fenced or stopping, or whose
+// log was seen before it restarted. Fetches below v15 carry no epoch.
+func (v clusterView) eligible(node int32, brokerEpoch int64) bool {
+	broker := v.images.Load().Broker(node)
+	return broker.Active() && (brokerEpoch == broker.Epoch || brokerEpoch == kafka.NoBrokerEpoch)
+}

@@ -1,0 +1,179 @@
+package replicamanager
+
+import (
+	"context"
+	"time"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/partition"
+	"highwater/internal/purgatory"
+)
+
+// FetchParams apply to a whole fetch.
+type FetchParams struct {
+	ReplicaID          int32 // negative for a consumer
+	ReplicaEpoch       int64
+	MaxWait            time.Duration
+	MinBytes, MaxBytes int32
+	ReadCommitted      bool
+	AllowFollower      bool // a consumer may read from a replica that does not lead
+}
+
+func (p FetchParams) fromFollower() bool { return p.ReplicaID >= 0 }
+
+// isolation returns how far a reader may see.
+func isolation(replicaID int32, readCommitted bool) logstore.Isolation {
+	switch {
+	case replicaID >= 0:
+		return logstore.ToEnd
+	case readCommitted:
+		return logstore.ToLastStable
+	}
+	return logstore.ToHighWatermark
+}
+
+// Read is one partition's part of a fetch, and its result.
+type Read struct {
+	Partition                      kafka.TopicPartition
+	TopicID                        kafka.UUID // zero if the request names topics
+	Offset, FollowerStart          kafka.Offset
+	CurrentEpoch, LastFetchedEpoch kafka.LeaderEpoch
+	MaxBytes                       int32
+
+	Err                                 error
+	Records                             logstore.Region // the caller releases it
+	HighWatermark, LastStable, LogStart kafka.Offset
+	Diverging                           kafka.EpochEnd // NoEpochEnd if none
+	PreferredReplica                    int32
+
+	replica replica
+	mark    partition.Mark
+	ready   int64 // bytes that have arrived while the fetch waits
+}
+
+func (r *Read) set(result partition.ReadResult, err error) {
+	r.Err, r.PreferredReplica, r.ready = err, kafka.NoNode, 0
+	if err != nil {
+		r.Records, r.Diverging = logstore.Region{}, kafka.NoEpochEnd
+		r.HighWatermark, r.LastStable, r.LogStart = kafka.NoOffset, kafka.NoOffset, kafka.NoOffset
+		return
+	}
+	r.Records, r.Diverging, r.mark = result.Records, result.Diverging, result.Mark
+	r.HighWatermark, r.LastStable, r.LogStart = result.Bounds.HighWatermark.Offset, result.Bounds.LastStable.Offset, result.Bounds.Start
+}
+
+// isUrgent reports whether the reader should hear of this at once.
+func (r *Read) isUrgent() bool {
+	return r.Err != nil || r.Diverging != kafka.NoEpochEnd || r.PreferredReplica != kafka.NoNode
+}
+
+// Fetch reads each partition, in order, until the byte limit. It returns nil if
+// the results are final.
+func (m *Manager) Fetch(params FetchParams, reads []Read) Pending {
+	params.MinBytes = min(params.MinBytes, params.MaxBytes)
+	bytes, urgent := m.readAll(params, reads, params.fromFollower())
+	if params.MaxWait <= 0 || len(reads) == 0 || bytes >= int(params.MinBytes) || urgent {
+		finishFetch(params, reads)
+		return nil
+	}
+
+	op := &delayedFetch{manager: m, params: params, reads: reads}
+	keys := make([]*purgatory.Key, len(reads))
+	for i := range reads {
+		r := &reads[i]
+		r.Records.Release()
+		r.Records = logstore.Region{}
+		if keys[i] = &r.replica.Commits; params.fromFollower() {
+			keys[i] = &r.replica.Appends
+		}
+	}
+	if op.waiter = m.fetches.Park(op, keys, params.MaxWait); op.waiter == nil {
+		op.readAgain()
+		return nil
+	}
+	return op
+}
+
+// readAll fills in every read. Only a follower's first pass shows its progress:
+// by the second, it may be long gone.
+func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) (bytes int, urgent bool) {
+	for i := range reads {
+		r := &reads[i]
+		request := partition.ReadRequest{
+			ReadRequest: logstore.ReadRequest{
+				Offset:     r.Offset,
+				Isolation:  isolation(params.ReplicaID, params.ReadCommitted),
+				MaxBytes:   max(min(int(r.MaxBytes), int(params.MaxBytes)-bytes), 0),
+				AtLeastOne: bytes == 0, // Or a batch above the limits would block its reader for ever.
+			},
+			CurrentEpoch:     r.CurrentEpoch,
+			LastFetchedEpoch: r.LastFetchedEpoch,
+			LeaderOnly:       params.fromFollower() || !params.AllowFollower,
+		}
+		var err error
+		switch r.replica, err = m.replica(r.Partition, r.TopicID); {
+		case err != nil:
+			r.set(partition.ReadResult{}, err)
+		case showsProgress:
+			by := partition.Follower{NodeID: params.ReplicaID, BrokerEpoch: params.ReplicaEpoch, LogStart: r.FollowerStart}
+			r.set(r.replica.ReadAsFollower(request, by))
+		default:
+			r.set(r.replica.Read(request))
+		}
+		bytes += r.Records.Len()
+		urgent = urgent || r.isUrgent()
+	}
+	return bytes, urgent
+}
+
+// finishFetch counts what is about to be sent, and lets go of the partitions,
+// since a session keeps its reads for long.
+func finishFetch(params FetchParams, reads []Read) {
+	for i := range reads {
+		r := &reads[i]
+		switch size := int64(r.Records.Len()); {
+		case size == 0:
+		case params.fromFollower():
+			r.replica.topic.replicationBytesOut.Add(size)
+		default:
+			r.replica.topic.bytesOut.Add(size)
+		}
+		r.replica = replica{}
+	}
+}
+
+// delayedFetch waits until enough bytes are ready, or a role changes.
+type delayedFetch struct {
+	manager *Manager
+	params  FetchParams
+	reads   []Read
+	ready   int64
+	waiter  *purgatory.Waiter
+}
+
+// Try implements purgatory.Operation.
+func (d *delayedFetch) Try(i int) bool {
+	r := &d.reads[i]
+	ready, readAgain := r.replica.Since(r.mark)
+	// The first batch is sent whatever its size, so a limit of 0 still counts.
+	ready = min(ready, max(int64(r.MaxBytes), 1))
+	d.ready += ready - r.ready
+	r.ready = ready
+	return readAgain || d.ready >= int64(d.params.MinBytes)
+}
+
+// Await implements Pending.
+func (d *delayedFetch) Await(ctx context.Context) {
+	d.waiter.Wait(ctx)
+	if ctx.Err() != nil {
+		finishFetch(d.params, d.reads)
+		return
+	}
+	d.readAgain()
+}
+
+func (d *delayedFetch) readAgain() {
+	d.manager.readAll(d.params, d.reads, false)
+	finishFetch(d.params, d.reads)
+}

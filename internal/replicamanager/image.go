@@ -1,0 +1,165 @@
+package replicamanager
+
+import (
+	"slices"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/partition"
+	"highwater/internal/topicconfig"
+)
+
+// ApplyImage acts on all that an image decides besides roles: deletions, topic
+// settings, and brokers' addresses and liveness. The image must hold this
+// broker's own new registration.
+func (m *Manager) ApplyImage(image *metadata.Image) {
+	m.changes.Lock()
+	defer m.changes.Unlock()
+	if !m.closed {
+		m.applyImage(image)
+	}
+}
+
+func (m *Manager) applyImage(image *metadata.Image) {
+	previous := m.applied
+	if previous != nil && image.Index <= previous.Index {
+		return
+	}
+	m.applied = image
+	if previous == nil {
+		m.enterStoredLogs(image)
+		return
+	}
+
+	reconfigure := image.ConfigVersion() != previous.ConfigVersion()
+	for _, t := range m.hosted.topics {
+		if current := image.TopicByID(t.id); current != t.seen {
+			m.dropUnassigned(t, current)
+		}
+		if reconfigure && t.seen != nil {
+			m.reconfigure(t, image.TopicConfig(t.seen, m.settings.TopicDefaults))
+		}
+	}
+	if reconfigure || !slices.Equal(image.Brokers(), previous.Brokers()) {
+		m.reconsiderAll()
+	}
+	m.fetchers.Commit()
+}
+
+// enterStoredLogs sorts out the logs found at start. One that the metadata
+// never knew may be somebody's only copy, so it is set aside, never removed.
+func (m *Manager) enterStoredLogs(image *metadata.Image) {
+	for name, log := range m.Dirs.Logs() {
+		known := image.TopicByID(log.TopicID())
+		state := known.Partition(name.Partition)
+		switch {
+		case known == nil && image.WasDeleted(log.TopicID()):
+			m.deleteLog(name, "its topic was deleted")
+		case state == nil || known.Name != name.Topic:
+			m.Logger.Warn("setting aside a log that this cluster does not know", zap.String("path", log.Path()))
+			if err := m.Dirs.SetAside(name); err != nil {
+				m.Logger.Error("cannot set a log aside", zap.Stringer("partition", name), zap.Error(err))
+			}
+		case !slices.Contains(state.Replicas, m.settings.NodeID):
+			m.deleteLog(name, "it was moved to other brokers")
+		default:
+			t := m.topicFor(name.Topic, known.ID)
+			log.SetConfig(t.config)
+			m.hosted.add(t, name.Partition, partition.New(name, log, m.host))
+		}
+	}
+	m.hosted.markOpen()
+}
+
+// topicFor returns the hosted topic of that name, or one to enter it under.
+func (m *Manager) topicFor(name string, id kafka.UUID) *topic {
+	if t := m.hosted.topics[name]; t != nil {
+		return t
+	}
+	t := &topic{name: name, id: id, partitions: map[int32]*partition.Partition{}, seen: m.applied.TopicByID(id)}
+	if t.seen != nil {
+		t.config = m.applied.TopicConfig(t.seen, m.settings.TopicDefaults)
+	} else {
+		t.config = topicconfig.Resolve(m.settings.TopicDefaults)
+	}
+	return t
+}
+
+// dropUnassigned deletes the replicas of t that current, which is nil for a
+// deleted topic, no longer gives this broker.
+func (m *Manager) dropUnassigned(t *topic, current *metadata.Topic) {
+	if t.seen == nil && current != nil {
+		m.reconfigure(t, m.applied.TopicConfig(current, m.settings.TopicDefaults))
+	}
+	t.seen = current
+	for index, p := range t.partitions {
+		state := current.Partition(index)
+		switch {
+		case current == nil:
+			m.drop(t, index, "its topic was deleted")
+		case state == nil || slices.Contains(state.Replicas, m.settings.NodeID):
+		case p == nil || p.Status().PartitionEpoch <= state.PartitionEpoch:
+			m.drop(t, index, "it was moved to other brokers")
+		}
+	}
+}
+
+func (m *Manager) drop(t *topic, index int32, reason string) {
+	p := t.partitions[index]
+	m.hosted.remove(t, index)
+	if p != nil {
+		m.fetchers.Unfollow(p)
+		m.resign(replica{p, t})
+		m.deleteLog(p.Name(), reason)
+	}
+}
+
+// resign ends a replica's role for good.
+func (m *Manager) resign(r replica) {
+	led := r.Status().Leading
+	r.Close()
+	if led {
+		for _, listener := range m.listeners {
+			listener.Lost(r.Name())
+		}
+	}
+}
+
+func (m *Manager) deleteLog(name kafka.TopicPartition, reason string) {
+	m.Logger.Info("deleting a log", zap.Stringer("partition", name), zap.String("reason", reason))
+	if err := m.Dirs.Delete(name); err != nil {
+		m.Logger.Error("cannot delete a log", zap.Stringer("partition", name), zap.Error(err))
+	}
+}
+
+func (m *Manager) reconfigure(t *topic, config *topicconfig.Config) {
+	t.config = config
+	for _, p := range t.partitions {
+		if p != nil {
+			p.Log().SetConfig(config)
+		}
+	}
+}
+
+// InSync reports whether this broker has taken the roles that image gives it,
+// and is in the ISR of each of its online partitions that has a leader.
+func (m *Manager) InSync(image *metadata.Image) bool {
+	self := m.settings.NodeID
+	for t := range image.Topics() {
+		for index, state := range t.Partitions {
+			if state.Leader == kafka.NoNode || !slices.Contains(state.Replicas, self) {
+				continue
+			}
+			r, ok := m.hosted.find(kafka.TopicPartition{Topic: t.Name, Partition: int32(index)})
+			if ok && r.Partition == nil {
+				continue
+			}
+			if !ok || r.Status().LeaderEpoch < state.LeaderEpoch || !slices.Contains(state.ISR, self) {
+				return false
+			}
+		}
+	}
+	return true
+}

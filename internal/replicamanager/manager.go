@@ -1,0 +1,180 @@
+// Package replicamanager routes requests to the partitions that a broker
+// hosts, applies the controller's orders to them, and parks the requests that
+// must wait. It routes; partitions decide.
+//
+// Roles change only on LeaderAndIsr, and logs are deleted only on what the
+// metadata image says. Neither happens before the image holds this broker's
+// own new registration, so replayed history moves nothing.
+package replicamanager
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"highwater/internal/fetcher"
+	"highwater/internal/iolock"
+	"highwater/internal/kafka"
+	"highwater/internal/logstore/dirs"
+	"highwater/internal/metadata"
+	"highwater/internal/partition"
+	"highwater/internal/purgatory"
+	"highwater/internal/watch"
+)
+
+// Settings are a broker's settings for its replicas.
+type Settings struct {
+	NodeID              int32
+	InterBrokerListener string
+	MaxLag              time.Duration     // replica.lag.time.max.ms
+	CheckpointInterval  time.Duration     // replica.high.watermark.checkpoint.interval.ms
+	TopicDefaults       map[string]string // by topic-level name
+}
+
+// Parts are what a Manager works with.
+type Parts struct {
+	Dirs   *dirs.Manager
+	Images *watch.Value[*metadata.Image]
+	// BrokerEpoch returns NoBrokerEpoch until the image holds our registration.
+	BrokerEpoch func() int64
+	Controller  Controller
+	NewFetchers func(fetcher.Cluster) Fetchers
+	Logger      *zap.Logger
+	Metrics     prometheus.Registerer
+}
+
+// Fetchers replicate the partitions that this broker follows. See fetcher.Manager.
+type Fetchers interface {
+	Follow(p *partition.Partition, leader int32, epoch kafka.LeaderEpoch)
+	Unfollow(p *partition.Partition)
+	Commit()
+	Close()
+}
+
+// RoleListener hears of leaderships, in order. It must not block.
+type RoleListener interface {
+	// Won is called at each leader epoch in which this broker leads.
+	Won(name kafka.TopicPartition, epoch kafka.LeaderEpoch)
+	// Lost is called when it leads no more.
+	Lost(name kafka.TopicPartition)
+}
+
+// Manager is the replica manager of one broker.
+type Manager struct {
+	Parts
+	settings Settings
+	host     *partition.Host
+	hosted   hosted
+	produces *purgatory.Purgatory
+	fetches  *purgatory.Purgatory
+	isr      *isrSender
+	stopping atomic.Bool
+
+	stopTasks context.CancelFunc
+	tasks     sync.WaitGroup
+
+	// changes lets one order or image apply at a time, and guards what follows.
+	changes         iolock.Mutex
+	applied         *metadata.Image // nil until the stored logs have been sorted out
+	controllerEpoch int32
+	fetchers        Fetchers
+	listeners       []RoleListener
+	closed          bool
+}
+
+// New returns a Manager that hosts nothing until its first image.
+func New(settings Settings, parts Parts) *Manager {
+	view := clusterView{images: parts.Images, listener: settings.InterBrokerListener, epoch: parts.BrokerEpoch}
+	m := &Manager{
+		Parts:    parts,
+		settings: settings,
+		hosted:   hosted{topics: map[string]*topic{}},
+		produces: purgatory.New(),
+		fetches:  purgatory.New(),
+		isr:      newISRSender(settings.NodeID, parts),
+		changes:  iolock.New(),
+		fetchers: parts.NewFetchers(view),
+	}
+	m.host = &partition.Host{
+		NodeID:   settings.NodeID,
+		MaxLag:   settings.MaxLag,
+		Eligible: view.eligible,
+		Propose:  m.isr.enqueue,
+		Logger:   parts.Logger,
+	}
+	parts.Metrics.MustRegister(collector{m})
+
+	ctx, stop := context.WithCancel(context.Background())
+	m.stopTasks = stop
+	m.tasks.Go(func() { m.isr.run(ctx) })
+	m.tasks.Go(func() { every(ctx, min(settings.MaxLag/2, maxISRReviewInterval), m.reconsiderAll) })
+	m.tasks.Go(func() { every(ctx, settings.CheckpointInterval, m.checkpoint) })
+	return m
+}
+
+// maxISRReviewInterval bounds how long past its limit a follower stays in the ISR.
+const maxISRReviewInterval = time.Second
+
+// Listen adds a listener. Call it before the first order can arrive.
+func (m *Manager) Listen(listener RoleListener) {
+	m.changes.Lock()
+	defer m.changes.Unlock()
+	m.listeners = append(m.listeners, listener)
+}
+
+// BeginShutdown keeps the leaderships that are now handed over from starting fetchers.
+func (m *Manager) BeginShutdown() { m.stopping.Store(true) }
+
+// Close stops replicating, ends everything that waits and checkpoints the high
+// watermarks. No goroutine survives it. The logs stay open.
+func (m *Manager) Close() {
+	m.stopTasks()
+	m.tasks.Wait()
+
+	m.changes.Lock()
+	m.closed = true
+	m.fetchers.Close()
+	for _, r := range m.hosted.all() {
+		m.resign(r)
+	}
+	m.changes.Unlock()
+
+	m.produces.Close()
+	m.fetches.Close()
+	m.host.Wait()
+	m.checkpoint()
+	m.Metrics.Unregister(collector{m})
+}
+
+func (m *Manager) reconsiderAll() {
+	for _, r := range m.hosted.all() {
+		r.Reconsider()
+	}
+}
+
+func (m *Manager) checkpoint() {
+	// Until the first image the directories may still be loading.
+	if !m.hosted.isOpen() {
+		return
+	}
+	if err := m.Dirs.CheckpointHighWatermarks(); err != nil {
+		m.Logger.Error("cannot checkpoint high watermarks", zap.Error(err))
+	}
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(max(interval, time.Millisecond))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-ctx.Done():
+			return
+		}
+	}
+}

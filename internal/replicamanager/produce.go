@@ -1,0 +1,160 @@
+package replicamanager
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/partition"
+	"highwater/internal/purgatory"
+	"highwater/internal/record"
+)
+
+// Pending is a request whose results are not final yet.
+type Pending interface {
+	// Await makes them final. It must be called exactly once, and returns at
+	// once when ctx ends.
+	Await(ctx context.Context)
+}
+
+// ProduceParams apply to a whole produce.
+type ProduceParams struct {
+	Acks          int16
+	Timeout       time.Duration
+	AllowZstd     bool
+	AllowInternal bool
+}
+
+// Append is one partition's part of a produce, and its result.
+type Append struct {
+	Partition kafka.TopicPartition
+	TopicID   kafka.UUID // zero if the request names topics
+	Records   []byte     // not used after Produce returns
+
+	Err                  error
+	BaseOffset, LogStart kafka.Offset
+	AppendTime           int64 // NoTimestamp unless the topic stamps records
+}
+
+func (a *Append) fail(err error) {
+	a.Err, a.BaseOffset, a.LogStart, a.AppendTime = err, kafka.NoOffset, kafka.NoOffset, kafka.NoTimestamp
+}
+
+// Produce appends to each partition's log before it returns. It returns nil if
+// the results are final.
+func (m *Manager) Produce(params ProduceParams, appends []Append) Pending {
+	var op *delayedProduce
+	for i := range appends {
+		a := &appends[i]
+		p, receipt, err := m.append(params, a)
+		if err == nil && partition.Acks(params.Acks) == partition.AcksAll {
+			var committed bool
+			if committed, err = p.Committed(receipt); err == nil && !committed {
+				if op == nil {
+					op = newDelayedProduce(appends)
+				}
+				op.watch(i, p, receipt)
+			}
+		}
+		if err != nil {
+			a.fail(err)
+		}
+	}
+	if op == nil {
+		return nil
+	}
+	if op.waiter = m.produces.Park(op, op.keys, params.Timeout); op.waiter == nil {
+		return nil
+	}
+	return op
+}
+
+func (m *Manager) append(params ProduceParams, a *Append) (*partition.Partition, partition.Receipt, error) {
+	r, batch, err := m.accept(params, a)
+	if err != nil {
+		return nil, partition.Receipt{}, err
+	}
+	receipt, err := r.Append(batch, partition.Acks(params.Acks))
+	if err != nil {
+		return nil, partition.Receipt{}, err
+	}
+	a.Err, a.BaseOffset, a.LogStart, a.AppendTime = nil, receipt.First, r.Log().Bounds().Start, kafka.NoTimestamp
+	if batch.IsLogAppendTime() {
+		a.AppendTime = receipt.Timestamp
+	}
+	if !receipt.Duplicate {
+		r.topic.messagesIn.Add(int64(batch.Count()))
+		r.topic.bytesIn.Add(int64(len(batch)))
+	}
+	return r.Partition, receipt, nil
+}
+
+// accept finds the replica and checks the batch, holding no lock.
+func (m *Manager) accept(params ProduceParams, a *Append) (replica, record.Batch, error) {
+	if acks := partition.Acks(params.Acks); acks != partition.AcksNone && acks != partition.AcksLeader && acks != partition.AcksAll {
+		return replica{}, nil, kerr.InvalidRequiredAcks
+	}
+	if !params.AllowInternal && kafka.IsInternalTopic(a.Partition.Topic) {
+		return replica{}, nil, kafka.Errorf(kerr.InvalidTopicException, "clients cannot write to the internal topic %s", a.Partition.Topic)
+	}
+	r, err := m.replica(a.Partition, a.TopicID)
+	if err != nil {
+		return replica{}, nil, err
+	}
+	batch, err := record.Accept(a.Records, record.Rules{Topic: r.Log().Config(), Now: time.Now().UnixMilli(), AllowZstd: params.AllowZstd})
+	if err == nil && batch.IsTransactional() {
+		err = kafka.Errorf(kerr.InvalidTxnState, "this broker does not support transactions")
+	}
+	return r, batch, err
+}
+
+// delayedProduce waits for the high watermark to cover each of its appends.
+// Its slices run parallel to appends.
+type delayedProduce struct {
+	appends   []Append
+	keys      []*purgatory.Key
+	awaited   []awaitedAppend
+	remaining int
+	waiter    *purgatory.Waiter
+}
+
+type awaitedAppend struct {
+	partition *partition.Partition // nil once decided
+	receipt   partition.Receipt
+}
+
+func newDelayedProduce(appends []Append) *delayedProduce {
+	return &delayedProduce{appends: appends, keys: make([]*purgatory.Key, len(appends)), awaited: make([]awaitedAppend, len(appends))}
+}
+
+func (d *delayedProduce) watch(i int, p *partition.Partition, receipt partition.Receipt) {
+	d.keys[i], d.awaited[i] = &p.Commits, awaitedAppend{p, receipt}
+	d.remaining++
+}
+
+// Try implements purgatory.Operation.
+func (d *delayedProduce) Try(i int) bool {
+	if a := &d.awaited[i]; a.partition != nil {
+		committed, err := a.partition.Committed(a.receipt)
+		if err != nil {
+			d.appends[i].fail(err)
+		}
+		if committed || err != nil {
+			a.partition = nil
+			d.remaining--
+		}
+	}
+	return d.remaining == 0
+}
+
+// Await implements Pending.
+func (d *delayedProduce) Await(ctx context.Context) {
+	d.waiter.Wait(ctx)
+	for i, a := range d.awaited {
+		if a.partition != nil {
+			d.appends[i].fail(kerr.RequestTimedOut)
+		}
+	}
+}
