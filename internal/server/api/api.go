@@ -1,0 +1,86 @@
+// Package api gives requests their meaning. One table says which APIs are served
+// where, and ApiVersions is derived from it. Each API has a file, whose handler
+// translates between the wire and the package that does the work.
+//
+// To add an API, write a method that takes its kmsg request and returns the
+// reply, and give it a row in table.go. The method may block until ctx ends.
+package api
+
+import (
+	"context"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/controller"
+	"highwater/internal/fetchsession"
+	"highwater/internal/lifecycle"
+	"highwater/internal/metadata"
+	"highwater/internal/peer"
+	"highwater/internal/producerid"
+	"highwater/internal/quorum"
+	"highwater/internal/replicamanager"
+)
+
+// Settings are this node's, by their Kafka names.
+type Settings struct {
+	NodeID                   int32
+	AutoCreateTopics         bool  // auto.create.topics.enable
+	DefaultPartitions        int32 // num.partitions
+	DefaultReplicationFactor int16 // default.replication.factor
+	FetchMaxBytes            int32 // fetch.max.bytes
+	FetchSessionSlots        int   // max.incremental.fetch.session.cache.slots
+}
+
+// Services are the parts of a node that handlers delegate to.
+type Services struct {
+	Settings
+	Images     *metadata.Store
+	Quorum     *quorum.Quorum
+	Controller *controller.Controller  // nil without the controller role
+	Replicas   *replicamanager.Manager // nil without the broker role
+	Lifecycle  *lifecycle.Broker       // nil without the broker role
+	Dial       peer.Dialer
+	Logger     *zap.Logger
+}
+
+// Router is the server.Router of a node.
+type Router struct {
+	Services
+	rows map[int16]*row
+
+	sessions    *fetchsession.Cache
+	forwarding  chan struct{} // a slot for each request on its way to the controller
+	creations   creations
+	producerIDs *producerid.Allocator
+
+	ctx    context.Context // of work that outlives the request that began it
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
+}
+
+// New returns a Router. It calls no service until it gets a request.
+func New(services Services) *Router {
+	r := &Router{
+		Services:   services,
+		rows:       make(map[int16]*row),
+		sessions:   fetchsession.NewCache(services.FetchSessionSlots),
+		forwarding: make(chan struct{}, maxForwarded),
+		creations:  creations{byName: make(map[string]*creation)},
+	}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.producerIDs = producerid.New(controllerLine{r}, r.NodeID, func() int64 { return r.Lifecycle.Epoch() })
+	for _, row := range r.table() {
+		row.prepare()
+		r.rows[row.key.Int16()] = &row
+	}
+	return r
+}
+
+// Close ends the Router's background work. Close the server first.
+func (r *Router) Close() {
+	r.cancel()
+	r.tasks.Wait()
+}
+
+func (r *Router) clusterID() string { return r.Quorum.Status().Load().ClusterID }

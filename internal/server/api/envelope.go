@@ -1,0 +1,55 @@
+package api
+
+import (
+	"context"
+	"net"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/server"
+)
+
+// envelope serves a forwarded request as if its client had come here itself.
+func (r *Router) envelope(ctx context.Context, call *server.Call, req *kmsg.EnvelopeRequest) kmsg.Response {
+	resp := kmsg.NewPtrEnvelopeResponse()
+	data, err := r.serveEnclosed(ctx, call.Listener, req)
+	resp.ResponseData, resp.ErrorCode = data, kafka.ErrorCode(err)
+	return resp
+}
+
+func (r *Router) serveEnclosed(ctx context.Context, l *server.Listener, req *kmsg.EnvelopeRequest) ([]byte, error) {
+	header := kbin.Reader{Src: req.RequestData}
+	key, version := header.Int16(), header.Int16()
+	row, err := r.find(admins, key, version)
+	switch {
+	case row == nil || !header.Ok() || row.key == kmsg.ApiVersions:
+		return nil, kerr.InvalidRequest
+	case err != nil:
+		return nil, kerr.UnsupportedVersion
+	case !r.Quorum.Status().Load().Active:
+		return nil, kerr.NotController
+	}
+
+	route := &row.routes[version]
+	call := server.Call{Listener: l, Remote: &net.TCPAddr{IP: req.ClientHostAddress}}
+	if call.Parse(req.RequestData, route.Flexible) != nil {
+		return nil, kerr.InvalidRequest
+	}
+	reply, err := route.Serve(ctx, &call)
+	if err != nil {
+		return nil, kerr.InvalidRequest
+	}
+	defer reply.Release()
+	if !reply.Ready() {
+		reply.Await(ctx)
+	}
+	out := server.Output{B: kbin.AppendInt32(nil, call.CorrelationID)}
+	if route.Flexible {
+		out.B = append(out.B, 0)
+	}
+	err = reply.Encode(&out)
+	return out.B, err
+}

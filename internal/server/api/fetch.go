@@ -1,0 +1,209 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/fetchsession"
+	"highwater/internal/kafka"
+	"highwater/internal/replicamanager"
+	"highwater/internal/server"
+)
+
+const readCommitted = 1 // the isolation level
+
+var fetchReplies = sync.Pool{New: func() any { return new(fetchReply) }}
+
+// fetchReply holds a Fetch request from decoding until its records are sent.
+type fetchReply struct {
+	router   *Router
+	hints    leaderHints
+	round    fetchsession.Round
+	pending  replicamanager.Pending
+	response fetchResponse
+
+	reads    []replicamanager.Read // those whose topic id is unknown come last
+	places   []int                 // of each of the round's partitions in reads
+	outcomes []fetchsession.Outcome
+}
+
+func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, error) {
+	var req kmsg.FetchRequest
+	if err := decode(call, &req); err != nil {
+		return nil, err
+	}
+	params := r.fetchParams(&req)
+	follower := params.ReplicaID != kafka.NoNode
+	if follower {
+		call.MarkNode()
+	}
+
+	f := fetchReplies.Get().(*fetchReply)
+	f.router, f.hints.listener = r, call.Listener.Name
+	f.response.version, f.response.readCommitted = req.Version, params.ReadCommitted
+	var err error
+	if f.round, err = r.sessions.Begin(sessionRequest(&req, follower, f.round.Partitions)); err != nil {
+		f.response.errorCode = kafka.ErrorCode(err)
+		return f, nil
+	}
+	known := f.plan()
+	if known < len(f.reads) {
+		params.MaxWait = 0 // A partition has failed already.
+	}
+	if known > 0 {
+		f.pending = r.Replicas.Fetch(params, f.reads[:known])
+	}
+	return f, nil
+}
+
+func isFollowerFetch(call *server.Call) bool {
+	var req kmsg.FetchRequest
+	return decode(call, &req) == nil && replicaOf(&req) != kafka.NoNode
+}
+
+func replicaOf(req *kmsg.FetchRequest) int32 {
+	if req.Version >= 15 {
+		return max(req.ReplicaState.ID, kafka.NoNode)
+	}
+	return max(req.ReplicaID, kafka.NoNode)
+}
+
+func (r *Router) fetchParams(req *kmsg.FetchRequest) replicamanager.FetchParams {
+	return replicamanager.FetchParams{
+		ReplicaID:     replicaOf(req),
+		ReplicaEpoch:  req.ReplicaState.Epoch,
+		MaxWait:       millis(req.MaxWaitMillis),
+		MinBytes:      req.MinBytes,
+		MaxBytes:      max(min(req.MaxBytes, r.FetchMaxBytes), 0),
+		ReadCommitted: req.IsolationLevel == readCommitted,
+		AllowFollower: req.Version >= 11,
+	}
+}
+
+func sessionRequest(req *kmsg.FetchRequest, follower bool, spare []fetchsession.Partition) fetchsession.Request {
+	s := fetchsession.Request{
+		SessionID: req.SessionID, Epoch: req.SessionEpoch, Follower: follower, ByID: req.Version >= 13, Partitions: spare,
+	}
+	if req.Version < 7 {
+		s.Epoch = fetchsession.FinalEpoch
+	}
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			s.Partitions = append(s.Partitions, fetchsession.Partition{
+				Key:              fetchsession.Key{Topic: fetchsession.Topic{Name: t.Topic, ID: t.TopicID}, Partition: p.Partition},
+				Offset:           kafka.Offset(p.FetchOffset),
+				LogStart:         kafka.Offset(p.LogStartOffset),
+				CurrentEpoch:     kafka.LeaderEpoch(p.CurrentLeaderEpoch),
+				LastFetchedEpoch: kafka.LeaderEpoch(p.LastFetchedEpoch),
+				MaxBytes:         max(p.PartitionMaxBytes, 0),
+			})
+		}
+	}
+	for _, t := range req.ForgottenTopics {
+		for _, p := range t.Partitions {
+			s.Forgotten = append(s.Forgotten, fetchsession.Key{Topic: fetchsession.Topic{Name: t.Topic, ID: t.TopicID}, Partition: p})
+		}
+	}
+	return s
+}
+
+// plan makes a read of each of the round's partitions, and returns how many are
+// worth trying. Ids are resolved anew each round: a session outlives topics.
+func (f *fetchReply) plan() (known int) {
+	image := f.router.Images.Image()
+	unknown := len(f.round.Partitions)
+	f.reads = slices.Grow(f.reads, unknown)[:unknown]
+	for i := range f.round.Partitions {
+		p := &f.round.Partitions[i]
+		name := p.Topic.Name
+		if f.response.version >= 13 {
+			topic := image.TopicByID(p.Topic.ID)
+			if topic == nil {
+				unknown--
+				f.reads[unknown].Err = kerr.UnknownTopicID
+				f.places = append(f.places, unknown)
+				continue
+			}
+			name = topic.Name
+		}
+		f.reads[known] = replicamanager.Read{
+			Partition: kafka.TopicPartition{Topic: name, Partition: p.Partition}, TopicID: p.Topic.ID,
+			Offset: p.Offset, FollowerStart: p.LogStart, MaxBytes: p.MaxBytes,
+			CurrentEpoch: p.CurrentEpoch, LastFetchedEpoch: p.LastFetchedEpoch,
+		}
+		f.places = append(f.places, known)
+		known++
+	}
+	return known
+}
+
+func (f *fetchReply) Ready() bool               { return f.pending == nil }
+func (f *fetchReply) Await(ctx context.Context) { f.pending.Await(ctx) }
+
+func (f *fetchReply) Encode(out *server.Output) error {
+	for _, at := range f.places {
+		f.outcomes = append(f.outcomes, outcomeOf(&f.reads[at]))
+	}
+	if err := f.router.sessions.Finish(f.round, f.outcomes); err != nil {
+		f.response.errorCode = kafka.ErrorCode(err)
+		return f.response.encode(out)
+	}
+	for i, outcome := range f.outcomes {
+		if !outcome.Omit {
+			f.response.partitions = append(f.response.partitions,
+				f.answer(f.round.Partitions[i].Key, &f.reads[f.places[i]], outcome.Marks))
+		}
+	}
+	f.response.sessionID, f.response.brokers = f.round.SessionID, f.hints.brokers
+	return f.response.encode(out)
+}
+
+func outcomeOf(read *replicamanager.Read) fetchsession.Outcome {
+	if read.Err != nil {
+		none := fetchsession.Marks{HighWatermark: kafka.NoOffset, LastStable: kafka.NoOffset, LogStart: kafka.NoOffset}
+		return fetchsession.Outcome{Marks: none, Failed: true}
+	}
+	return fetchsession.Outcome{
+		Marks:      fetchsession.Marks{HighWatermark: read.HighWatermark, LastStable: read.LastStable, LogStart: read.LogStart},
+		HasRecords: read.Records.Len() > 0,
+		Redirects:  read.Diverging != kafka.NoEpochEnd || read.PreferredReplica != kafka.NoNode,
+	}
+}
+
+func (f *fetchReply) answer(key fetchsession.Key, read *replicamanager.Read, marks fetchsession.Marks) fetchedPartition {
+	p := fetchedPartition{
+		Key: key, Marks: marks, errorCode: kafka.ErrorCode(read.Err),
+		diverging: kafka.NoEpochEnd, preferredReplica: kafka.NoNode, leader: kafka.NoNode, leaderEpoch: int32(kafka.NoEpoch),
+	}
+	switch {
+	case read.Err == nil:
+		p.diverging, p.preferredReplica, p.records = read.Diverging, read.PreferredReplica, &read.Records
+	case f.response.version >= 16:
+		p.leader, p.leaderEpoch = f.router.leaderHint(&f.hints, read.Partition, read.Err)
+	case f.response.version < 6 && errors.Is(read.Err, kerr.KafkaStorageError):
+		p.errorCode = kerr.NotLeaderForPartition.Code // The client predates that error.
+	}
+	return p
+}
+
+func (f *fetchReply) Release() {
+	for i := range f.reads {
+		f.reads[i].Records.Release()
+	}
+	if cap(f.round.Partitions) > maxPooledItems {
+		return
+	}
+	*f = fetchReply{
+		round:    fetchsession.Round{Partitions: emptied(f.round.Partitions)},
+		response: fetchResponse{partitions: emptied(f.response.partitions)},
+		reads:    emptied(f.reads),
+		places:   f.places[:0],
+		outcomes: f.outcomes[:0],
+	}
+	fetchReplies.Put(f)
+}

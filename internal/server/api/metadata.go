@@ -1,0 +1,159 @@
+package api
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/server"
+)
+
+// With no authorizer, a client may do all that can be done to a resource.
+const (
+	allTopicOperations = 1<<kmsg.ACLOperationRead | 1<<kmsg.ACLOperationWrite | 1<<kmsg.ACLOperationDelete | commonOperations
+
+	allClusterOperations = 1<<kmsg.ACLOperationClusterAction | 1<<kmsg.ACLOperationIdempotentWrite | commonOperations
+
+	commonOperations = 1<<kmsg.ACLOperationCreate | 1<<kmsg.ACLOperationAlter | 1<<kmsg.ACLOperationDescribe |
+		1<<kmsg.ACLOperationDescribeConfigs | 1<<kmsg.ACLOperationAlterConfigs
+)
+
+func (r *Router) metadata(ctx context.Context, call *server.Call, req *kmsg.MetadataRequest) kmsg.Response {
+	asked := askedTopics(req)
+	view := clusterView{image: r.Images.Image(), version: req.Version}
+	if r.AutoCreateTopics && (req.AllowAutoTopicCreation || req.Version < 4) {
+		if missing := view.creatable(asked); len(missing) > 0 {
+			view.creating, view.refused = true, r.autoCreate(ctx, call, missing)
+			view.image = r.Images.Image()
+		}
+	}
+	view.live = liveBrokers(view.image, call.Listener.Name)
+
+	resp := kmsg.NewPtrMetadataResponse()
+	resp.Brokers, resp.ControllerID, resp.ClusterID = view.live, r.controllerFor(view.live), new(r.clusterID())
+	if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
+		for topic := range view.image.Topics() {
+			resp.Topics = append(resp.Topics, view.describe(topic))
+		}
+	}
+	for _, topic := range asked {
+		resp.Topics = append(resp.Topics, view.lookUp(topic))
+	}
+
+	if req.IncludeClusterAuthorizedOperations {
+		resp.AuthorizedOperations = allClusterOperations
+	}
+	if req.IncludeTopicAuthorizedOperations {
+		for i := range resp.Topics {
+			resp.Topics[i].AuthorizedOperations = allTopicOperations
+		}
+	}
+	return resp
+}
+
+// askedTopic is a topic by id or, if that is zero, by name.
+type askedTopic struct {
+	name string
+	id   kafka.UUID
+}
+
+// askedTopics drops repeats, each of which could cost a whole topic's reply.
+func askedTopics(req *kmsg.MetadataRequest) (asked []askedTopic) {
+	seen := make(map[askedTopic]bool)
+	for _, t := range req.Topics {
+		topic := askedTopic{id: t.TopicID}
+		if topic.id.IsZero() && t.Topic != nil {
+			topic.name = *t.Topic
+		}
+		if !seen[topic] {
+			seen[topic] = true
+			asked = append(asked, topic)
+		}
+	}
+	return asked
+}
+
+// clusterView answers one Metadata request from one image.
+type clusterView struct {
+	image   *metadata.Image
+	version int16
+	live    []brokerAddress
+
+	creating bool             // missing topics were to be created
+	refused  map[string]error // those that will not be
+}
+
+// creatable leaves out internal topics, which their coordinators create.
+func (v *clusterView) creatable(asked []askedTopic) (names []string) {
+	for _, t := range asked {
+		if v.image.Topic(t.name) == nil && kafka.ValidateTopicName(t.name) == nil && !kafka.IsInternalTopic(t.name) {
+			names = append(names, t.name)
+		}
+	}
+	return names
+}
+
+func (v *clusterView) lookUp(asked askedTopic) kmsg.MetadataResponseTopic {
+	missing := kmsg.NewMetadataResponseTopic()
+	if asked.id.IsZero() {
+		if topic := v.image.Topic(asked.name); topic != nil {
+			return v.describe(topic)
+		}
+		missing.Topic, missing.IsInternal = &asked.name, kafka.IsInternalTopic(asked.name)
+		missing.ErrorCode = v.whyMissing(asked.name).Code
+		return missing
+	}
+
+	missing.TopicID = asked.id
+	if v.version < 12 { // The field is older than its use.
+		missing.Topic, missing.ErrorCode = new(""), kerr.InvalidRequest.Code
+		return missing
+	}
+	if topic := v.image.TopicByID(asked.id); topic != nil {
+		return v.describe(topic)
+	}
+	missing.ErrorCode = kerr.UnknownTopicID.Code
+	return missing
+}
+
+func (v *clusterView) whyMissing(name string) *kerr.Error {
+	switch refusal := v.refused[name]; {
+	case kafka.ValidateTopicName(name) != nil || errors.Is(refusal, kerr.InvalidTopicException):
+		return kerr.InvalidTopicException
+	case v.creating && refusal == nil && !kafka.IsInternalTopic(name):
+		return kerr.LeaderNotAvailable
+	}
+	return kerr.UnknownTopicOrPartition
+}
+
+func (v *clusterView) describe(topic *metadata.Topic) kmsg.MetadataResponseTopic {
+	t := kmsg.NewMetadataResponseTopic()
+	t.Topic, t.TopicID, t.IsInternal = &topic.Name, topic.ID, kafka.IsInternalTopic(topic.Name)
+	t.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
+	for i, partition := range topic.Partitions {
+		t.Partitions[i] = v.describePartition(int32(i), partition)
+	}
+	return t
+}
+
+func (v *clusterView) describePartition(index int32, partition *metadata.Partition) kmsg.MetadataResponseTopicPartition {
+	p := kmsg.NewMetadataResponseTopicPartition()
+	p.Partition, p.Leader, p.LeaderEpoch = index, partition.Leader, int32(partition.LeaderEpoch)
+	p.Replicas, p.ISR = partition.Replicas, partition.ISR
+	for _, replica := range partition.Replicas {
+		if !listed(v.live, replica) {
+			p.OfflineReplicas = append(p.OfflineReplicas, replica)
+		}
+	}
+	if !listed(v.live, partition.Leader) {
+		p.Leader, p.ErrorCode = kafka.NoNode, kerr.LeaderNotAvailable.Code
+		if leader := v.image.Broker(partition.Leader); leader != nil && !leader.Fenced && v.version >= 6 {
+			p.ErrorCode = kerr.ListenerNotFound.Code
+		}
+	}
+	return p
+}

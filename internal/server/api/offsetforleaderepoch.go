@@ -1,0 +1,30 @@
+package api
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/server"
+)
+
+func (r *Router) offsetForLeaderEpoch(_ context.Context, _ *server.Call, req *kmsg.OffsetForLeaderEpochRequest) kmsg.Response {
+	resp := kmsg.NewPtrOffsetForLeaderEpochResponse()
+	for _, topic := range req.Topics {
+		answers := kmsg.NewOffsetForLeaderEpochResponseTopic()
+		answers.Topic = topic.Topic
+		for _, p := range topic.Partitions {
+			tp := kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
+			end, err := r.Replicas.EndOfEpoch(tp, kafka.LeaderEpoch(p.CurrentLeaderEpoch), kafka.LeaderEpoch(p.LeaderEpoch))
+			if err != nil {
+				end = kafka.NoEpochEnd
+			}
+			answers.Partitions = append(answers.Partitions, kmsg.OffsetForLeaderEpochResponseTopicPartition{
+				Partition: p.Partition, ErrorCode: kafka.ErrorCode(err), LeaderEpoch: int32(end.Epoch), EndOffset: int64(end.End),
+			})
+		}
+		resp.Topics = append(resp.Topics, answers)
+	}
+	return resp
+}

@@ -1,0 +1,183 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/record"
+	"highwater/internal/replicamanager"
+	"highwater/internal/server"
+)
+
+const (
+	minProduceVersion = 3 // earlier ones carry an older record format
+
+	// adminClientID may write to internal topics, as in Kafka.
+	adminClientID = "__admin_client"
+
+	// maxPooledItems keeps the state of a rare, huge request out of the pools.
+	maxPooledItems = 4096
+)
+
+var produceReplies = sync.Pool{New: func() any { return new(produceReply) }}
+
+// produceReply holds a Produce request from decoding to encoding.
+type produceReply struct {
+	router  *Router
+	request produceRequest
+	hints   leaderHints
+	appends []replicamanager.Append
+	pending replicamanager.Pending
+
+	response kmsg.ProduceResponse
+	answers  []kmsg.ProduceResponseTopicPartition // backs the Partitions of all response.Topics
+	places   []int                                // of each append in answers
+}
+
+func (r *Router) produce(_ context.Context, call *server.Call) (server.Reply, error) {
+	if call.Version < minProduceVersion {
+		return nil, fmt.Errorf("versions below %d carry a record format that is not supported", minProduceVersion)
+	}
+	p := produceReplies.Get().(*produceReply)
+	if err := p.request.decode(call.Body, call.Version); err != nil {
+		p.Release()
+		return nil, err
+	}
+	p.router, p.hints.listener, p.response.Version = r, call.Listener.Name, call.Version
+	p.plan(r.Images.Image())
+	if len(p.appends) > 0 {
+		p.pending = r.Replicas.Produce(replicamanager.ProduceParams{
+			Acks:          p.request.acks,
+			Timeout:       millis(p.request.timeoutMillis),
+			AllowZstd:     call.Version >= 7,
+			AllowInternal: call.ClientID == adminClientID,
+		}, p.appends)
+	}
+	if p.request.acks != 0 {
+		return p, nil
+	}
+	defer p.Release()
+	return nil, p.firstError()
+}
+
+// plan lays out the response, and makes an append of each partition that is not
+// refused on sight.
+func (p *produceReply) plan(image *metadata.Image) {
+	p.answers = slices.Grow(p.answers, len(p.request.partitions))
+	for _, topic := range p.request.topics {
+		name, topicErr := topic.resolve(image)
+		first := len(p.answers)
+		for _, partition := range p.request.partitions[first : first+topic.partitions] {
+			answer := kmsg.NewProduceResponseTopicPartition()
+			answer.Partition = partition.index
+			switch {
+			case p.request.transactional:
+				p.fail(&answer, errNoTransactions)
+			case topicErr != nil:
+				p.fail(&answer, topicErr)
+			default:
+				tp := kafka.TopicPartition{Topic: name, Partition: partition.index}
+				p.appends = append(p.appends, replicamanager.Append{Partition: tp, TopicID: topic.id, Records: partition.records})
+				p.places = append(p.places, len(p.answers))
+			}
+			p.answers = append(p.answers, answer)
+		}
+		p.response.Topics = append(p.response.Topics,
+			kmsg.ProduceResponseTopic{Topic: name, TopicID: topic.id, Partitions: p.answers[first:]})
+	}
+}
+
+// resolve returns a name that outlives the frame: the image's, if it has one.
+func (t produceTopic) resolve(image *metadata.Image) (string, error) {
+	if t.name == nil {
+		if topic := image.TopicByID(t.id); topic != nil {
+			return topic.Name, nil
+		}
+		return "", kerr.UnknownTopicID
+	}
+	if topic := image.Topic(kbin.UnsafeString(t.name)); topic != nil {
+		return topic.Name, nil
+	}
+	return string(t.name), nil
+}
+
+// firstError closes the connection of a producer that reads no replies, which
+// is the only way to make it refresh its metadata.
+func (p *produceReply) firstError() error {
+	for i := range p.appends {
+		if a := &p.appends[i]; a.Err != nil {
+			return fmt.Errorf("a write to %q with acks=0 failed: %w", a.Partition, a.Err)
+		}
+	}
+	for i := range p.answers {
+		if err := kerr.ErrorForCode(p.answers[i].ErrorCode); err != nil {
+			return fmt.Errorf("a write with acks=0 failed: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *produceReply) Ready() bool               { return p.pending == nil }
+func (p *produceReply) Await(ctx context.Context) { p.pending.Await(ctx) }
+
+func (p *produceReply) Encode(out *server.Output) error {
+	for i := range p.appends {
+		a, answer := &p.appends[i], &p.answers[p.places[i]]
+		if a.Err == nil {
+			answer.BaseOffset, answer.LogAppendTime, answer.LogStartOffset = int64(a.BaseOffset), a.AppendTime, int64(a.LogStart)
+			continue
+		}
+		p.fail(answer, a.Err)
+		if p.response.Version >= 10 {
+			answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = p.router.leaderHint(&p.hints, a.Partition, a.Err)
+		}
+	}
+	for _, broker := range p.hints.brokers {
+		p.response.Brokers = append(p.response.Brokers, kmsg.ProduceResponseBroker(broker))
+	}
+	out.B = p.response.AppendTo(out.B)
+	return nil
+}
+
+func (p *produceReply) fail(answer *kmsg.ProduceResponseTopicPartition, err error) {
+	if p.response.Version < 4 && errors.Is(err, kerr.KafkaStorageError) {
+		err = kerr.NotLeaderForPartition // The client predates that error.
+	}
+	answer.BaseOffset, answer.LogAppendTime, answer.LogStartOffset = -1, -1, -1
+	answer.ErrorCode, answer.ErrorMessage = kafka.ErrorCode(err), kafka.ErrorMessage(err)
+	if rejected, ok := errors.AsType[*record.RejectedError](err); ok {
+		for _, fault := range rejected.Records {
+			answer.ErrorRecords = append(answer.ErrorRecords,
+				kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: fault.Index, ErrorMessage: &fault.Message})
+		}
+	}
+}
+
+func (p *produceReply) Release() {
+	if cap(p.request.topics)+cap(p.request.partitions) > maxPooledItems {
+		return
+	}
+	*p = produceReply{
+		request:  produceRequest{topics: emptied(p.request.topics), partitions: emptied(p.request.partitions)},
+		appends:  emptied(p.appends),
+		response: kmsg.ProduceResponse{Topics: emptied(p.response.Topics)},
+		answers:  emptied(p.answers),
+		places:   p.places[:0],
+	}
+	produceReplies.Put(p)
+}
+
+// emptied keeps a slice's memory, but nothing that it pointed to.
+func emptied[T any](items []T) []T {
+	clear(items)
+	return items[:0]
+}

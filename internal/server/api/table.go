@@ -1,0 +1,120 @@
+package api
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/peer"
+	"highwater/internal/server"
+)
+
+// table lists every API. Produce is listed from v0, which produce refuses,
+// because older librdkafka does not compress otherwise.
+func (r *Router) table() []row {
+	return []row{
+		{key: kmsg.Produce, max: 13, on: clients, handler: handler{serve: r.produce, bulk: true}},
+		{key: kmsg.Fetch, min: 4, max: 18, on: clients, handler: handler{serve: r.fetch, fromNode: isFollowerFetch}},
+		{key: kmsg.ListOffsets, min: 1, max: 11, on: clients, handler: blocking(r.listOffsets)},
+		{key: kmsg.Metadata, max: 13, on: clients, handler: blocking(r.metadata)},
+		{key: kmsg.ApiVersions, max: 5, on: clients | admins, handler: blocking(r.apiVersions)},
+		{key: kmsg.CreateTopics, max: 7, on: clients | admins, handler: blocking(r.createTopics)},
+		{key: kmsg.DeleteTopics, max: 6, on: clients | admins, handler: blocking(r.deleteTopics)},
+		{key: kmsg.InitProducerID, max: 5, on: clients, handler: blocking(r.initProducerID)},
+		{key: kmsg.OffsetForLeaderEpoch, max: 4, on: clients, handler: blocking(r.offsetForLeaderEpoch)},
+		{key: kmsg.DescribeCluster, max: 2, on: clients | admins, handler: blocking(r.describeCluster)},
+
+		{key: kmsg.AlterPartition, min: 2, max: 3, on: toController, handler: blocking(r.alterPartition)},
+		{key: kmsg.Envelope, on: toController, handler: blocking(r.envelope)},
+		{key: kmsg.BrokerRegistration, max: 4, on: toController, handler: blocking(r.registerBroker)},
+		{key: kmsg.BrokerHeartbeat, max: 2, on: toController, handler: blocking(r.heartbeat)},
+		{key: kmsg.AllocateProducerIDs, on: toController, handler: blocking(r.allocateProducerIDs)},
+
+		{key: kmsg.LeaderAndISR, min: 5, max: 7, on: toBroker, handler: blocking(r.leaderAndISR)},
+		{key: kmsg.Key(peer.KeyBrokerProbe), on: toBroker, handler: private(r.probe)},
+		{key: kmsg.Key(peer.KeyQuorum), on: toNode, handler: private(r.quorumRequest)},
+		{key: kmsg.Key(peer.KeyRaftMessages), on: toNode, handler: handler{serve: r.raftMessages}},
+	}
+}
+
+// row is one API.
+type row struct {
+	key      kmsg.Key
+	min, max int16
+	on       audience
+	handler
+
+	routes []server.Route // by version
+}
+
+// audience says who calls an API, and so which listeners serve it.
+type audience uint8
+
+const (
+	clients      audience = 1 << iota // on a broker's listeners
+	admins                            // clients of the controller's listener, directly or in an Envelope
+	toController                      // from brokers, on the controller's listener
+	toBroker                          // from the controller, where node-to-node traffic arrives
+	toNode                            // from any node, likewise
+
+	advertised = clients | admins | toController
+)
+
+func (r *Router) audienceOf(l *server.Listener) (a audience) {
+	isBroker := r.Replicas != nil
+	if l.Clients && isBroker {
+		a |= clients
+	}
+	if l.Controller && r.Controller != nil {
+		a |= admins | toController
+	}
+	if l.Nodes {
+		a |= toNode
+	}
+	if l.Nodes && isBroker {
+		a |= toBroker
+	}
+	return a
+}
+
+func (w *row) prepare() {
+	route := server.Route{Class: server.Control, FromNode: w.fromNode, Serve: w.serve}
+	switch {
+	case w.bulk:
+		route.Class = server.Bulk
+	case w.on&(clients|admins) == 0:
+		route.Class = server.Internal
+	}
+	for version := range w.max + 1 {
+		if request := w.key.Request(); request != nil {
+			request.SetVersion(version)
+			route.Flexible = request.IsFlexible()
+		}
+		w.routes = append(w.routes, route)
+	}
+}
+
+// Route implements server.Router. As in Kafka, a request that is not served
+// closes the connection, unless it asks which ones are.
+func (r *Router) Route(l *server.Listener, key, version int16) (*server.Route, error) {
+	row, err := r.find(r.audienceOf(l), key, version)
+	switch {
+	case err == nil:
+		return &row.routes[version], nil
+	case row != nil && row.key == kmsg.ApiVersions:
+		return row.unsupportedVersionRoute(), nil
+	}
+	return nil, err
+}
+
+// find returns the row beside an error if only the version is wrong.
+func (r *Router) find(caller audience, key, version int16) (*row, error) {
+	row := r.rows[key]
+	switch {
+	case row == nil || row.on&caller == 0:
+		return nil, fmt.Errorf("API %d (%s) is not served on this listener", key, kmsg.NameForKey(key))
+	case version < row.min || version > row.max:
+		return row, fmt.Errorf("%s is served in versions %d to %d, not %d", row.key.Name(), row.min, row.max, version)
+	}
+	return row, nil
+}

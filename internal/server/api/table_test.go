@@ -1,0 +1,192 @@
+package api
+
+import (
+	"context"
+	"maps"
+	"net"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/goleak"
+	"go.uber.org/zap"
+
+	"highwater/internal/controller"
+	"highwater/internal/peer"
+	"highwater/internal/replicamanager"
+	"highwater/internal/server"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var (
+	clientListener     = server.Listener{Clients: true}
+	sharedListener     = server.Listener{Clients: true, Nodes: true}
+	controllerListener = server.Listener{Nodes: true, Controller: true}
+)
+
+// routerFor has the roles but nothing behind them, which is enough for routing.
+func routerFor(isBroker, isController bool) *Router {
+	var services Services
+	if isBroker {
+		services.Replicas = new(replicamanager.Manager)
+	}
+	if isController {
+		services.Controller = new(controller.Controller)
+	}
+	return New(services)
+}
+
+// ask sends one request to a server on loopback.
+func ask(t *testing.T, r *Router, info server.Listener, request kmsg.Request) (kmsg.Response, error) {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := server.New(server.Settings{MaxRequestBytes: 1 << 20}, r, zap.NewNop())
+	defer s.Close()
+	s.Serve(l, info)
+	s.AdmitClients()
+	client := peer.NewClient(peer.DialTCP, "test")
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	reply, err := client.Do(ctx, peer.Endpoint{Address: l.Addr().String()}, request)
+	if ctx.Err() != nil {
+		t.Fatal("neither a reply nor a closed connection")
+	}
+	return reply, err
+}
+
+func greeting(version int16) *kmsg.ApiVersionsRequest {
+	req := kmsg.NewPtrApiVersionsRequest()
+	req.Version, req.ClientSoftwareName, req.ClientSoftwareVersion = version, "test", "1.0"
+	return req
+}
+
+func TestEachListenerServesAndAdvertisesItsOwnAPIs(t *testing.T) {
+	forClients := []int16{0, 1, 2, 3, 18, 19, 20, 22, 23, 60}
+	forController := []int16{18, 19, 20, 56, 58, 60, 62, 63, 67}
+	forNodes := []int16{peer.KeyRaftMessages, peer.KeyQuorum}
+	forBrokers := append([]int16{kmsg.LeaderAndISR.Int16(), peer.KeyBrokerProbe}, forNodes...)
+	for name, c := range map[string]struct {
+		router             *Router
+		listener           server.Listener
+		advertised, hidden []int16
+	}{
+		"combined, clients":    {routerFor(true, true), clientListener, forClients, nil},
+		"combined, controller": {routerFor(true, true), controllerListener, forController, forBrokers},
+		"broker only":          {routerFor(true, false), sharedListener, forClients, forBrokers},
+		"controller only":      {routerFor(false, true), controllerListener, forController, forNodes},
+	} {
+		for version := range int16(6) {
+			reply, err := ask(t, c.router, c.listener, greeting(version))
+			if err != nil {
+				t.Fatal(err)
+			}
+			var advertised []int16
+			for _, api := range reply.(*kmsg.ApiVersionsResponse).ApiKeys {
+				advertised = append(advertised, api.ApiKey)
+			}
+			if !slices.Equal(advertised, c.advertised) {
+				t.Errorf("%s: v%d advertises %v", name, version, advertised)
+			}
+		}
+		for key, row := range c.router.rows {
+			_, err := c.router.Route(&c.listener, key, row.max)
+			if want := slices.Contains(c.advertised, key) || slices.Contains(c.hidden, key); want != (err == nil) {
+				t.Errorf("%s: routing API %d gives %v", name, key, err)
+			}
+		}
+	}
+}
+
+func TestClientsGetEveryVersionThatKafkaServes(t *testing.T) {
+	kafka44 := map[kmsg.Key][2]int16{
+		kmsg.Produce: {0, 13}, kmsg.Fetch: {4, 18}, kmsg.ListOffsets: {1, 11}, kmsg.Metadata: {0, 13},
+		kmsg.ApiVersions: {0, 5}, kmsg.CreateTopics: {2, 7}, kmsg.DeleteTopics: {1, 6},
+		kmsg.InitProducerID: {0, 5}, kmsg.OffsetForLeaderEpoch: {2, 4}, kmsg.DescribeCluster: {0, 2},
+	}
+	rows := New(Services{}).rows
+	for key, versions := range kafka44 {
+		if row := rows[key.Int16()]; row.min > versions[0] || row.max != versions[1] {
+			t.Errorf("%s is served in %d to %d, and by Kafka in %v", key.Name(), row.min, row.max, versions)
+		}
+	}
+}
+
+func TestEveryHandlerTakesItsOwnRequestAndRefusesHalfOfOne(t *testing.T) {
+	r := New(Services{})
+	if len(r.rows) != len(r.table()) {
+		t.Error("a key has two rows")
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.rows)) {
+		row, request := r.rows[key], kmsg.RequestForKey(key)
+		if request == nil {
+			continue // A private key's owner gives its body a meaning.
+		}
+		if row.max > request.MaxVersion() {
+			t.Errorf("kmsg cannot decode %s v%d", row.key.Name(), row.max)
+		}
+		request.SetVersion(row.max)
+		body := request.AppendTo(nil)
+		call := server.Call{Listener: &clientListener, Key: key, Version: row.max, Body: body[:len(body)/2]}
+		if _, err := row.serve(t.Context(), &call); err == nil {
+			t.Errorf("half a %s request was accepted", row.key.Name())
+		}
+	}
+}
+
+// futureGreeting is of a version that we do not know. It expects a v0 reply.
+type futureGreeting struct{ *kmsg.ApiVersionsRequest }
+
+type oldestReply struct{ kmsg.ApiVersionsResponse }
+
+func (futureGreeting) ResponseKind() kmsg.Response { return new(oldestReply) }
+func (*oldestReply) SetVersion(int16)              {}
+
+func TestANewerApiVersionsIsToldOurRange(t *testing.T) {
+	reply, err := ask(t, routerFor(true, true), clientListener, futureGreeting{greeting(99)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := reply.(*oldestReply)
+	if got.ErrorCode != kerr.UnsupportedVersion.Code || len(got.ApiKeys) != 1 || got.ApiKeys[0].ApiKey != 18 || got.ApiKeys[0].MaxVersion != 5 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAGreetingIsChecked(t *testing.T) {
+	unnamed, halfAddressed, misaddressed := greeting(3), greeting(5), greeting(5)
+	unnamed.ClientSoftwareName = ""
+	halfAddressed.NodeID = 7
+	misaddressed.NodeID, misaddressed.ClusterID = 7, new("cluster")
+	for req, want := range map[*kmsg.ApiVersionsRequest]*kerr.Error{
+		unnamed: kerr.InvalidRequest, halfAddressed: kerr.InvalidRequest, misaddressed: kerr.RebootstrapRequired,
+	} {
+		reply, err := ask(t, routerFor(true, true), clientListener, req)
+		if err != nil || reply.(*kmsg.ApiVersionsResponse).ErrorCode != want.Code {
+			t.Errorf("%+v: got %+v, %v; want %v", req, reply, err, want)
+		}
+	}
+}
+
+func TestWhatIsNotServedClosesTheConnection(t *testing.T) {
+	for _, request := range []kmsg.Request{
+		&kmsg.ProduceRequest{Version: 2, Acks: 1},
+		&kmsg.FetchRequest{Version: 3},
+		&kmsg.MetadataRequest{Version: 14},
+		&kmsg.MetadataRequest{Version: -1},
+		&kmsg.LeaderAndISRRequest{Version: 7},
+		&kmsg.EnvelopeRequest{},
+		&peer.Private{APIKey: peer.KeyQuorum},
+		&peer.Private{APIKey: -5},
+	} {
+		if reply, err := ask(t, routerFor(true, true), clientListener, request); err == nil {
+			t.Errorf("API %d v%d got %+v", request.Key(), request.GetVersion(), reply)
+		}
+	}
+}
