@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	producesInFlight = 5
+	fetchBytes       = 1 * mib
+)
+
+// load drives either server over one connection, with one ready-made batch, and
+// checks every reply.
+type load struct {
+	conn    net.Conn
+	replies *bufio.Reader
+	frame   []byte // the last reply
+	batch   []byte
+
+	sent, answered int32 // correlation ids
+	end            int64 // the offset after all that was acknowledged
+}
+
+func connect(ctx context.Context, s *server) (*load, error) {
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.address)
+	if err != nil {
+		return nil, err
+	}
+	return &load{conn: conn, replies: bufio.NewReader(conn), batch: newBatch()}, nil
+}
+
+func (l *load) close() { _ = l.conn.Close() }
+
+// produce appends that many bytes, with acks=all.
+func (l *load) produce(size int) error {
+	request := encode(&kmsg.ProduceRequest{
+		Version: produceVersion, Acks: -1, TimeoutMillis: 30_000,
+		Topics: []kmsg.ProduceRequestTopic{{Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: l.batch}}}},
+	})
+	for last := l.sent + int32(size/batchBytes); l.answered < last; {
+		for l.sent < min(last, l.answered+producesInFlight) {
+			if err := l.send(request); err != nil {
+				return err
+			}
+		}
+		if err := l.awaitAcknowledgement(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *load) awaitAcknowledgement() error {
+	reply := kmsg.ProduceResponse{Version: produceVersion}
+	if err := l.receive(&reply); err != nil {
+		return err
+	}
+	partition := reply.Topics[0].Partitions[0]
+	if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+		return err
+	}
+	if partition.BaseOffset != l.end {
+		return fmt.Errorf("a batch was acknowledged at offset %d, want %d", partition.BaseOffset, l.end)
+	}
+	l.end += recordsPerBatch
+	return nil
+}
+
+// fetchAll reads the log through, and compares it with what was produced.
+func (l *load) fetchAll() error {
+	for offset := int64(0); offset < l.end; {
+		records, err := l.fetch(offset)
+		if err != nil {
+			return err
+		}
+		if len(records) < batchBytes {
+			return fmt.Errorf("there is no batch at offset %d", offset)
+		}
+		for batch := range slices.Chunk(records[:len(records)-len(records)%batchBytes], batchBytes) {
+			if int64(binary.BigEndian.Uint64(batch)) != offset || !bytes.Equal(batch[magicAt:], l.batch[magicAt:]) {
+				return fmt.Errorf("the batch at offset %d is not the one that was sent", offset)
+			}
+			offset += recordsPerBatch
+		}
+	}
+	return nil
+}
+
+func (l *load) fetch(offset int64) ([]byte, error) {
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.FetchOffset, partition.PartitionMaxBytes = offset, fetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.Version, request.MinBytes, request.MaxWaitMillis = fetchVersion, 1, 500
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	if err := l.send(encode(request)); err != nil {
+		return nil, err
+	}
+	reply := kmsg.FetchResponse{Version: fetchVersion}
+	if err := l.receive(&reply); err != nil {
+		return nil, err
+	}
+	if err := kerr.ErrorForCode(reply.ErrorCode); err != nil {
+		return nil, err
+	}
+	fetched := reply.Topics[0].Partitions[0]
+	return fetched.RecordBatches, kerr.ErrorForCode(fetched.ErrorCode)
+}
+
+// encode frames a request, with a null client id.
+func encode(request kmsg.Request) []byte {
+	return kmsg.NewRequestFormatter().AppendRequest(nil, request, 0)
+}
+
+func (l *load) send(request []byte) error {
+	l.sent++
+	binary.BigEndian.PutUint32(request[sizeBytes+requestCorrelationAt:], uint32(l.sent))
+	_, err := l.conn.Write(request)
+	return err
+}
+
+func (l *load) receive(reply kmsg.Response) (err error) {
+	if l.frame, err = readFrame(l.replies, l.frame); err != nil {
+		return err
+	}
+	l.answered++
+	if id := int32(binary.BigEndian.Uint32(l.frame)); id != l.answered {
+		return fmt.Errorf("got the reply to request %d, want %d", id, l.answered)
+	}
+	return reply.ReadFrom(l.frame[replyHeaderBytes:])
+}

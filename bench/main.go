@@ -1,0 +1,111 @@
+// Command bench measures the broker against its targets.
+//
+//	go run ./bench [row...]
+//
+// CPU figures stand beside those of a bare loop that does only the unavoidable
+// work, in the same run, so their ratio says more about the broker than about
+// the machine. Files go to the temporary directory, at most 300 MiB at a time,
+// and are removed. It needs Linux.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"highwater/test/proc"
+)
+
+// row is one line of the report.
+type row struct {
+	name   string // on the command line
+	figure string
+	unit   string
+	// target is the greatest value that passes: a ratio to the bare loop if the
+	// row has one, and else in the row's unit.
+	target  float64
+	measure func(context.Context, lab) (result, error)
+}
+
+type result struct {
+	broker float64
+	bare   float64 // zero if there is nothing to compare with
+}
+
+var rows = []row{
+	{"produce", "server CPU per GiB produced (16 KiB batches of 16 records, five in flight)", "s", 1.5, besideBareLoop(produceCost)},
+	{"fetch", "server CPU per GiB fetched (1 MiB fetches)", "s", 1.5, besideBareLoop(fetchCost)},
+	{"start", "exec on an empty directory to the first acknowledged write", "ms", 100, alone(timeToFirstWrite)},
+	{"memory", "resident memory, idle", "MiB", 30, alone(idleMemory)},
+}
+
+func main() {
+	var err error
+	if path := os.Getenv(bareVariable); path != "" {
+		err = runBareLoop(path)
+	} else {
+		flag.Usage = usage
+		flag.Parse()
+		err = run(flag.Args())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func usage() {
+	fmt.Fprintln(os.Stderr, "Usage: go run ./bench [row...]\n\nRows, all by default:")
+	for _, r := range rows {
+		fmt.Fprintf(os.Stderr, "  %-10s %s\n", r.name, r.figure)
+	}
+}
+
+func run(names []string) error {
+	chosen, err := choose(names)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	binary, remove, err := proc.Build()
+	if err != nil {
+		return err
+	}
+	defer remove()
+
+	table := newTable(os.Stdout)
+	defer table.flush() // a failure does not lose the rows before it
+	for _, r := range chosen {
+		fmt.Fprintf(os.Stderr, "measuring %s\n", r.name)
+		measured, err := r.measure(ctx, lab{binary})
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
+		table.add(r, measured)
+	}
+	return nil
+}
+
+func choose(names []string) ([]row, error) {
+	if len(names) == 0 {
+		return rows, nil
+	}
+	var known []string
+	for _, r := range rows {
+		known = append(known, r.name)
+	}
+	var chosen []row
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("no row is named %q; there are %v", name, known)
+		}
+		chosen = append(chosen, rows[i])
+	}
+	return chosen, nil
+}
