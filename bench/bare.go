@@ -24,7 +24,7 @@ type bareLoop struct {
 
 	produced kmsg.ProduceResponse
 	fetched  kmsg.FetchResponse
-	reply    []byte
+	reply    []byte // not yet written
 }
 
 func runBareLoop(path string) error {
@@ -50,7 +50,8 @@ func runBareLoop(path string) error {
 	return b.serve()
 }
 
-// serve takes as many requests as have arrived in one read, and uses them in place.
+// serve takes as many requests as have arrived in one read, uses them in place,
+// and answers them in one write.
 func (b *bareLoop) serve() error {
 	requests := bufio.NewReaderSize(b.conn, 2*producesInFlight*batchBytes)
 	for {
@@ -73,6 +74,11 @@ func (b *bareLoop) serve() error {
 			return err
 		}
 		_, _ = requests.Discard(len(frame)) // cannot fail for bytes that were peeked
+		if requests.Buffered() < batchBytes {
+			if err := b.flush(); err != nil {
+				return err
+			}
+		}
 	}
 }
 
@@ -90,8 +96,7 @@ func (b *bareLoop) produce(request []byte) error {
 
 	b.produced.Topics[0].Partitions[0].BaseOffset = offset
 	b.encodeReply(request, &b.produced, 0)
-	_, err := b.conn.Write(b.reply)
-	return err
+	return nil
 }
 
 func (b *bareLoop) fetch(request []byte) error {
@@ -105,7 +110,7 @@ func (b *bareLoop) fetch(request []byte) error {
 
 	b.encodeReply(request, &b.fetched, length)
 	binary.BigEndian.PutUint32(b.reply[len(b.reply)-sizeBytes:], uint32(length)) // that of the records
-	if _, err := b.conn.Write(b.reply); err != nil {
+	if err := b.flush(); err != nil {
 		return err
 	}
 	if _, err := b.log.Seek(position, io.SeekStart); err != nil {
@@ -117,8 +122,18 @@ func (b *bareLoop) fetch(request []byte) error {
 
 // encodeReply frames a reply whose last bytes will follow apart.
 func (b *bareLoop) encodeReply(request []byte, reply kmsg.Response, following int64) {
-	b.reply = binary.BigEndian.AppendUint32(b.reply[:0], 0)
+	start := len(b.reply)
+	b.reply = binary.BigEndian.AppendUint32(b.reply, 0)
 	b.reply = append(b.reply, request[requestCorrelationAt:][:replyHeaderBytes]...)
 	b.reply = reply.AppendTo(b.reply)
-	binary.BigEndian.PutUint32(b.reply, uint32(int64(len(b.reply)-sizeBytes)+following))
+	binary.BigEndian.PutUint32(b.reply[start:], uint32(int64(len(b.reply)-start-sizeBytes)+following))
+}
+
+func (b *bareLoop) flush() error {
+	if len(b.reply) == 0 {
+		return nil
+	}
+	_, err := b.conn.Write(b.reply)
+	b.reply = b.reply[:0]
+	return err
 }
