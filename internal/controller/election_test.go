@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"highwater/internal/kafka"
+	"highwater/test/property"
 )
 
 func TestOnlyANewLeaderBumpsTheLeaderEpochAndEachChangeHasItsCause(t *testing.T) {
@@ -229,7 +230,7 @@ func TestARetriedRegistrationChangesNothing(t *testing.T) {
 
 // The model tracks which replicas hold every committed record.
 func TestISRAndELRMembersAreCompleteUnderRandomEvents(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		minISR := rapid.IntRange(1, 3).Draw(t, "minISR")
 		s := replicated(t, minISR)
 		broker := rapid.Int32Range(1, 3)

@@ -8,10 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"highwater/internal/kafka"
+	"highwater/test/property"
 )
 
 func TestEpochCacheAgreesWithAnEpochPerOffset(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var cache epochCache
 		var epochs []kafka.LeaderEpoch // by offset
 		start, current := 0, kafka.LeaderEpoch(1)

@@ -3,7 +3,6 @@ package logstore
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -24,10 +23,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// Defaults, which the command line can override.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
 	goleak.VerifyTestMain(m)
 }
 

@@ -17,6 +17,7 @@ import (
 	"highwater/internal/record"
 	"highwater/internal/topicconfig"
 	"highwater/internal/vfs/memfs"
+	"highwater/test/property"
 )
 
 // model is a log as a plain list of batches, beside the real one.
@@ -30,7 +31,7 @@ type model struct {
 }
 
 func TestLogAgreesWithAListOfBatches(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		cfg := *topicconfig.Resolve()
 		cfg.SegmentBytes = rapid.SampledFrom([]int64{1, 250, 700, 1 << 20}).Draw(t, "segment bytes")
 		cfg.IndexIntervalBytes = rapid.SampledFrom([]int{0, 150, 4096}).Draw(t, "index interval")

@@ -1,9 +1,7 @@
 package metadata_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -17,12 +15,8 @@ import (
 	"highwater/internal/metadata"
 	"highwater/internal/metadata/metadatatest"
 	"highwater/internal/topicconfig"
+	"highwater/test/property"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // The command line is parsed later, and wins.
-	os.Exit(m.Run())
-}
 
 // view is all that can be read from an image.
 type view struct {
@@ -46,7 +40,7 @@ func viewOf(im *metadata.Image, ids []kafka.UUID) view {
 }
 
 func TestASnapshotRestoresAnEqualImage(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		c := metadatatest.New()
 		var ids []kafka.UUID
 		some := rapid.SliceOfNDistinct(rapid.Int32Range(1, 4), 1, 3, rapid.ID)

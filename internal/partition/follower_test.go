@@ -14,6 +14,7 @@ import (
 	"highwater/internal/record/recordtest"
 	"highwater/internal/topicconfig"
 	"highwater/internal/vfs/memfs"
+	"highwater/test/property"
 )
 
 type fataler interface {
@@ -76,7 +77,7 @@ func fetchOnce(t fataler, follower, leader *Partition) bool {
 }
 
 func TestFollowersConvergeAfterAnySequenceOfFailovers(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		replicas := []*Partition{newPartition(t, 0), newPartition(t, 1), newPartition(t, 2)}
 		var leader *Partition
 		for epoch := range kafka.LeaderEpoch(rapid.IntRange(1, 8).Draw(t, "epochs")) {

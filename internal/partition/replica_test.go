@@ -8,10 +8,11 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/test/property"
 )
 
 func TestARemoteReplicaIsCaughtUpAsOfTheLastEndThatItReached(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		type fetch struct {
 			at             time.Time
 			end, leaderEnd kafka.Offset

@@ -1,0 +1,19 @@
+// Broker is Highwater's one binary: a Kafka-compatible broker and controller.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"highwater/internal/cli"
+)
+
+func main() {
+	// Signals stay caught to the end: a second one must not cut a sync short.
+	ctx, release := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	status := cli.Run(ctx, cli.Process{Args: os.Args[1:], Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr})
+	release()
+	os.Exit(status)
+}

@@ -1,0 +1,50 @@
+package node
+
+import (
+	"fmt"
+
+	"highwater/internal/fetcher"
+	"highwater/internal/lifecycle"
+	"highwater/internal/peer"
+	"highwater/internal/replicamanager"
+)
+
+// broker is the parts that only a node with the broker role has.
+type broker struct {
+	lifecycle *lifecycle.Broker
+	replicas  *replicamanager.Manager
+	isrLine   *peer.ControllerClient
+}
+
+func (n *Node) newBroker() *broker {
+	b := &broker{
+		lifecycle: lifecycle.New(lifecycleSettings(n.cfg), n.images, n.controllerLine("heartbeat"), n.env.Logger),
+		isrLine:   n.controllerLine("isr"),
+	}
+	b.replicas = replicamanager.New(replicaSettings(n.cfg), replicamanager.Parts{
+		Dirs:        n.dirs,
+		Images:      n.images.Images(),
+		BrokerEpoch: b.lifecycle.Epoch,
+		Controller:  b.isrLine,
+		NewFetchers: func(cluster fetcher.Cluster) replicamanager.Fetchers {
+			return fetcher.NewManager(fetcherSettings(n.cfg), cluster, n.env.Dial, n.env.Logger)
+		},
+		Logger:  n.env.Logger,
+		Metrics: n.env.Registry,
+	})
+	return b
+}
+
+// controllerLine returns a connection of its own, so that one kind of request
+// never waits behind another.
+func (n *Node) controllerLine(purpose string) *peer.ControllerClient {
+	return peer.NewControllerClient(n.env.Dial, fmt.Sprintf("broker-%d-%s", n.cfg.NodeID(), purpose), n.quorum.Controller())
+}
+
+// close returns the epoch at which the broker stopped.
+func (b *broker) close() int64 {
+	b.lifecycle.Close()
+	b.replicas.Close()
+	b.isrLine.Close()
+	return b.lifecycle.Epoch()
+}

@@ -1,0 +1,125 @@
+package node
+
+import (
+	"cmp"
+
+	"highwater/config"
+	"highwater/internal/controller"
+	"highwater/internal/fetcher"
+	"highwater/internal/lifecycle"
+	"highwater/internal/logstore/dirs"
+	"highwater/internal/metadata"
+	"highwater/internal/peer"
+	"highwater/internal/quorum"
+	"highwater/internal/replicamanager"
+	"highwater/internal/server"
+	"highwater/internal/server/api"
+	"highwater/internal/topicconfig"
+)
+
+// This file fills each package's own settings from the node's.
+
+func nodeEndpoint(cfg *config.Config) peer.Endpoint {
+	l := nodeListener(cfg)
+	return peer.Endpoint{Listener: l.Name, Address: l.AdvertisedAddress()}
+}
+
+func dirsSettings(cfg *config.Config) dirs.Settings {
+	return dirs.Settings{
+		NodeID:             cfg.NodeID(),
+		ClusterID:          cfg.ClusterID(),
+		LogDirs:            cfg.LogDirs(),
+		MetadataDir:        cfg.MetadataDir(),
+		Defaults:           topicconfig.Resolve(cfg.TopicDefaults()),
+		ProducerExpiry:     cfg.Duration("producer.id.expiration.ms"),
+		CheckpointInterval: cfg.Duration("log.flush.offset.checkpoint.interval.ms"),
+		RecoveryThreads:    cfg.Int("num.recovery.threads.per.data.dir"),
+	}
+}
+
+func quorumSettings(cfg *config.Config, storedClusterID string) quorum.Settings {
+	s := quorum.Settings{
+		NodeID:             cfg.NodeID(),
+		IsController:       cfg.IsController(),
+		Endpoint:           nodeEndpoint(cfg),
+		ControllerListener: cfg.ControllerListener(),
+		ClusterID:          cmp.Or(storedClusterID, cfg.ClusterID()),
+		WasMember:          storedClusterID != "",
+		ElectionTimeout:    cfg.Duration("controller.quorum.election.timeout.ms"),
+		SnapshotEvery:      uint64(cfg.Int64("highwater.metadata.snapshot.entries")),
+	}
+	for _, seed := range cfg.Seeds() {
+		s.Seeds = append(s.Seeds, quorum.Seed(seed))
+	}
+	return s
+}
+
+func controllerSettings(cfg *config.Config) controller.Settings {
+	return controller.Settings{
+		NodeID:                   cfg.NodeID(),
+		SessionTimeout:           cfg.Duration("broker.session.timeout.ms"),
+		DefaultPartitions:        int32(cfg.Int("num.partitions")),
+		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
+		DeleteTopicEnable:        cfg.Bool("delete.topic.enable"),
+		TopicDefaults:            cfg.TopicDefaults(),
+	}
+}
+
+func lifecycleSettings(cfg *config.Config) lifecycle.Settings {
+	s := lifecycle.Settings{
+		NodeID:            cfg.NodeID(),
+		Rack:              cfg.String("broker.rack"),
+		Endpoint:          nodeEndpoint(cfg),
+		TopicDefaults:     cfg.TopicDefaults(),
+		HeartbeatInterval: cfg.Duration("broker.heartbeat.interval.ms"),
+		SessionTimeout:    cfg.Duration("broker.session.timeout.ms"),
+	}
+	for _, l := range cfg.Listeners() {
+		if !l.Controller {
+			s.Listeners = append(s.Listeners, metadata.Listener{Name: l.Name, Host: l.AdvertisedHost, Port: l.AdvertisedPort})
+		}
+	}
+	return s
+}
+
+func replicaSettings(cfg *config.Config) replicamanager.Settings {
+	return replicamanager.Settings{
+		NodeID:              cfg.NodeID(),
+		InterBrokerListener: cfg.InterBrokerListener(),
+		MaxLag:              cfg.Duration("replica.lag.time.max.ms"),
+		CheckpointInterval:  cfg.Duration("replica.high.watermark.checkpoint.interval.ms"),
+		TopicDefaults:       cfg.TopicDefaults(),
+	}
+}
+
+func fetcherSettings(cfg *config.Config) fetcher.Settings {
+	return fetcher.Settings{
+		NodeID:            cfg.NodeID(),
+		FetchersPerBroker: cfg.Int("num.replica.fetchers"),
+		MaxWait:           cfg.Duration("replica.fetch.wait.max.ms"),
+		MinBytes:          int32(cfg.Int("replica.fetch.min.bytes")),
+		MaxBytes:          int32(cfg.Int("replica.fetch.response.max.bytes")),
+		PartitionMaxBytes: int32(cfg.Int("replica.fetch.max.bytes")),
+		Backoff:           cfg.Duration("replica.fetch.backoff.ms"),
+		Timeout:           cfg.Duration("replica.socket.timeout.ms"),
+	}
+}
+
+func serverSettings(cfg *config.Config) server.Settings {
+	return server.Settings{
+		MaxRequestBytes:    cfg.Int("socket.request.max.bytes"),
+		QueuedRequestBytes: cfg.Int64("queued.max.request.bytes"),
+		IdleTimeout:        cfg.Duration("connections.max.idle.ms"),
+	}
+}
+
+func apiSettings(cfg *config.Config) api.Settings {
+	return api.Settings{
+		NodeID:                   cfg.NodeID(),
+		AutoCreateTopics:         cfg.Bool("auto.create.topics.enable"),
+		DefaultPartitions:        int32(cfg.Int("num.partitions")),
+		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
+		FetchMaxBytes:            int32(cfg.Int("fetch.max.bytes")),
+		FetchSessionSlots:        cfg.Int("max.incremental.fetch.session.cache.slots"),
+	}
+}

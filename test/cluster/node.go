@@ -1,0 +1,186 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"highwater/config"
+	"highwater/internal/node"
+	"highwater/internal/peer"
+	"highwater/internal/quorum"
+	"highwater/internal/vfs/memfs"
+	"highwater/test/memnet"
+)
+
+// Where every node keeps its data, and listens.
+const (
+	DataDir        = "/data"
+	ClientPort     = 9092
+	ControllerPort = 9093
+)
+
+// Node is one machine, whose storage outlives its process.
+type Node struct {
+	*node.Node // nil while it is down
+
+	ID       int32
+	Host     string // a new name takes effect at the next Start
+	Settings []string
+	Disk     *memfs.FS
+	Raft     *quorum.Memory
+
+	c        *Cluster
+	host     *memnet.Host
+	registry *prometheus.Registry
+	dead     *atomic.Bool
+}
+
+func newNode(c *Cluster, id int32) *Node {
+	n := &Node{ID: id, Host: Host(id), Disk: memfs.New(), Raft: quorum.NewMemory(), c: c}
+	if c.shape.NodeSettings != nil {
+		n.Settings = c.shape.NodeSettings(id)
+	}
+	return n
+}
+
+// NewNode returns a machine that is not started, and no part of the final
+// checks. It is a broker unless the shape lists id as only a controller.
+func (c *Cluster) NewNode(id int32, host string) *Node {
+	n := newNode(c, id)
+	n.Host = host
+	return n
+}
+
+// Address returns where clients reach the node.
+func (n *Node) Address() string { return fmt.Sprint(n.Host, ":", ClientPort) }
+
+// Running reports whether the node's process is up.
+func (n *Node) Running() bool { return n.Node != nil }
+
+func (n *Node) settings() []string {
+	shape := n.c.shape
+	var roles, listeners, voters []string
+	isController := slices.Contains(shape.Controllers, n.ID)
+	if slices.Contains(shape.Brokers, n.ID) || !isController {
+		roles, listeners = append(roles, "broker"), append(listeners, "PLAINTEXT://"+n.Address())
+	}
+	if isController {
+		roles, listeners = append(roles, "controller"), append(listeners, fmt.Sprint("CONTROLLER://", n.Host, ":", ControllerPort))
+	}
+	for _, id := range shape.Controllers {
+		voters = append(voters, fmt.Sprint(id, "@", Host(id), ":", ControllerPort))
+	}
+	return slices.Concat([]string{
+		fmt.Sprint("node.id=", n.ID),
+		"process.roles=" + strings.Join(roles, ","),
+		"listeners=" + strings.Join(listeners, ","),
+		"controller.listener.names=CONTROLLER",
+		"controller.quorum.voters=" + strings.Join(voters, ","),
+		"log.dirs=" + DataDir,
+		"highwater.http.address=",
+	}, shape.Settings, n.Settings)
+}
+
+// Start starts the node's process, without waiting for it to serve.
+func (n *Node) Start() {
+	n.c.t.Helper()
+	cfg, err := config.Load(config.Sources{Overrides: n.settings()})
+	n.c.must(err)
+	host, raft := n.c.Net.Host(n.Host), n.Raft
+	n.host, n.registry, n.dead = host, prometheus.NewRegistry(), new(atomic.Bool)
+	n.Node, err = node.Start(cfg, node.Env{
+		FS:       n.Disk,
+		OpenRaft: func(string) (quorum.Storage, error) { return raft, nil },
+		Listen:   host.Listen,
+		Dial:     func(ctx context.Context, to peer.Endpoint) (net.Conn, error) { return host.Dial(ctx, to.Address) },
+		Logger:   n.c.journal.logger(n.Host, n.dead),
+		Registry: n.registry,
+	})
+	n.c.must(err)
+}
+
+// Terminate is SIGTERM. It returns when the process has exited.
+func (n *Node) Terminate() {
+	n.c.t.Helper()
+	n.c.journal.note("terminating", n.Host)
+	err := n.Stop()
+	n.host.Kill()
+	n.Node = nil
+	n.c.must(err)
+}
+
+// Kill is kill -9: the page cache survives.
+func (n *Node) Kill() { n.crash("killing", (*memfs.FS).Clone) }
+
+// CutPower kills the node and discards what it had not synced.
+func (n *Node) CutPower() { n.crash("cutting the power of", (*memfs.FS).PowerCut) }
+
+// Wipe kills the node, if it runs, and gives it empty storage.
+func (n *Node) Wipe() {
+	if n.Running() {
+		n.Kill()
+	}
+	n.Disk, n.Raft = memfs.New(), quorum.NewMemory()
+}
+
+// crash takes the network from the process and keeps a copy of its storage, so
+// that nothing it does while it winds down is ever seen.
+func (n *Node) crash(what string, survivor func(*memfs.FS) *memfs.FS) {
+	n.c.journal.note(what, n.Host)
+	n.dead.Store(true)
+	n.host.Kill()
+	ghost, disk := n.Node, n.Disk
+	n.Node, n.Disk, n.Raft = nil, survivor(disk), n.Raft.Clone()
+	disk.SetHook(nil)
+	n.c.ghosts.Go(func() { _ = ghost.Stop() })
+}
+
+// Isolate cuts the node off from all others, clients included.
+func (n *Node) Isolate() {
+	n.c.journal.note("isolating", n.Host)
+	n.c.Net.Isolate(n.Host)
+}
+
+// IsolateFromNodes cuts the node off from the other nodes, but not from clients.
+func (n *Node) IsolateFromNodes() {
+	n.Isolate()
+	n.c.Net.Heal(n.Host, "client")
+}
+
+// Rejoin undoes every cut that names the node.
+func (n *Node) Rejoin() {
+	n.c.journal.note("rejoining", n.Host)
+	n.c.Net.Rejoin(n.Host)
+}
+
+// Metric sums the series of a metric that have all the given label values.
+func (n *Node) Metric(name string, labelValues ...string) (sum float64) {
+	n.c.t.Helper()
+	families, err := n.registry.Gather()
+	n.c.must(err)
+	for _, family := range families {
+		if family.GetName() != name {
+			continue
+		}
+		for _, series := range family.GetMetric() {
+			matches := 0
+			for _, label := range series.GetLabel() {
+				if slices.Contains(labelValues, label.GetValue()) {
+					matches++
+				}
+			}
+			if matches >= len(labelValues) {
+				sum += series.GetGauge().GetValue() + series.GetCounter().GetValue()
+			}
+		}
+		return sum
+	}
+	n.c.t.Fatalf("node %d has no metric %s", n.ID, name)
+	return 0
+}

@@ -1,0 +1,84 @@
+package interop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+
+	"highwater/test/proc"
+)
+
+// driver is a client in another language: a program that lives as long as its
+// test. For each line {"op": NAME, "args": ARGS} on its standard input, it
+// prints a line {"result": RESULT} or {"error": MESSAGE}.
+type driver struct {
+	process *proc.Process
+	calls   *json.Encoder
+	replies *json.Decoder
+}
+
+func startDriver(t *testing.T, cmd *exec.Cmd) *driver {
+	stdin, calls, err := os.Pipe()
+	must(t, err)
+	replies, stdout, err := os.Pipe()
+	must(t, err)
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	process, err := proc.Spawn(cmd)
+	must(t, errors.Join(err, stdin.Close(), stdout.Close()))
+	t.Cleanup(func() {
+		process.Kill()
+		if t.Failed() {
+			t.Logf("%s printed:\n%s", cmd.Path, process.Output())
+		}
+		must(t, errors.Join(calls.Close(), replies.Close()))
+	})
+	return &driver{process, json.NewEncoder(calls), json.NewDecoder(replies)}
+}
+
+func (d *driver) call(ctx context.Context, op string, args, result any) error {
+	defer context.AfterFunc(ctx, d.process.Kill)()
+	reply := struct {
+		Result any
+		Error  string
+	}{Result: result}
+	err := d.calls.Encode(map[string]any{"op": op, "args": args})
+	if err == nil {
+		err = d.replies.Decode(&reply)
+	}
+	if err != nil {
+		return fmt.Errorf("the driver ended during %s: %w", op, errors.Join(err, ctx.Err()))
+	}
+	if reply.Error != "" {
+		return errors.New(reply.Error)
+	}
+	return nil
+}
+
+func (d *driver) produce(ctx context.Context, w write) error { return d.call(ctx, "produce", w, nil) }
+
+func (d *driver) consume(ctx context.Context, r read) (records []record, err error) {
+	err = d.call(ctx, "consume", r, &records)
+	return records, err
+}
+
+func (d *driver) describeCluster(ctx context.Context) (view clusterView, err error) {
+	err = d.call(ctx, "describeCluster", nil, &view)
+	return view, err
+}
+
+func (d *driver) listTopics(ctx context.Context) (names []string, err error) {
+	err = d.call(ctx, "listTopics", nil, &names)
+	return names, err
+}
+
+func (d *driver) createTopic(ctx context.Context, topic newTopic) error {
+	return d.call(ctx, "createTopic", topic, nil)
+}
+
+func (d *driver) deleteTopic(ctx context.Context, name string) error {
+	return d.call(ctx, "deleteTopic", name, nil)
+}

@@ -1,0 +1,109 @@
+package interop
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+var (
+	franzCodecs = map[string]kgo.CompressionCodec{
+		"none":   kgo.NoCompression(),
+		"gzip":   kgo.GzipCompression(),
+		"snappy": kgo.SnappyCompression(),
+		"lz4":    kgo.Lz4Compression(),
+		"zstd":   kgo.ZstdCompression(),
+	}
+	franzAcks = map[string]kgo.Acks{"0": kgo.NoAck(), "1": kgo.LeaderAck(), "all": kgo.AllISRAcks()}
+)
+
+// franz makes a new franz-go client for each operation.
+type franz struct{ bootstrap []string }
+
+func connectFranz(_ *testing.T, bootstrap []string) client { return franz{bootstrap} }
+
+func (f franz) with(use func(*kgo.Client) error, options ...kgo.Opt) error {
+	c, err := kgo.NewClient(append(options, kgo.SeedBrokers(f.bootstrap...), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return use(c)
+}
+
+func (f franz) produce(ctx context.Context, w write) error {
+	options := []kgo.Opt{kgo.ProducerBatchCompression(franzCodecs[w.Codec]), kgo.RequiredAcks(franzAcks[w.Acks])}
+	if w.Acks != "all" {
+		options = append(options, kgo.DisableIdempotentWrite())
+	}
+	var records []*kgo.Record
+	for _, value := range w.Values {
+		records = append(records, &kgo.Record{Topic: w.Topic, Partition: w.Partition, Value: []byte(value)})
+	}
+	return f.produceRecords(ctx, records, options...)
+}
+
+func (f franz) produceRecords(ctx context.Context, records []*kgo.Record, options ...kgo.Opt) error {
+	return f.with(func(c *kgo.Client) error { return c.ProduceSync(ctx, records...).FirstErr() }, options...)
+}
+
+func (f franz) consume(ctx context.Context, r read) (records []record, err error) {
+	from := kgo.NewOffset().At(r.Offset)
+	if r.Time != 0 {
+		from = kgo.NewOffset().AfterMilli(r.Time)
+	}
+	err = f.with(func(c *kgo.Client) error {
+		for len(records) < r.Count {
+			fetches := c.PollRecords(ctx, r.Count-len(records))
+			if err := fetches.Err(); err != nil {
+				return err
+			}
+			fetches.EachRecord(func(got *kgo.Record) { records = append(records, record{got.Offset, string(got.Value)}) })
+		}
+		return nil
+	}, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.Topic: {r.Partition: from}}))
+	return records, err
+}
+
+func (f franz) describeCluster(ctx context.Context) (view clusterView, err error) {
+	err = f.with(func(c *kgo.Client) error {
+		reply, err := kmsg.NewPtrDescribeClusterRequest().RequestWith(ctx, c)
+		if err != nil {
+			return err
+		}
+		view = clusterView{reply.ControllerID, map[int32]string{}}
+		for _, broker := range reply.Brokers {
+			view.Brokers[broker.NodeID] = fmt.Sprintf("%s:%d", broker.Host, broker.Port)
+		}
+		return kerr.ErrorForCode(reply.ErrorCode)
+	})
+	return view, err
+}
+
+func (f franz) listTopics(ctx context.Context) (names []string, err error) {
+	err = f.with(func(c *kgo.Client) error {
+		topics, err := kadm.NewClient(c).ListTopics(ctx)
+		names = topics.Names()
+		return err
+	})
+	return names, err
+}
+
+func (f franz) createTopic(ctx context.Context, topic newTopic) error {
+	return f.with(func(c *kgo.Client) error {
+		_, err := kadm.NewClient(c).CreateTopic(ctx, int32(topic.Partitions), int16(topic.Replicas), nil, topic.Name)
+		return err
+	})
+}
+
+func (f franz) deleteTopic(ctx context.Context, name string) error {
+	return f.with(func(c *kgo.Client) error {
+		_, err := kadm.NewClient(c).DeleteTopic(ctx, name)
+		return err
+	})
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Runs other projects' clients and tools against the broker. It needs kcat,
+# a JDK of version 17 or later, and Maven. Arguments go to go test.
+set -euo pipefail
+cd "$(dirname "$0")"
+cache=../../.cache
+
+for tool in go kcat java javac; do
+  if ! command -v "$tool" >/dev/null; then
+    echo "the interoperability tests need $tool" >&2
+    exit 1
+  fi
+done
+
+kafka/fetch.sh
+if [[ ! $cache/kafka/driver/Driver.class -nt java/Driver.java ]]; then
+  javac -proc:none -cp "$cache/kafka/lib/*" -d "$cache/kafka/driver" java/Driver.java
+fi
+
+# go test cannot see the broker or the clients change, so it must not cache.
+exec go test -count=1 -timeout 10m "$@" .
