@@ -83,13 +83,13 @@ func (c *Controller) followLeadership(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		c.logger.Info("This node is now the controller", zap.Uint64("controller_epoch", won.Term))
+		c.logger.Info("this node is now the controller", zap.Uint64("controller_epoch", won.Term))
 		t := c.beginTenure(ctx, won)
 		c.current.Store(t)
 		_, _ = c.quorum.Status().Await(ctx, func(s quorum.Status) bool { return !s.Active || s.Term != won.Term })
 		c.current.Store(nil)
 		t.end()
-		c.logger.Info("This node is no longer the controller", zap.Uint64("controller_epoch", won.Term))
+		c.logger.Info("this node is no longer the controller", zap.Uint64("controller_epoch", won.Term))
 	}
 }
 

@@ -142,7 +142,7 @@ func (d *draft) change(p partition, next successor) {
 	record.State.History = nil
 	d.add(metadata.Record{ChangePartition: &record})
 	if next.lossy {
-		d.log(zap.WarnLevel, "Elected a leader that is not known to hold every acknowledged record",
+		d.log(zap.WarnLevel, "elected a leader that is not known to hold every acknowledged record",
 			zap.Stringer("partition", p.name()), zap.Int32("leader", next.Leader), zap.String("cause", next.cause))
 	}
 }

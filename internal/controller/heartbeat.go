@@ -59,6 +59,6 @@ func (d *draft) stopBroker(id int32, epoch int64) error {
 	}
 	d.addVisibly(metadata.Record{ChangeBroker: &metadata.BrokerChange{ID: id, Fenced: true, Stopping: true}})
 	d.repairPartitions(upheaval{cause: fmt.Sprintf("broker %d is stopping", id)})
-	d.log(zap.InfoLevel, "A broker is stopping", zap.Int32("broker", id))
+	d.log(zap.InfoLevel, "a broker is stopping", zap.Int32("broker", id))
 	return nil
 }

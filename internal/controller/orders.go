@@ -54,7 +54,7 @@ func (t *tenure) sendOrders(ctx context.Context, to *metadata.Broker) {
 			continue
 		}
 		if !troubled && !b.Stopping {
-			logger.Warn("A broker did not take its orders", zap.Int("failed_partitions", len(failed)), zap.Error(err))
+			logger.Warn("a broker did not take its orders", zap.Int("failed_partitions", len(failed)), zap.Error(err))
 		}
 		troubled = true
 		_ = backoff.Wait(ctx)

@@ -112,7 +112,7 @@ func (t *tenure) gatherReports(im *metadata.Image, questions map[int32][]partiti
 		probes.Go(func() {
 			answer, err := peer.Probe(ctx, t.dial, endpointOf(b), logs)
 			if err != nil || answer.Incarnation != b.Incarnation {
-				t.logger.Debug("A candidate did not say how its logs end", zap.Int32("broker", id), zap.Error(err))
+				t.logger.Debug("a candidate did not say how its logs end", zap.Int32("broker", id), zap.Error(err))
 				return
 			}
 			mu.Lock()

@@ -66,7 +66,7 @@ func (c *Controller) RegisterBroker(ctx context.Context, req *kmsg.BrokerRegistr
 	if err != nil {
 		resp.BrokerEpoch = kafka.NoBrokerEpoch
 		if !kerr.IsRetriable(kerr.ErrorForCode(resp.ErrorCode)) {
-			c.logger.Warn("Refused a broker's registration", zap.Int32("broker", req.BrokerID), zap.Error(err))
+			c.logger.Warn("refused a broker's registration", zap.Int32("broker", req.BrokerID), zap.Error(err))
 		}
 	}
 	return resp
@@ -138,7 +138,7 @@ func (d *draft) register(a applicant) (int64, error) {
 		u.cause, u.unclean = u.cause+" uncleanly", []int32{b.ID}
 	}
 	d.repairPartitions(u)
-	d.log(zap.InfoLevel, "Registered a broker", zap.Int32("broker", b.ID), zap.Int64("broker_epoch", b.Epoch), zap.Bool("unclean", u.unclean != nil))
+	d.log(zap.InfoLevel, "registered a broker", zap.Int32("broker", b.ID), zap.Int64("broker_epoch", b.Epoch), zap.Bool("unclean", u.unclean != nil))
 	return b.Epoch, nil
 }
 

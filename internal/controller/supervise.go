@@ -30,10 +30,10 @@ func (d *draft) enforce(verdicts []verdict) {
 		d.addVisibly(metadata.Record{ChangeBroker: &metadata.BrokerChange{ID: v.broker, Fenced: v.fence}})
 		if v.fence {
 			causes = append(causes, fmt.Sprintf("broker %d was fenced: %s", v.broker, v.reason))
-			d.log(zap.WarnLevel, "Fenced a broker", zap.Int32("broker", v.broker), zap.String("reason", v.reason))
+			d.log(zap.WarnLevel, "fenced a broker", zap.Int32("broker", v.broker), zap.String("reason", v.reason))
 		} else {
 			causes = append(causes, fmt.Sprintf("broker %d was unfenced", v.broker))
-			d.log(zap.InfoLevel, "Unfenced a broker", zap.Int32("broker", v.broker))
+			d.log(zap.InfoLevel, "unfenced a broker", zap.Int32("broker", v.broker))
 		}
 	}
 	// With no verdict, a new controller's settings may still allow an election.

@@ -108,7 +108,7 @@ func (t *tenure) propose(ctx context.Context, entry metadata.Entry) (applied boo
 		outcome = t.store.Outcome(index)
 	}
 	if t.unsettled = outcome == metadata.Forgotten; t.unsettled {
-		t.logger.Debug("A proposal's fate is unknown", zap.Error(err))
+		t.logger.Debug("a proposal's fate is unknown", zap.Error(err))
 		return false, errOutcomeUnknown
 	}
 	return outcome == metadata.Applied, nil

@@ -170,7 +170,7 @@ func (b *Broker) Probe(_ context.Context, req *peer.Private) (*peer.Private, err
 		}
 		end, err := (*replicas).LastBatch(log.Partition, log.TopicID)
 		if err != nil {
-			b.logger.Warn("Cannot tell the controller how a log ends", zap.Stringer("partition", log.Partition), zap.Error(err))
+			b.logger.Warn("cannot tell the controller how a log ends", zap.Stringer("partition", log.Partition), zap.Error(err))
 			return kafka.NoEpochEnd
 		}
 		return end

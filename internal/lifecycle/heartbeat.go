@@ -22,7 +22,7 @@ const handOverPatience = time.Second
 // which a deposed controller might give.
 func (b *Broker) heartbeatUntilReplaced(ctx context.Context) error {
 	backoff := peer.Backoff{Max: b.settings.HeartbeatInterval}
-	trouble := troubleLog{logger: b.logger, message: "Heartbeats are not reaching the controller", patience: b.settings.SessionTimeout / 2}
+	trouble := troubleLog{logger: b.logger, message: "heartbeats are not reaching the controller", patience: b.settings.SessionTimeout / 2}
 	for {
 		controllerChanged := b.controller.Changed()
 		request := b.heartbeatRequest()

@@ -23,7 +23,7 @@ func (b *Broker) stayRegistered(ctx context.Context, reg Registration) error {
 		if err != nil {
 			return err
 		}
-		b.logger.Info("Registered with the controller", zap.Int64("broker_epoch", epoch))
+		b.logger.Info("registered with the controller", zap.Int64("broker_epoch", epoch))
 		_, err = b.store.Images().Await(ctx, func(im *metadata.Image) bool {
 			registered := im.Broker(b.settings.NodeID)
 			return registered != nil && registered.Epoch >= epoch
@@ -35,7 +35,7 @@ func (b *Broker) stayRegistered(ctx context.Context, reg Registration) error {
 			return err
 		}
 		// The other process has acted under our id, so our logs prove nothing.
-		b.logger.Warn("Another process has registered with this node.id")
+		b.logger.Warn("another process has registered with this node.id")
 		reg.CleanEpoch = kafka.NoBrokerEpoch
 	}
 }
@@ -44,7 +44,7 @@ func (b *Broker) stayRegistered(ctx context.Context, reg Registration) error {
 func (b *Broker) register(ctx context.Context, reg Registration) (int64, error) {
 	request := b.registrationRequest(reg)
 	backoff := peer.Backoff{Max: b.settings.HeartbeatInterval}
-	trouble := troubleLog{logger: b.logger, message: "Cannot register with the controller yet", patience: b.settings.SessionTimeout}
+	trouble := troubleLog{logger: b.logger, message: "cannot register with the controller yet", patience: b.settings.SessionTimeout}
 	for {
 		controllerChanged := b.controller.Changed()
 		reply, err := ask[*kmsg.BrokerRegistrationResponse](ctx, b, request, b.settings.SessionTimeout)
