@@ -14,6 +14,8 @@ type upheaval struct {
 	cause string
 	// unclean lists brokers whose logs may have lost records.
 	unclean []int32
+	// wiped lists those of them whose logs may be gone altogether.
+	wiped []int32
 	// before, if set, is the image from before min ISR may have changed.
 	before *metadata.Image
 }
@@ -35,6 +37,11 @@ func (d *draft) repairPartitions(u upheaval) {
 		}
 		next.setISR(slices.DeleteFunc(slices.Clone(next.ISR), d.inactive))
 		next.distrust(u.unclean)
+		if len(next.ISR) == 0 && len(next.ELR) == 0 && len(without(next.Candidates, u.wiped)) == 0 {
+			// An empty log would be elected, and the others cut to match it.
+			// What they hold, however old, is all that is left.
+			next.Candidates = p.Replicas
+		}
 		if !slices.Contains(next.ISR, next.Leader) {
 			d.elect(p, &next)
 		}

@@ -102,12 +102,36 @@ func TestWhenAllAreUncleanTheGreatestLogWins(t *testing.T) {
 	}
 }
 
+func TestEveryLogIsComparedIfTheOnlyCandidateWasWiped(t *testing.T) {
+	for _, history := range [][]func(*applicant){{newDisk}, {crashed, newDisk}, {newDisk, newDisk}} {
+		s := replicated(t, 1)
+		s.setISR(1)
+		for _, how := range history {
+			s.restart(1, how)
+		}
+		s.unfence(1)
+		s.expect("leader -1 candidates [1 2 3]")
+		s.report(map[int32]kafka.EpochEnd{1: {Epoch: kafka.NoEpoch}, 2: {End: 4}, 3: {End: 5}})
+		s.expect("leader 3 isr [3] candidates [1 2]")
+	}
+}
+
+func TestAWipedCandidateAddsNoOthersWhileOneKeptItsLog(t *testing.T) {
+	s := replicated(t, 2)
+	s.setISR(1, 2)
+	s.restart(1, crashed)
+	s.restart(2, newDisk)
+	s.expect("leader -1 candidates [1 2]")
+}
+
 func TestASingleReplicaSimplyResumes(t *testing.T) {
 	s := newStory(t, 1)
 	s.mustCreate(sized("t", 1, 1))
-	s.restart(1, crashed)
-	s.unfence(1)
-	s.expect("leader 1 isr [1]")
+	for _, how := range []func(*applicant){crashed, newDisk} {
+		s.restart(1, how)
+		s.unfence(1)
+		s.expect("leader 1 isr [1]")
+	}
 }
 
 func TestAnUncleanElectionEndsTheWaitForCandidates(t *testing.T) {

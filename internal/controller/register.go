@@ -134,7 +134,11 @@ func (d *draft) register(a applicant) (int64, error) {
 	d.addVisibly(metadata.Record{RegisterBroker: &b})
 
 	u := upheaval{cause: fmt.Sprintf("broker %d restarted", b.ID), before: before}
-	if old != nil && (a.cleanEpoch != old.Epoch || !a.holdsDirectoriesOf(old)) {
+	switch {
+	case old == nil:
+	case !a.holdsDirectoriesOf(old):
+		u.cause, u.unclean, u.wiped = u.cause+" on replaced storage", []int32{b.ID}, []int32{b.ID}
+	case a.cleanEpoch != old.Epoch:
 		u.cause, u.unclean = u.cause+" uncleanly", []int32{b.ID}
 	}
 	d.repairPartitions(u)
