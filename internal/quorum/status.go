@@ -18,7 +18,7 @@ type Status struct {
 	Leader    int32 // a node id, or -1
 
 	Active   bool // we lead, and have applied everything before our term
-	Voting   bool
+	Voting   bool // we vote, and the change that gave us the vote is complete
 	CaughtUp bool // we have applied all that the leader had committed when we met it
 	Formed   bool // all listed nodes have voted at some time: clients may be served
 
@@ -57,7 +57,7 @@ func (d *driver) publish() {
 		ClusterID: d.head.ClusterID,
 		Term:      state.GetTerm(),
 		Leader:    kafka.NoNode,
-		Voting:    self.Voter,
+		Voting:    self.Voter && !d.beingPromoted(),
 		Formed:    d.roster.Formed,
 		Members:   d.roster.Members,
 	}
@@ -81,6 +81,13 @@ func (d *driver) publish() {
 	if status.Leader != previous.Leader && !d.stopped {
 		d.logger.Info("quorum leader changed", zap.Int32("leader", status.Leader), zap.Uint64("term", status.Term))
 	}
+}
+
+// beingPromoted reports whether a joint configuration is in force whose former
+// voters we are not among. Until it ends, we cannot stand in for one of them.
+func (d *driver) beingPromoted() bool {
+	former := d.config.GetVotersOutgoing()
+	return len(former) > 0 && !slices.Contains(former, d.self.RaftID)
 }
 
 // includes reports whether the quorum knows node as it is now.
