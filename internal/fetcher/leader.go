@@ -19,7 +19,10 @@ const (
 	listOffsetsVersion = 7
 )
 
-var errNoAddress = errors.New("its address is not known")
+var (
+	errNoAddress     = errors.New("its address is not known")
+	errNotRegistered = errors.New("another process has registered with this node.id")
+)
 
 // leaderLink is one fetcher's connection and session with one leader.
 type leaderLink struct {
@@ -58,9 +61,14 @@ func (l *leaderLink) fetch(
 	if to == (peer.Endpoint{}) {
 		return errNoAddress
 	}
+	// Without an epoch, the leader would credit our log to whoever holds our id.
+	brokerEpoch := l.cluster.BrokerEpoch()
+	if brokerEpoch == kafka.NoBrokerEpoch {
+		return errNotRegistered
+	}
 	request := kmsg.NewPtrFetchRequest()
 	request.Version = fetchVersion
-	request.ReplicaState.ID, request.ReplicaState.Epoch = l.settings.NodeID, l.cluster.BrokerEpoch()
+	request.ReplicaState.ID, request.ReplicaState.Epoch = l.settings.NodeID, brokerEpoch
 	request.MaxWaitMillis = int32((wait + time.Millisecond - 1).Milliseconds())
 	request.MinBytes, request.MaxBytes = l.settings.MinBytes, l.settings.MaxBytes
 	l.session.describe(request, partitions, l.settings.PartitionMaxBytes)

@@ -35,7 +35,7 @@ type Settings struct {
 type Cluster interface {
 	// Endpoint returns where a broker serves its followers, if that is known.
 	Endpoint(node int32) (peer.Endpoint, bool)
-	// BrokerEpoch returns this broker's epoch.
+	// BrokerEpoch returns this broker's epoch, or NoBrokerEpoch once it is replaced.
 	BrokerEpoch() int64
 }
 
