@@ -239,3 +239,14 @@ func TestEviction(t *testing.T) {
 		})
 	}
 }
+
+func TestMarksThatAFetcherMayHaveIgnoredAreToldAgain(t *testing.T) {
+	f := open(t, NewCache(1), true, 0, 1)
+	f.fetch(map[int32]Outcome{1: {Redirects: true}})
+	_, told := f.fetch(nil)
+	expect(t, "after a divergence", told, 1)
+
+	f.next.Partitions = []Partition{{Key: key(0), CurrentEpoch: 1}, {Key: key(1), Offset: 1}}
+	_, told = f.fetch(nil)
+	expect(t, "under a new leader epoch", told, 0)
+}

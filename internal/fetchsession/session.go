@@ -46,7 +46,7 @@ type Marks struct {
 type entry struct {
 	Partition
 	told      Marks
-	known     bool // whether the fetcher has been told, and no error since
+	known     bool // whether the fetcher has been told in a reply that it takes marks from
 	forgotten bool
 }
 
@@ -70,6 +70,9 @@ func (s *session) update(partitions []Partition, forgotten []Key) {
 			e = new(entry)
 			s.byKey[p.Key] = e
 			s.order = append(s.order, e)
+		}
+		if p.CurrentEpoch != e.CurrentEpoch {
+			e.known = false // A follower drops a reply that its new role overtook.
 		}
 		e.Partition = p
 	}
@@ -99,7 +102,7 @@ func (s *session) record(outcomes []Outcome) {
 	for i, e := range s.order {
 		o := &outcomes[i]
 		o.Omit = e.known && e.told == o.Marks && !o.HasRecords && !o.Failed && !o.Redirects
-		e.told, e.known = o.Marks, !o.Failed
+		e.told, e.known = o.Marks, !o.Failed && !o.Redirects
 		if o.HasRecords {
 			served = append(served, e)
 		} else {

@@ -160,3 +160,25 @@ func TestBatchesAboveAFollowersLimitsReplicateFairly(t *testing.T) {
 		}
 	})
 }
+
+func TestAFollowerThatOnlyHadToCutLearnsTheHighWatermark(t *testing.T) {
+	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+		topic := c.CreateTopic("t", abc, minISR2)
+		topic.Write("a")
+		stall(c, 2)
+		stall(c, 3)
+		time.Sleep(time.Second)
+		topic.Offer(1, 1, "foreign").Want(nil)
+		c.Node(1).Kill() // Before it has checkpointed its high watermark.
+		c.Heal()
+		topic.AwaitLeader(2)
+		time.Sleep(time.Second)
+
+		c.Node(1).Start()
+		topic.AwaitISR(1, 2, 3)
+		time.Sleep(10 * time.Second)
+		if got := topic.ReadFrom(1); !slices.Equal(got, []string{"a"}) {
+			t.Errorf("the follower shows %q", got)
+		}
+	})
+}
