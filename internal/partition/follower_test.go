@@ -148,3 +148,37 @@ func TestAFollowerOutOfRangeRealignsAndRaisesAnAlarmForCommittedRecords(t *testi
 		t.Errorf("behind the leader: %+v", bounds)
 	}
 }
+
+func TestAReplyIsDroppedOnceTheLogHasMovedWithinItsEpoch(t *testing.T) {
+	a, b := newPartition(t, 0), newPartition(t, 1)
+	elect(t, 0, 0, a, b)
+	write(t, a, "kept")
+	at := must(b.Cursor(0))(t)
+	fetchOnce(t, b, a)
+	if err := b.Reconcile(at, kafka.EpochEnd{}); !errors.Is(err, ErrStaleReply) || b.log.Bounds().End.Offset != 1 {
+		t.Errorf("%v, and the log ends at %d", err, b.log.Bounds().End.Offset)
+	}
+}
+
+func TestBatchesNewerThanTheFetchesEpochAreDropped(t *testing.T) {
+	a, b := newPartition(t, 0), newPartition(t, 1)
+	elect(t, 0, 0, a, b)
+	write(t, a, "asked for")
+	elect(t, 0, 2, a)
+	write(t, a, "refilled during the send")
+	must(b.Replicate(must(b.Cursor(0))(t), Fetched{Records: contents(t, a)}))(t)
+	if got := recordtest.Values(contents(t, b)); !slices.Equal(got, []string{"asked for"}) {
+		t.Errorf("the follower stored %q", got)
+	}
+}
+
+func TestWithFlushMessagesOneAFollowerClaimsOnlyWhatItHasSynced(t *testing.T) {
+	a, b := newPartition(t, 0), newPartition(t, 1)
+	b.log.SetConfig(topicconfig.Resolve(map[string]string{"flush.messages": "1"}))
+	elect(t, 0, 0, a, b)
+	write(t, a, "a")
+	fetchOnce(t, b, a)
+	if claimed, synced := must(b.Cursor(0))(t).End, b.log.SyncedEnd().Offset; claimed != 1 || synced != 1 {
+		t.Errorf("it claims %d and has synced %d", claimed, synced)
+	}
+}

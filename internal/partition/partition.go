@@ -70,6 +70,7 @@ type Partition struct {
 	mu         sync.Mutex
 	state      State
 	leadership *leadership // nil unless leading; a new one for each leader epoch
+	cannotLead error       // why the order to lead in this epoch failed
 	syncing    bool
 }
 
@@ -97,7 +98,8 @@ const (
 	BecameFollower                   // likewise
 )
 
-// Apply carries out the controller's order.
+// Apply carries out the controller's order. If the log cannot begin an epoch
+// that we are to lead, every order of that epoch fails, repeats included.
 func (p *Partition) Apply(next State) (Transition, error) {
 	p.appendLock.Lock()
 	transition, err := p.transition(next)
@@ -115,9 +117,9 @@ func (p *Partition) transition(next State) (Transition, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.adopt(next) {
-			return Updated, nil
+			return Updated, p.cannotLead
 		}
-		return Unchanged, nil
+		return Unchanged, p.cannotLead
 	}
 
 	var won *leadership
@@ -130,7 +132,7 @@ func (p *Partition) transition(next State) (Transition, error) {
 	p.lag.Store(0)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.state, p.leadership = next, won
+	p.state, p.leadership, p.cannotLead = next, won, err
 	if won == nil {
 		p.state.ISR = nil
 		return BecameFollower, err

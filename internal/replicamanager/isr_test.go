@@ -45,6 +45,7 @@ func TestALaggingFollowerLeavesTheISRAndRejoins(t *testing.T) {
 		b.keepFetching(2, 2*time.Second)
 
 		shrink := b.wantProposal(1, 2)
+		b.reach(2, 1)
 		if !waiting.parked() {
 			t.Fatal("a write was acknowledged without a member that the controller has not dropped yet")
 		}

@@ -1,6 +1,7 @@
 package replicamanager
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -167,7 +168,7 @@ func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
 	transition, err := r.Apply(o.state)
 	switch transition {
 	case partition.Unchanged:
-		return errOldOrder
+		return cmp.Or[error](err, errOldOrder)
 	case partition.Updated:
 		logger.Info("replicas changed", m.describe(o)...)
 	case partition.BecameLeader:

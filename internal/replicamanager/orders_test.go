@@ -245,3 +245,15 @@ func TestStoredLogsAreSortedOutByTopicID(t *testing.T) {
 		wantError(t, b.fetch(b.follower(2, 0), read).now(t).Err, kerr.InconsistentTopicID)
 	})
 }
+
+func TestAnOrderToLeadThatFailedIsNeverAcknowledgedAsARepeat(t *testing.T) {
+	onBroker(t, func(t *testing.T, b *broker) {
+		b.createTopic([]int32{2, 1})
+		b.log().Discard()
+		b.cluster.Change(events, func(p *metadata.Partition) { p.Leader = self; p.LeaderEpoch++ })
+		wantError(t, b.send(b.orders())[0], kerr.NotLeaderForPartition)
+		wantError(t, b.send(b.orders())[0], kerr.NotLeaderForPartition)
+		b.cluster.Change(events, func(p *metadata.Partition) { p.ISR = []int32{self} })
+		wantError(t, b.send(b.orders())[0], kerr.NotLeaderForPartition)
+	})
+}
