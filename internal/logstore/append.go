@@ -52,8 +52,8 @@ func (l *Log) AppendAsLeader(b record.Batch, epoch kafka.LeaderEpoch) (Appended,
 // maxEpoch. Gaps and batches of any size are fine; a batch that is corrupt or
 // out of order is an error, and then nothing is written.
 //
-// If the log is empty and starts inside the first batch, it restarts at that
-// batch's base.
+// If the log is empty and the first batch contradicts what lies below its
+// start, it restarts without that.
 func (l *Log) AppendAsFollower(data []byte, maxEpoch kafka.LeaderEpoch) (bytes int, err error) {
 	data, err = soundBatches(data, maxEpoch)
 	if err != nil {
@@ -63,10 +63,8 @@ func (l *Log) AppendAsFollower(data []byte, maxEpoch kafka.LeaderEpoch) (bytes i
 		return 0, l.failure()
 	}
 	first := record.Batch(data)
-	if b := l.Bounds(); b.Start == b.End.Offset && first.BaseOffset() < b.Start && b.Start <= first.LastOffset() {
-		if err := l.ResetTo(first.BaseOffset()); err != nil {
-			return 0, err
-		}
+	if err := l.restartFor(first); err != nil {
+		return 0, err
 	}
 
 	l.writeLock.Lock()
@@ -82,6 +80,19 @@ func (l *Log) AppendAsFollower(data []byte, maxEpoch kafka.LeaderEpoch) (bytes i
 		return 0, err
 	}
 	return len(data), nil
+}
+
+// restartFor resets an empty log that starts inside first, or whose deleted
+// records have a later epoch, as they can after an unclean election.
+func (l *Log) restartFor(first record.Batch) error {
+	b := l.Bounds()
+	if b.Start < b.End.Offset || first.LastOffset() < b.Start {
+		return nil
+	}
+	if first.BaseOffset() < b.Start || first.LeaderEpoch() < l.LastBatchEpoch() {
+		return l.ResetTo(min(first.BaseOffset(), b.Start))
+	}
+	return nil
 }
 
 // soundBatches returns the prefix of data that AppendAsFollower takes.

@@ -95,7 +95,7 @@ func (l *Log) loadEpochs(scannedFrom kafka.Offset, scanned epochCache) error {
 
 	confirmed, err := l.confirmEpochs(claimed)
 	if err == nil && !confirmed {
-		l.env.Logger.Warn("Rebuilding an epoch file that does not match its log", zap.String("log", l.path))
+		l.env.Logger.Warn("rebuilding an epoch file that does not match its log", zap.String("path", l.path))
 		l.epochs = nil
 		err = replay(l.segments, l.bounds.Start, func(sc *scanner) {
 			l.epochs.assign(sc.epoch, max(sc.header.BaseOffset(), l.bounds.Start))

@@ -98,7 +98,7 @@ func (s *segment) finishIndexes() error {
 }
 
 func (s *segment) repairIndexes() error {
-	s.log.env.Logger.Warn("Rebuilding indexes that do not match their segment", zap.String("file", s.data.path))
+	s.log.env.Logger.Warn("rebuilding indexes that do not match their segment", zap.String("path", s.data.path))
 	sc := s.scan(0)
 	defer sc.close()
 	if err := s.reindex(&sc, func() bool { return true }); err != nil {

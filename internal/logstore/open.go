@@ -98,7 +98,7 @@ func (l *Log) load(from Checkpoint) error {
 	}
 	if from.Start > r.end {
 		// A power cut took the tail, and all that is left was already deleted.
-		return l.reset(from.Start)
+		return l.restartAt(from.Start)
 	}
 	l.lastBatchEpoch = r.lastEpoch
 	if err := l.loadBounds(from, r.end); err != nil {
@@ -112,6 +112,24 @@ func (l *Log) load(from Checkpoint) error {
 	}
 	l.needsRepair = false
 	return l.repairSuspects()
+}
+
+// restartAt is reset for a log that is being opened, whose stored recovery
+// point cannot be lowered first. Segments go oldest first, each durably, so
+// that whatever a crash leaves has no hole and still reaches that point.
+func (l *Log) restartAt(start kafka.Offset) error {
+	if err := l.removeFiles(nil, kafka.NoOffset); err != nil {
+		return err
+	}
+	for _, s := range l.segments {
+		if err := s.remove(); err != nil {
+			return err
+		}
+		if err := l.env.FS.SyncDir(l.path); err != nil {
+			return err
+		}
+	}
+	return l.reset(start)
 }
 
 func (l *Log) loadTopicID(hasRecords bool) error {
@@ -181,7 +199,7 @@ func (l *Log) loadBounds(from Checkpoint, end kafka.Offset) error {
 	l.bounds.setHighWatermark(highWatermark)
 
 	l.recoveryPoint = min(max(from.RecoveryPoint, 0), end)
-	if from.Clean {
+	if from.Clean && l.topicIDIsDurable { // Close syncs nothing of a log that never had a record.
 		l.recoveryPoint = end
 	}
 	if l.synced, _, err = l.locate(v, max(l.recoveryPoint, l.segments[0].base)); err != nil {

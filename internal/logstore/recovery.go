@@ -33,7 +33,7 @@ func (r *recovery) run() error {
 		if !isDamage(err) || r.isSynced(next) || r.end < r.from.RecoveryPoint {
 			return err
 		}
-		l.env.Logger.Warn("Cutting a log's unsynced tail", zap.Int64("end", int64(r.end)), zap.Error(err))
+		l.env.Logger.Warn("cutting a log's unsynced tail", zap.String("path", l.path), zap.Int64("end", int64(r.end)), zap.Error(err))
 		dropped := l.segments[i+1:]
 		l.segments = slices.Clone(l.segments[:i+1])
 		s.shorten(size)
@@ -42,6 +42,14 @@ func (r *recovery) run() error {
 
 	if s := l.active(); r.end < r.from.RecoveryPoint {
 		return s.damage(s.size(), "it ends at offset %d, but records up to %d were synced", r.end, r.from.RecoveryPoint)
+	}
+	if !r.from.Clean {
+		// A killed truncation may have removed records only in the page cache. A
+		// power cut must not bring them back among their replacements.
+		if err := l.removeFiles(nil, r.end); err != nil {
+			return err
+		}
+		return l.active().data.sync()
 	}
 	if n := len(l.snapshots); n > 0 && l.snapshots[n-1] > r.end {
 		return l.removeFiles(nil, r.end)

@@ -59,7 +59,7 @@ func (l *Log) loadProducers() error {
 			from = newest
 			break
 		}
-		l.env.Logger.Warn("Removing an unreadable producer snapshot", zap.String("file", path), zap.Error(err))
+		l.env.Logger.Warn("removing an unreadable producer snapshot", zap.String("path", path), zap.Error(err))
 		if err := l.removeSnapshots(func(offset kafka.Offset) bool { return offset == newest }); err != nil {
 			return err
 		}

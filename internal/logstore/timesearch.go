@@ -1,9 +1,6 @@
 package logstore
 
-import (
-	"highwater/internal/kafka"
-	"highwater/internal/record"
-)
+import "highwater/internal/kafka"
 
 // TimedOffset identifies a record found by its timestamp.
 type TimedOffset struct {
@@ -84,9 +81,9 @@ func (s *segment) firstAtOrAfter(within span, timestamp int64) (TimedOffset, err
 		if sc.header.MaxTimestamp() < timestamp {
 			continue
 		}
-		sc.eachRecord(func(r record.Record) bool {
-			if r.Timestamp >= timestamp && within.has(r.Offset) {
-				found = TimedOffset{Offset: r.Offset, Timestamp: r.Timestamp, Epoch: sc.epoch}
+		sc.eachTimestamp(func(offset kafka.Offset, recorded int64) bool {
+			if recorded >= timestamp && within.has(offset) {
+				found = TimedOffset{Offset: offset, Timestamp: recorded, Epoch: sc.epoch}
 			}
 			return found == noTimedOffset
 		})
@@ -115,9 +112,9 @@ func (s *segment) greatestTimestamp(within span) (int64, error) {
 			greatest = max(greatest, sc.header.MaxTimestamp())
 			continue
 		}
-		sc.eachRecord(func(r record.Record) bool {
-			if within.has(r.Offset) {
-				greatest = max(greatest, r.Timestamp)
+		sc.eachTimestamp(func(offset kafka.Offset, recorded int64) bool {
+			if within.has(offset) {
+				greatest = max(greatest, recorded)
 			}
 			return true
 		})
@@ -135,10 +132,10 @@ func (sc *scanner) nextWithin(within span) bool {
 	return false
 }
 
-// eachRecord visits the current batch's records, or sets err.
-func (sc *scanner) eachRecord(visit func(record.Record) bool) {
+// eachTimestamp visits the current batch's records, or sets err.
+func (sc *scanner) eachTimestamp(visit func(kafka.Offset, int64) bool) {
 	if b := sc.whole(); b != nil {
-		if err := b.Each(visit); err != nil {
+		if err := b.EachTimestamp(visit); err != nil {
 			sc.damaged("%v", err)
 		}
 	}

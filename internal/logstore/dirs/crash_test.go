@@ -127,3 +127,18 @@ func TestACrashAtAnyStepOfStoppingIsCleanOnlyWithEverythingOnDisk(t *testing.T) 
 		}, "bc at epoch -1", "bcd at epoch -1", "bcd at epoch 8")
 	})
 }
+
+func TestACrashWhileMovingALogThatNeverHadARecordLeavesDirectoriesThatOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := memfs.New()
+		m := start(t, disk, "/a", "/b")
+		must(t, create(t, m, orders, firstID).ResetTo(100), m.Close(1))
+		m = start(t, disk, "/a", "/b")
+		crashAtEachStep(t, disk, func() { must(t, m.Log(orders).ResetTo(50)) }, func(m *dirs.Manager) string {
+			if log := m.Log(orders); log != nil {
+				return letters(t, log)
+			}
+			return ""
+		}, "")
+	})
+}
