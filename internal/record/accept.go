@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -14,6 +15,9 @@ type Rules struct {
 	Topic     *topicconfig.Config
 	Now       int64 // the broker's clock, in Unix milliseconds
 	AllowZstd bool  // the request's version is one that knows zstd
+
+	// ZstdPool may be nil, and then each zstd batch pays for a new decoder.
+	ZstdPool *ZstdPool
 }
 
 // MaxRejectedRecords is the most records that one RejectedError names.
@@ -61,7 +65,7 @@ func Accept(data []byte, rules Rules) (Batch, error) {
 	rules.correctHeader(b, maxTimestamp)
 
 	if codec, forced := CodecNamed(rules.Topic.Compression); forced && codec != b.Codec() {
-		if b, err = b.recompress(codec, levelFor(codec, rules.Topic), rules.Topic.MaxMessageBytes); err != nil {
+		if b, err = b.recompress(codec, levelFor(codec, rules.Topic), rules.Topic.MaxMessageBytes, rules.ZstdPool); err != nil {
 			return nil, err
 		}
 		if err := rules.checkSize(b); err != nil {
@@ -124,7 +128,7 @@ func (r *Rules) checkHeader(b Batch) error {
 
 // checkRecords parses every record, and returns the greatest timestamp.
 func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
-	s, err := b.scan(false)
+	s, err := b.scan(false, r.ZstdPool)
 	if err != nil {
 		return 0, err
 	}
@@ -133,11 +137,17 @@ func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 	maxTimestamp = kafka.NoTimestamp
 	code := kerr.InvalidRecord
 	var rejected []RejectedRecord
-	for index := int32(0); len(rejected) < MaxRejectedRecords && s.next(); index++ {
+	allowed := r.allowedTimestamps()
+	for len(rejected) < MaxRejectedRecords {
+		maxTimestamp = max(maxTimestamp, s.passSimple(int(b.Count()-s.left), allowed))
+		index := b.Count() - s.left
+		if !s.next() {
+			break
+		}
 		offset, timestamp := s.record.Offset, s.record.Timestamp
 		maxTimestamp = max(maxTimestamp, timestamp)
 		switch {
-		case !r.allowsTimestamp(timestamp):
+		case !allowed.has(timestamp) && timestamp != kafka.NoTimestamp:
 			code = kerr.InvalidTimestamp
 			rejected = append(rejected, RejectedRecord{Index: index, Message: fmt.Sprintf(
 				"timestamp %d is more than %d ms before or %d ms after the broker's time, %d",
@@ -152,16 +162,24 @@ func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 	return maxTimestamp, s.err
 }
 
-func (r *Rules) allowsTimestamp(timestamp int64) bool {
-	// The distance between two int64s always fits a uint64.
-	switch {
-	case r.Topic.LogAppendTime || timestamp == kafka.NoTimestamp:
-		return true
-	case timestamp <= r.Now:
-		return uint64(r.Now-timestamp) <= uint64(r.Topic.TimestampBeforeMax)
-	default:
-		return uint64(timestamp-r.Now) <= uint64(r.Topic.TimestampAfterMax)
+// timeRange is the timestamps from earliest to latest, both included.
+type timeRange struct{ earliest, latest int64 }
+
+func (r timeRange) has(timestamp int64) bool { return r.earliest <= timestamp && timestamp <= r.latest }
+
+func (r *Rules) allowedTimestamps() timeRange {
+	allowed := timeRange{math.MinInt64, math.MaxInt64}
+	if r.Topic.LogAppendTime {
+		return allowed
 	}
+	// A limit that overflows is no limit.
+	if earliest := r.Now - r.Topic.TimestampBeforeMax; earliest <= r.Now {
+		allowed.earliest = earliest
+	}
+	if latest := r.Now + r.Topic.TimestampAfterMax; latest >= r.Now {
+		allowed.latest = latest
+	}
+	return allowed
 }
 
 // correctHeader sets what is the broker's to say. Indexes trust the greatest

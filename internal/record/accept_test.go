@@ -124,6 +124,31 @@ func TestWhateverDamageIsAcceptedCanBeRead(t *testing.T) {
 	}
 }
 
+// Accept has a shortcut for simple records, which Each does not take.
+func TestAcceptAgreesWithEachOnEveryChangeOfOneByte(t *testing.T) {
+	defaults := rules()
+	payload := foreignRecords(
+		kmsg.Record{Key: []byte("k"), Value: make([]byte, 70), TimestampDelta64: -100},
+		kmsg.Record{OffsetDelta: 1, Headers: []kmsg.Header{{Key: "a"}, {Value: []byte{1}}}},
+		kmsg.Record{OffsetDelta: 2, TimestampDelta64: 3},
+	)
+	for n := range 256 * len(payload) {
+		changed := slices.Clone(payload)
+		changed[n/256] = byte(n)
+		data, next, greatest := withPayload(record.None, 3, changed), kafka.Offset(0), kafka.NoTimestamp
+		readErr := record.Batch(data).Each(func(r record.Record) bool {
+			if r.Offset == next {
+				next, greatest = next+1, max(greatest, r.Timestamp)
+			}
+			return true
+		})
+		batch, err := record.Accept(data, defaults)
+		if sound := readErr == nil && next == 3; sound != (err == nil) || sound && batch.MaxTimestamp() != greatest {
+			t.Fatalf("%x: Accept gave %v; Each gave %v, with %d records in order", changed, err, readErr, next)
+		}
+	}
+}
+
 func TestSettingsRefuseOtherwiseGoodBatches(t *testing.T) {
 	oldRequest, smallSegments := rules(), rules()
 	oldRequest.AllowZstd, smallSegments.Topic.SegmentBytes = false, 100

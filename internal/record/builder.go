@@ -75,7 +75,7 @@ func (b *Builder) Build() Batch {
 	if b.Codec == None {
 		return batch
 	}
-	batch, err := batch.recompress(b.Codec, defaultLevel, math.MaxInt32)
+	batch, err := batch.recompress(b.Codec, defaultLevel, math.MaxInt32, nil)
 	if err != nil {
 		panic(fmt.Sprintf("record: compressing in memory: %v", err))
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 )
 
 // Codec is a way to compress a batch's records.
@@ -41,14 +40,4 @@ type codecPool [Zstd + 1]sync.Pool
 
 func (p *codecPool) get(codec Codec) any { return p[codec].Get() }
 
-// put keeps nothing of zstd's under testing/synctest: it holds channels, and
-// to use one outside the test that made it is fatal. The fake clock there is
-// the only one without a monotonic reading.
-func (p *codecPool) put(codec Codec, idle any) {
-	if codec == Zstd {
-		if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // Equal would ignore that reading.
-			return
-		}
-	}
-	p[codec].Put(idle)
-}
+func (p *codecPool) put(codec Codec, idle any) { p[codec].Put(idle) }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -64,6 +65,44 @@ func TestABombTakesLittleMemory(t *testing.T) {
 		runtime.ReadMemStats(&after)
 		if used := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, c.want) || used > 18<<20 {
 			t.Errorf("%s: %d bytes allocated, error %v, want %v", name, used, err, c.want)
+		}
+	}
+}
+
+func TestZstdMayReachAsFarBackAsConsumersAllow(t *testing.T) {
+	value := make([]byte, 9<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(value[:64<<10])
+	copy(value[len(value)-64<<10:], value[:64<<10])
+	plain := foreignRecords(kmsg.Record{Value: value})
+	frame := func(singleSegment bool) []byte {
+		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(16<<20), zstd.WithSingleSegment(singleSegment))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return encoder.EncodeAll(plain, nil)
+	}
+	farBack, small := frame(false), foreignRecords(kmsg.Record{})
+	if len(farBack) > 100<<10 {
+		t.Fatalf("a frame of %d bytes does not refer to its start", len(farBack))
+	}
+	declaring := func(windowLog byte) []byte {
+		return append([]byte{0x28, 0xb5, 0x2f, 0xfd, 0, (windowLog - 10) << 3, byte(len(small)<<3 | 1), 0, 0}, small...)
+	}
+	shared := rules("compression.type", "lz4")
+	for name, c := range map[string]struct {
+		payload []byte
+		value   []byte
+		want    error
+	}{
+		"a far reference":         {farBack, value, nil},
+		"a single segment":        {frame(true), value, nil},
+		"after a skippable frame": {append([]byte("\x50\x2a\x4d\x18\x00\x00\x00\x00"), declaring(24)...), nil, nil},
+		"cut short":               {farBack[:len(farBack)-6], nil, kerr.InvalidRecord},
+		"more than they allow":    {declaring(28), nil, kerr.InvalidRecord},
+	} {
+		batch, err := record.Accept(withPayload(record.Zstd, 1, c.payload), shared)
+		if !errors.Is(err, c.want) || err == nil && !bytes.Equal(foreignRead(t, batch)[0].Value, c.value) {
+			t.Errorf("%s: got error %v, want %v and the same value", name, err, c.want)
 		}
 	}
 }

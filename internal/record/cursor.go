@@ -38,11 +38,11 @@ type cursor struct {
 	drained bool
 }
 
-func openCursor(codec Codec, payload []byte) (cursor, error) {
+func openCursor(codec Codec, payload []byte, pool *ZstdPool) (cursor, error) {
 	if codec == None {
 		return cursor{window: payload, drained: true}, nil
 	}
-	source, err := openDecoder(codec, payload)
+	source, err := openDecoder(codec, payload, pool)
 	if err != nil {
 		return cursor{}, unreadable(err)
 	}
@@ -92,9 +92,9 @@ func (c *cursor) varint() int64 {
 
 // varint32 reads a number that consumers will read into an int32.
 func (c *cursor) varint32() int {
-	if value, next := shortVarint(c.window, c.at); next <= len(c.window) {
-		c.at = next
-		return value
+	if folded, next := shortVarint(c.window, uint(c.at)); next <= uint(len(c.window)) {
+		c.at = int(next)
+		return int(unfold(folded))
 	}
 	start := c.position()
 	value := c.varint()
@@ -103,21 +103,6 @@ func (c *cursor) varint32() int {
 		return 0
 	}
 	return int(value)
-}
-
-// shortVarint reads a number of one byte or two, as nearly all are. If there is
-// none at that position, next lies beyond b.
-func shortVarint(b []byte, at int) (value, next int) {
-	if at+1 < len(b) {
-		value, next = int(b[at]), at+1
-		if value >= 0x80 {
-			value, next = value&0x7f|int(b[next])<<7, at+2
-		}
-		if value < 1<<14 {
-			return value>>1 ^ -(value & 1), next
-		}
-	}
-	return 0, len(b) + 1
 }
 
 func (c *cursor) skip(n int) {

@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 )
 
@@ -21,14 +20,11 @@ type decoder interface {
 
 var idleDecoders codecPool
 
-func openDecoder(codec Codec, payload []byte) (decoder, error) {
+func openDecoder(codec Codec, payload []byte, pool *ZstdPool) (decoder, error) {
 	if codec == None || codec > Zstd {
 		return nil, fmt.Errorf("there is no decoder for %v", codec)
 	}
-	d, reused := idleDecoders.get(codec).(decoder)
-	if !reused {
-		d = newDecoder(codec)
-	}
+	d := decoderFor(codec, pool)
 	if err := d.start(payload); err != nil {
 		d.release()
 		return nil, err
@@ -36,7 +32,10 @@ func openDecoder(codec Codec, payload []byte) (decoder, error) {
 	return d, nil
 }
 
-func newDecoder(codec Codec) decoder {
+func decoderFor(codec Codec, pool *ZstdPool) decoder {
+	if d, reused := idleDecoders.get(codec).(decoder); reused {
+		return d
+	}
 	switch codec {
 	case Gzip:
 		return new(gzipDecoder)
@@ -45,7 +44,7 @@ func newDecoder(codec Codec) decoder {
 	case LZ4:
 		return &lz4Decoder{Reader: lz4.NewReader(nil)}
 	default:
-		return new(zstdDecoder)
+		return pool.decoder()
 	}
 }
 
@@ -83,47 +82,4 @@ func (d *lz4Decoder) start(payload []byte) error {
 func (d *lz4Decoder) release() {
 	d.payload.Reset(nil)
 	idleDecoders.put(LZ4, d)
-}
-
-// A zstd frame declares how far back it may refer, as a power of two, and a
-// decoder reserves that much.
-const (
-	zstdKeptWindowLog     = 23 // 8 MiB is what we reserve at most: enough up to level 19.
-	zstdDeclaredWindowLog = 27 // 128 MiB is what consumers allow, and what level 22 declares.
-)
-
-type zstdDecoder struct {
-	*zstd.Decoder
-	payload bytes.Reader
-}
-
-func (d *zstdDecoder) start(payload []byte) (err error) {
-	if d.Decoder == nil {
-		d.Decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<zstdKeptWindowLog))
-		if err != nil {
-			return err
-		}
-	}
-	d.payload.Reset(narrowZstdWindow(payload))
-	return d.Reset(&d.payload)
-}
-
-func (d *zstdDecoder) release() {
-	d.payload.Reset(nil)
-	idleDecoders.put(Zstd, d)
-}
-
-// narrowZstdWindow returns a frame that declares no more than we keep. The top
-// levels declare a huge window even for a few bytes; only a frame that really
-// reaches back so far then fails to decode.
-func narrowZstdWindow(frame []byte) []byte {
-	const (
-		flagsAt, windowAt, noWindowFlag = 4, 5, 0x20
-		kept, declared                  = (zstdKeptWindowLog - 10) << 3, (zstdDeclaredWindowLog - 10) << 3
-	)
-	if len(frame) > windowAt && frame[flagsAt]&noWindowFlag == 0 && kept < frame[windowAt] && frame[windowAt] <= declared {
-		frame = bytes.Clone(frame)
-		frame[windowAt] = kept
-	}
-	return frame
 }

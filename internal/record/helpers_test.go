@@ -29,7 +29,7 @@ func rules(settings ...string) record.Rules {
 	for pair := range slices.Chunk(settings, 2) {
 		layer[pair[0]] = pair[1]
 	}
-	return record.Rules{Topic: topicconfig.Resolve(layer), Now: now, AllowZstd: true}
+	return record.Rules{Topic: topicconfig.Resolve(layer), Now: now, AllowZstd: true, ZstdPool: new(record.ZstdPool)}
 }
 
 // The foreign helpers encode with franz-go, and use nothing of ours.

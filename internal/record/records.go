@@ -26,7 +26,7 @@ func (b Batch) EachTimestamp(fn func(offset kafka.Offset, timestamp int64) bool)
 }
 
 func (b Batch) each(withBytes bool, fn func(Record) bool) error {
-	s, err := b.scan(withBytes)
+	s, err := b.scan(withBytes, nil)
 	if err != nil {
 		return err
 	}
@@ -67,11 +67,11 @@ type scanner struct {
 
 // scan starts on b's records. Without withBytes, only offsets and timestamps
 // are filled in, though all is checked.
-func (b Batch) scan(withBytes bool) (scanner, error) {
+func (b Batch) scan(withBytes bool, pool *ZstdPool) (scanner, error) {
 	if err := b.checkWhole(); err != nil {
 		return scanner{}, err
 	}
-	c, err := openCursor(b.Codec(), b[HeaderSize:])
+	c, err := openCursor(b.Codec(), b[HeaderSize:], pool)
 	return scanner{cursor: c, withBytes: withBytes, left: b.Count(), baseOffset: b.BaseOffset(), baseTimestamp: b.BaseTimestamp()}, err
 }
 
@@ -85,7 +85,7 @@ func (s *scanner) next() bool {
 		return false
 	}
 	s.left--
-	return !s.withBytes && s.nextIfSimple() || s.parse()
+	return s.parse()
 }
 
 func (s *scanner) parse() bool {
@@ -111,34 +111,6 @@ func (s *scanner) parse() bool {
 		s.record.Value = s.slice(valueEnd, valueLength)
 		s.record.Headers = s.slice(s.at, s.at-valueEnd)
 	}
-	return true
-}
-
-// nextIfSimple is a shortcut for the produce path, which parses every record.
-// It takes a well-formed one whose numbers are short and which is in the window
-// whole, and leaves any other untouched for parse.
-func (s *scanner) nextIfSimple() bool {
-	w := s.window
-	length, at := shortVarint(w, s.at)
-	end := at + length
-	timestampDelta, at := shortVarint(w, at+1)
-	offsetDelta, at := shortVarint(w, at)
-	keyLength, at := shortVarint(w, at)
-	valueLength, at := shortVarint(w, at+max(keyLength, 0))
-	headers, at := shortVarint(w, at+max(valueLength, 0))
-	for ; headers > 0 && at < len(w); headers-- {
-		nameLength, name := shortVarint(w, at)
-		length, value := shortVarint(w, name+max(nameLength, 0))
-		if at = value + max(length, 0); nameLength < 0 || length < -1 {
-			return false
-		}
-	}
-	if at != end || at > len(w) || headers != 0 || keyLength < -1 || valueLength < -1 {
-		return false
-	}
-	s.at = at
-	s.record.Timestamp = s.baseTimestamp + int64(timestampDelta)
-	s.record.Offset = s.baseOffset + kafka.Offset(offsetDelta)
 	return true
 }
 
