@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheLastReplicaStandingDoesNotEraseTheOthersFromANewDisk(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.Separate(), func(_ *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", abc, "min.insync.replicas=1")
 		topic.Write("a")
 		c.Node(2).Terminate()
