@@ -96,11 +96,10 @@ func (c *contents) write(p []byte, offset int) {
 func (c *contents) resize(size int) {
 	c.prepareToChange(size)
 	c.shortest = min(c.shortest, size)
-	if size <= len(c.data) {
-		c.data = c.data[:size]
-	} else {
-		c.data = append(c.data, make([]byte, size-len(c.data))...)
-	}
+	// Appending a fresh slice would allocate each time under the race detector.
+	kept := min(size, len(c.data))
+	c.data = slices.Grow(c.data, size-kept)[:size]
+	clear(c.data[kept:])
 }
 
 func (c *contents) prepareToChange(from int) {
