@@ -53,7 +53,10 @@ func TestALiveTwinIsRefusedButACrashedBrokerReturnsAtOnce(t *testing.T) {
 		twin := c.NewNode(1, "twin")
 		twin.Start()
 		select {
-		case <-twin.Failed():
+		case err := <-twin.Failed():
+			if !strings.Contains(err.Error(), "node.id 1") {
+				t.Errorf("the twin failed with %v", err)
+			}
 		case <-time.After(cluster.Patience):
 			t.Error("the twin was not refused")
 		}

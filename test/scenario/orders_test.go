@@ -63,7 +63,7 @@ func TestAnOrderThatArrivesAfterItsTopicWasRecreatedIsHarmless(t *testing.T) {
 		})
 		created := sendCreate(t, c, 2, cluster.CreateRequest("t", []int32{1}))
 		c.AwaitHeld(late)
-		<-created
+		t.Log("the first creation ended with", <-created)
 		c.AwaitActive(1)
 		c.Track("t").Delete()
 		topic := c.CreateTopic("t", []int32{1})
