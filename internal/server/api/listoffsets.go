@@ -45,6 +45,8 @@ func (r *Router) listOffsets(ctx context.Context, _ *server.Call, req *kmsg.List
 			answer := kmsg.NewListOffsetsResponseTopicPartition()
 			answer.Partition, answer.Offset, answer.Timestamp, answer.LeaderEpoch = p.Partition, -1, -1, -1
 			switch since, special := specialTimestamps[p.Timestamp]; {
+			case mentions[query.Partition] == 0:
+				continue // Answered already.
 			case mentions[query.Partition] > 1:
 				answer.ErrorCode = kerr.InvalidRequest.Code
 			case p.Timestamp < 0 && (!special || req.Version < since):
@@ -54,11 +56,24 @@ func (r *Router) listOffsets(ctx context.Context, _ *server.Call, req *kmsg.List
 			default:
 				r.listOffset(query, req.Version, &answer)
 			}
+			delete(mentions, query.Partition)
 			answers.Partitions = append(answers.Partitions, answer)
 		}
 		resp.Topics = append(resp.Topics, answers)
 	}
 	return resp
+}
+
+// logStart returns the earliest offset of a partition that this broker leads, or -1.
+func (r *Router) logStart(tp kafka.TopicPartition) int64 {
+	const earliest = -2
+	found, err := r.Replicas.ListOffset(replicamanager.OffsetQuery{
+		Partition: tp, Timestamp: earliest, CurrentEpoch: kafka.NoEpoch, ReplicaID: kafka.NoNode,
+	})
+	if err != nil {
+		return int64(kafka.NoOffset)
+	}
+	return int64(found.Offset)
 }
 
 func (r *Router) listOffset(query replicamanager.OffsetQuery, version int16, answer *kmsg.ListOffsetsResponseTopicPartition) {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -148,6 +149,11 @@ func (v *clusterView) describePartition(index int32, partition *metadata.Partiti
 		if !listed(v.live, replica) {
 			p.OfflineReplicas = append(p.OfflineReplicas, replica)
 		}
+	}
+	if v.version == 0 && len(p.OfflineReplicas) > 0 { // Its clients expect an address for every replica.
+		offline := func(id int32) bool { return slices.Contains(p.OfflineReplicas, id) }
+		p.Replicas, p.ISR = slices.DeleteFunc(slices.Clone(p.Replicas), offline), slices.DeleteFunc(slices.Clone(p.ISR), offline)
+		p.ErrorCode = kerr.ReplicaNotAvailable.Code
 	}
 	if !listed(v.live, partition.Leader) {
 		p.Leader, p.ErrorCode = kafka.NoNode, kerr.LeaderNotAvailable.Code

@@ -74,7 +74,7 @@ func (r *Router) produce(_ context.Context, call *server.Call) (server.Reply, er
 func (p *produceReply) plan(image *metadata.Image) {
 	p.answers = slices.Grow(p.answers, len(p.request.partitions))
 	for _, topic := range p.request.topics {
-		name, topicErr := topic.resolve(image)
+		name, known := topic.resolve(image)
 		first := len(p.answers)
 		for _, partition := range p.request.partitions[first : first+topic.partitions] {
 			answer := kmsg.NewProduceResponseTopicPartition()
@@ -82,8 +82,10 @@ func (p *produceReply) plan(image *metadata.Image) {
 			switch {
 			case p.request.transactional:
 				p.fail(&answer, errNoTransactions)
-			case topicErr != nil:
-				p.fail(&answer, topicErr)
+			case known == nil && topic.name == nil:
+				p.fail(&answer, kerr.UnknownTopicID)
+			case known.Partition(partition.index) == nil:
+				p.fail(&answer, kerr.UnknownTopicOrPartition)
 			default:
 				tp := kafka.TopicPartition{Topic: name, Partition: partition.index}
 				p.appends = append(p.appends, replicamanager.Append{Partition: tp, TopicID: topic.id, Records: partition.records})
@@ -96,18 +98,16 @@ func (p *produceReply) plan(image *metadata.Image) {
 	}
 }
 
-// resolve returns a name that outlives the frame: the image's, if it has one.
-func (t produceTopic) resolve(image *metadata.Image) (string, error) {
+// resolve returns a name that outlives the frame, and the topic if it exists.
+func (t produceTopic) resolve(image *metadata.Image) (string, *metadata.Topic) {
+	topic := image.Topic(kbin.UnsafeString(t.name))
 	if t.name == nil {
-		if topic := image.TopicByID(t.id); topic != nil {
-			return topic.Name, nil
-		}
-		return "", kerr.UnknownTopicID
+		topic = image.TopicByID(t.id)
 	}
-	if topic := image.Topic(kbin.UnsafeString(t.name)); topic != nil {
-		return topic.Name, nil
+	if topic == nil {
+		return string(t.name), nil
 	}
-	return string(t.name), nil
+	return topic.Name, topic
 }
 
 // firstError closes the connection of a producer that reads no replies, which
@@ -118,9 +118,11 @@ func (p *produceReply) firstError() error {
 			return fmt.Errorf("a write to %q with acks=0 failed: %w", a.Partition, a.Err)
 		}
 	}
-	for i := range p.answers {
-		if err := kerr.ErrorForCode(p.answers[i].ErrorCode); err != nil {
-			return fmt.Errorf("a write with acks=0 failed: %w", err)
+	for _, topic := range p.response.Topics {
+		for i := range topic.Partitions {
+			if err := kerr.ErrorForCode(topic.Partitions[i].ErrorCode); err != nil {
+				return fmt.Errorf("a write to %.255q with acks=0 failed: %w", topic.Topic, err)
+			}
 		}
 	}
 	return nil
@@ -137,6 +139,9 @@ func (p *produceReply) Encode(out *server.Output) error {
 			continue
 		}
 		p.fail(answer, a.Err)
+		if refusedByLog(answer.ErrorCode) {
+			answer.LogStartOffset = p.router.logStart(a.Partition)
+		}
 		if p.response.Version >= 10 {
 			answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = p.router.leaderHint(&p.hints, a.Partition, a.Err)
 		}
@@ -146,6 +151,17 @@ func (p *produceReply) Encode(out *server.Output) error {
 	}
 	out.B = p.response.AppendTo(out.B)
 	return nil
+}
+
+// refusedByLog picks the failures beside which Kafka gives the log's start. By
+// it a producer tells that retention, not loss, removed its earlier batches.
+func refusedByLog(code int16) bool {
+	switch code {
+	case kerr.OutOfOrderSequenceNumber.Code, kerr.InvalidProducerEpoch.Code, kerr.UnknownProducerID.Code,
+		kerr.InvalidRecord.Code, kerr.InvalidTimestamp.Code, kerr.NotEnoughReplicas.Code:
+		return true
+	}
+	return false
 }
 
 func (p *produceReply) fail(answer *kmsg.ProduceResponseTopicPartition, err error) {
