@@ -22,7 +22,7 @@ func (c *client) wantEpochEnd(version int16, t topic, current, asked int32, err 
 }
 
 func TestTheCurrentEpochEndsAtTheLogEnd(t *testing.T) {
-	alone(t, func(t *testing.T, c *client) {
+	alone(t, func(_ *testing.T, c *client) {
 		made := c.create("epochs", 1)
 		c.wantEpochEnd(4, made, 0, 0, nil, 0, 0)
 		c.write(made, "a", "b")
