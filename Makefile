@@ -38,11 +38,11 @@ $(LINTER):
 
 # Real clients against real processes. Needs kcat, a JDK 17 and Maven.
 interop: build
-	test/interop/run.sh
+	HIGHWATER_BROKER='$(CURDIR)/bin/broker' test/interop/run.sh
 
 # BENCH holds the benchmark's flags: make bench BENCH=-h
 bench: build
-	go run ./bench $(BENCH)
+	HIGHWATER_BROKER='$(CURDIR)/bin/broker' go run ./bench $(BENCH)
 
 # Rewrites docs/configuration.md from the tables of settings.
 docs:

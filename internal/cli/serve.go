@@ -58,7 +58,7 @@ func serve(ctx context.Context, sources config.Sources, p Process) error {
 		return err
 	}
 	// Only now, so that a start that is refused prints nothing but its reason.
-	logger.Info("Starting", zap.String("version", version), zap.Int32("node", cfg.NodeID()), zap.Strings("roles", cfg.List("process.roles")))
+	logger.Info("starting", zap.String("version", version), zap.Int32("node", cfg.NodeID()), zap.Strings("roles", cfg.List("process.roles")))
 	for _, warning := range cfg.Warnings() {
 		logger.Warn(warning)
 	}

@@ -37,7 +37,7 @@ func supervise(ctx context.Context, n runningNode, logger *zap.Logger, onServing
 	var failure error
 	select {
 	case <-ctx.Done():
-		logger.Info("Stopping", zap.NamedError("cause", context.Cause(ctx)))
+		logger.Info("stopping", zap.NamedError("cause", context.Cause(ctx)))
 	case failure = <-n.Failed():
 	}
 	abandonStart()
@@ -46,7 +46,7 @@ func supervise(ctx context.Context, n runningNode, logger *zap.Logger, onServing
 	err := stopInTime(n)
 	switch {
 	case failure == nil && err == nil:
-		logger.Info("Stopped")
+		logger.Info("stopped")
 	case failure != nil && errors.Is(err, failure):
 		return err
 	}

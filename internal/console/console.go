@@ -61,7 +61,7 @@ func Start(l net.Listener, gatherer prometheus.Gatherer, ready func() error, log
 	}
 	s.goroutines.Go(func() {
 		if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
-			logger.Error("The HTTP listener failed", zap.Error(err))
+			logger.Error("the HTTP listener failed", zap.Error(err))
 		}
 	})
 	return s

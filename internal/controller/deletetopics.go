@@ -86,7 +86,7 @@ func (d *draft) deleteTopics(asked []deletion) []deletion {
 	for _, r := range results {
 		if r.err == nil {
 			d.add(metadata.Record{DeleteTopic: &r.id})
-			d.log(zap.InfoLevel, "Deleted a topic", zap.String("topic", *r.name), zap.Stringer("id", r.id))
+			d.log(zap.InfoLevel, "deleted a topic", zap.String("topic", *r.name), zap.Stringer("id", r.id))
 		}
 	}
 	return results

@@ -155,7 +155,7 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 // fetched, and how long the fetch may wait without delaying a retry.
 func (f *replicaFetcher) prepare(now time.Time) (ready int, wait time.Duration) {
 	wait = f.settings.MaxWait
-	nextRetry := f.settings.Backoff
+	nextRetry := max(f.settings.Backoff, time.Millisecond)
 	for _, state := range f.partitions {
 		if !state.retryAt.After(now) {
 			state.retryAt = time.Time{}
@@ -212,7 +212,7 @@ func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *fol
 var errNoWholeBatch = errors.New("the leader sent no whole batch of its epoch")
 
 func (f *replicaFetcher) setAside(state *followed, err error) {
-	state.retryAt = time.Now().Add(max(state.backoff.Next(), time.Millisecond))
+	state.retryAt = time.Now().Add(state.backoff.Next())
 	if err.Error() == state.lastError {
 		return
 	}

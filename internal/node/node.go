@@ -15,6 +15,7 @@ import (
 	"highwater/config"
 	"highwater/internal/console"
 	"highwater/internal/controller"
+	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/lifecycle"
 	"highwater/internal/logstore/dirs"
@@ -42,6 +43,7 @@ type Node struct {
 	server     *server.Server
 	console    *console.Server // nil without an HTTP address
 
+	joining  iolock.Mutex // keeps a broker from starting while the node stops
 	serving  chan struct{}
 	failed   chan error
 	stopping atomic.Bool
@@ -54,7 +56,10 @@ type Node struct {
 // Recovery and joining the cluster go on in the background. A refused start
 // changes no file.
 func Start(cfg *config.Config, env Env) (*Node, error) {
-	n := &Node{cfg: cfg, env: env, images: metadata.NewStore(), serving: make(chan struct{}), failed: make(chan error, 1)}
+	n := &Node{
+		cfg: cfg, env: env, images: metadata.NewStore(),
+		joining: iolock.New(), serving: make(chan struct{}), failed: make(chan error, 1),
+	}
 	bound, err := bind(cfg, env)
 	if err != nil {
 		return nil, err
@@ -125,12 +130,10 @@ func (n *Node) comeUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := n.dirs.SetClusterID(status.ClusterID); err != nil {
+	if err := n.join(ctx, status.ClusterID); err != nil {
 		return err
 	}
 	if n.broker != nil {
-		registration := lifecycle.Registration{ClusterID: status.ClusterID, CleanEpoch: n.dirs.CleanEpoch(), Directories: n.dirs.DirectoryIDs()}
-		n.broker.lifecycle.Start(registration, n.broker.replicas)
 		err = n.broker.lifecycle.AwaitServing(ctx)
 	} else {
 		_, err = n.quorum.Status().Await(ctx, func(s quorum.Status) bool { return s.Formed && s.CaughtUp })
@@ -140,6 +143,20 @@ func (n *Node) comeUp(ctx context.Context) error {
 	}
 	n.server.AdmitClients()
 	close(n.serving)
+	return nil
+}
+
+func (n *Node) join(ctx context.Context, clusterID string) error {
+	n.joining.Lock()
+	defer n.joining.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := n.dirs.SetClusterID(clusterID); err != nil || n.broker == nil {
+		return err
+	}
+	registration := lifecycle.Registration{ClusterID: clusterID, CleanEpoch: n.dirs.CleanEpoch(), Directories: n.dirs.DirectoryIDs()}
+	n.broker.lifecycle.Start(registration, n.broker.replicas)
 	return nil
 }
 
@@ -218,6 +235,8 @@ func (n *Node) Stop() error { return n.stop() }
 func (n *Node) shutDown() error {
 	n.stopping.Store(true)
 	n.cancel()
+	n.joining.Lock()
+	defer n.joining.Unlock()
 	n.handOver()
 	n.server.Close()
 	n.router.Close()

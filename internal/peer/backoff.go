@@ -28,7 +28,7 @@ func (b *Backoff) Wait(ctx context.Context) error {
 
 // Next returns the next pause, for callers that keep their own timer.
 func (b *Backoff) Next() time.Duration {
-	b.next = min(max(2*b.next, firstRetry), b.Max)
+	b.next = max(min(2*b.next, b.Max), firstRetry)
 	return b.next
 }
 

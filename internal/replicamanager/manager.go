@@ -23,6 +23,7 @@ import (
 	"highwater/internal/metadata"
 	"highwater/internal/partition"
 	"highwater/internal/purgatory"
+	"highwater/internal/record"
 	"highwater/internal/watch"
 )
 
@@ -72,6 +73,7 @@ type Manager struct {
 	produces *purgatory.Purgatory
 	fetches  *purgatory.Purgatory
 	isr      *isrSender
+	zstd     record.ZstdPool
 	stopping atomic.Bool
 
 	stopTasks context.CancelFunc

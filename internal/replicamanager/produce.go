@@ -103,7 +103,9 @@ func (m *Manager) accept(params ProduceParams, a *Append) (replica, record.Batch
 	if err != nil {
 		return replica{}, nil, err
 	}
-	batch, err := record.Accept(a.Records, record.Rules{Topic: r.Log().Config(), Now: time.Now().UnixMilli(), AllowZstd: params.AllowZstd})
+	batch, err := record.Accept(a.Records, record.Rules{
+		Topic: r.Log().Config(), Now: time.Now().UnixMilli(), AllowZstd: params.AllowZstd, ZstdPool: &m.zstd,
+	})
 	if err == nil && batch.IsTransactional() {
 		err = kafka.Errorf(kerr.InvalidTxnState, "this broker does not support transactions")
 	}

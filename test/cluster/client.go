@@ -19,7 +19,9 @@ func (c *Cluster) Client(options ...kgo.Opt) *kgo.Client {
 	for _, id := range c.shape.Brokers {
 		seeds = append(seeds, c.nodes[id].Address())
 	}
-	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{kgo.SeedBrokers(seeds...), kgo.Dialer(c.client.DialContext)}, options)...)
+	// By default franz-go gives up when a new connection is cut, suspecting SASL.
+	defaults := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.Dialer(c.client.DialContext), kgo.AlwaysRetryEOF()}
+	client, err := kgo.NewClient(slices.Concat(defaults, options)...)
 	c.must(err)
 	c.clients = append(c.clients, client)
 	return client

@@ -171,11 +171,7 @@ func TestARealProducerLosesAndRepeatsNothingThroughRandomFaults(t *testing.T) {
 			cluster.Run(t, shape, func(t *testing.T, c *cluster.Cluster) {
 				topic := c.CreateTopic("t", abc, minISR2)
 				client := c.Client(kgo.DefaultProduceTopic(topic.Name), kgo.ProducerLinger(0), kgo.UnknownTopicRetries(-1))
-				// franz-go gives up if its very first connection is cut, suspecting SASL.
-				want := []string{"0"}
-				if err := client.ProduceSync(t.Context(), kgo.StringRecord(want[0])).FirstErr(); err != nil {
-					t.Fatal(err)
-				}
+				var want []string
 				random := rand.New(rand.NewPCG(seed, 0))
 				for range 60 {
 					for range 3 {
