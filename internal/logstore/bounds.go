@@ -114,3 +114,11 @@ func (l *Log) RaiseStart(to kafka.Offset) error {
 	}
 	return l.err
 }
+
+// SetFullyReplicated says that every assigned replica, live or not, holds all
+// below offset. Compaction keeps the tombstones from there on, or a replica
+// that returns would never learn of those deletions. It may fall, and does no I/O.
+func (l *Log) SetFullyReplicated(offset kafka.Offset) { l.fullyReplicated.Store(int64(offset)) }
+
+// FullyReplicated returns what SetFullyReplicated was last told, or 0.
+func (l *Log) FullyReplicated() kafka.Offset { return kafka.Offset(l.fullyReplicated.Load()) }

@@ -63,6 +63,9 @@ type Log struct {
 	topicID kafka.UUID
 	config  atomic.Pointer[topicconfig.Config]
 
+	configured      atomic.Bool  // config is the topic's, and not just the broker's defaults
+	fullyReplicated atomic.Int64 // an offset
+
 	// syncLock orders syncs with each other and with whatever removes data.
 	syncLock       iolock.Mutex
 	entryIsDurable bool // the parent directory's entry for path
@@ -118,8 +121,12 @@ func (l *Log) Path() string { return l.path }
 // Config returns the settings in force.
 func (l *Log) Config() *topicconfig.Config { return l.config.Load() }
 
-// SetConfig replaces the settings, from the next append on.
-func (l *Log) SetConfig(cfg *topicconfig.Config) { l.config.Store(cfg) }
+// SetConfig replaces the settings, from the next append on. A log that was
+// opened loses no record to retention or compaction before the first call.
+func (l *Log) SetConfig(cfg *topicconfig.Config) {
+	l.config.Store(cfg)
+	l.configured.Store(true)
+}
 
 // Size returns the bytes in all .log files.
 func (l *Log) Size() int64 {

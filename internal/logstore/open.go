@@ -16,6 +16,7 @@ import (
 func Create(env Env, path string, id kafka.UUID, cfg *topicconfig.Config) (*Log, error) {
 	l := newLog(env, path, cfg)
 	l.topicID = id
+	l.configured.Store(true)
 	l.segments = []*segment{l.newSegment(0)}
 	l.startEmpty()
 	if err := l.create(); err != nil {

@@ -36,12 +36,17 @@ func (f checkpointFile) entriesFor(logs map[kafka.TopicPartition]*logstore.Log) 
 
 // CheckpointHighWatermarks atomically replaces each directory's file of high
 // watermarks, unless none has changed.
-func (m *Manager) CheckpointHighWatermarks() error {
+func (m *Manager) CheckpointHighWatermarks() error { return m.checkpointAll(highWatermarks) }
+
+// CheckpointStarts makes every log's start durable.
+func (m *Manager) CheckpointStarts() error { return m.checkpointAll(logStarts) }
+
+func (m *Manager) checkpointAll(file checkpointFile) error {
 	if err := m.enter(); err != nil {
 		return err
 	}
 	defer m.workers.Done()
-	return m.eachLogDir(func(d *directory) error { return m.checkpoint(d, highWatermarks) })
+	return m.eachLogDir(func(d *directory) error { return m.checkpoint(d, file) })
 }
 
 // checkpoint durably brings files up to date with d's logs.
