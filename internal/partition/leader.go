@@ -29,7 +29,13 @@ const (
 // Append writes an accepted batch as the leader. With AcksAll, the caller then
 // watches Commits until Committed decides.
 func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
-	receipt, err := p.write(batch, acks)
+	return p.AppendInEpoch(kafka.NoEpoch, batch, acks)
+}
+
+// AppendInEpoch is Append for a writer whose batch is right only under one
+// leadership, or under any for NoEpoch.
+func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks) (Receipt, error) {
+	receipt, err := p.write(epoch, batch, acks)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -46,11 +52,11 @@ func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
 	return receipt, nil
 }
 
-func (p *Partition) write(batch record.Batch, acks Acks) (Receipt, error) {
+func (p *Partition) write(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks) (Receipt, error) {
 	p.appendLock.Lock()
 	defer p.appendLock.Unlock()
 	status := p.Status()
-	if !status.Leading {
+	if !status.Leading || epoch != kafka.NoEpoch && epoch != status.LeaderEpoch {
 		return Receipt{}, kerr.NotLeaderForPartition
 	}
 	if acks == AcksAll && len(status.ISR) < status.MinISR {

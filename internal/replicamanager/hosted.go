@@ -11,6 +11,7 @@ import (
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/partition"
+	"highwater/internal/record"
 	"highwater/internal/topicconfig"
 )
 
@@ -35,6 +36,11 @@ type topic struct {
 	config *topicconfig.Config
 
 	messagesIn, bytesIn, bytesOut, replicationBytesOut atomic.Int64
+}
+
+func (t *topic) countProduced(batch record.Batch) {
+	t.messagesIn.Add(int64(batch.Count()))
+	t.bytesIn.Add(int64(len(batch)))
 }
 
 // replica is a hosted partition that is online.

@@ -85,8 +85,7 @@ func (m *Manager) append(params ProduceParams, a *Append) (*partition.Partition,
 		a.AppendTime = receipt.Timestamp
 	}
 	if !receipt.Duplicate {
-		r.topic.messagesIn.Add(int64(batch.Count()))
-		r.topic.bytesIn.Add(int64(len(batch)))
+		r.topic.countProduced(batch)
 	}
 	return r.Partition, receipt, nil
 }

@@ -1,0 +1,120 @@
+package replicamanager
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/partition"
+	"highwater/internal/record"
+)
+
+const scanBytes = 1 << 20
+
+// Leadership is the broker's own access to a partition that it leads. It is
+// bound to one leader epoch, and fails with NOT_LEADER_OR_FOLLOWER or
+// FENCED_LEADER_EPOCH once that has ended.
+type Leadership struct {
+	m       *Manager
+	replica replica
+	epoch   kafka.LeaderEpoch
+}
+
+// Leadership returns the access for an epoch that a RoleListener has heard of.
+func (m *Manager) Leadership(name kafka.TopicPartition, epoch kafka.LeaderEpoch) (*Leadership, error) {
+	r, err := m.replica(name, kafka.UUID{})
+	if err != nil {
+		return nil, err
+	}
+	return &Leadership{m: m, replica: r, epoch: epoch}, nil
+}
+
+// Append writes batch as acks=all would, without waiting for it to commit.
+func (l *Leadership) Append(batch record.Batch) (logstore.Appended, error) {
+	rules := record.Rules{Topic: l.replica.Log().Config(), Now: time.Now().UnixMilli(), AllowZstd: true, ZstdPool: &l.m.zstd}
+	batch, err := record.Accept(batch, rules)
+	if err != nil {
+		return logstore.Appended{}, err
+	}
+	receipt, err := l.replica.AppendInEpoch(l.epoch, batch, partition.AcksAll)
+	if err == nil {
+		l.replica.topic.countProduced(batch)
+	}
+	return receipt.Appended, err
+}
+
+// AwaitCommit waits in the produce purgatory until all below end is committed.
+func (l *Leadership) AwaitCommit(ctx context.Context, end kafka.Offset, timeout time.Duration) error {
+	receipt := partition.Receipt{Appended: logstore.Appended{Last: end - 1}, Epoch: l.epoch}
+	if committed, err := l.replica.Committed(receipt); committed || err != nil {
+		return err
+	}
+	op := newDelayedProduce(make([]Append, 1))
+	op.watch(0, l.replica.Partition, receipt)
+	if op.waiter = l.m.produces.Park(op, op.keys, timeout); op.waiter != nil {
+		op.Await(ctx)
+	}
+	return op.appends[0].Err
+}
+
+// Scan visits every batch up to the log's end, committed or not, and returns
+// that end. A batch is valid only during its visit.
+func (l *Leadership) Scan(ctx context.Context, visit func(record.Batch) error) (kafka.Offset, error) {
+	var buffer []byte
+	bounds := l.replica.Log().Bounds()
+	for next := bounds.Start; next < bounds.End.Offset; {
+		data, err := l.read(next, &buffer)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return kafka.NoOffset, err
+		}
+		if len(data) == 0 {
+			break
+		}
+		if next, err = visitWhole(data, visit); err != nil {
+			return kafka.NoOffset, err
+		}
+	}
+	return bounds.End.Offset, nil
+}
+
+func (l *Leadership) read(from kafka.Offset, buffer *[]byte) ([]byte, error) {
+	result, err := l.replica.Read(partition.ReadRequest{
+		ReadRequest:  logstore.ReadRequest{Offset: from, Isolation: logstore.ToEnd, MaxBytes: scanBytes, AtLeastOne: true},
+		CurrentEpoch: l.epoch, LastFetchedEpoch: kafka.NoEpoch, LeaderOnly: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer result.Records.Release()
+	if size := result.Records.Len(); size > cap(*buffer) {
+		*buffer = make([]byte, size)
+	}
+	data := (*buffer)[:result.Records.Len()]
+	return data, result.Records.ReadInto(data)
+}
+
+// visitWhole visits the whole batches of data, and returns the offset after them.
+func visitWhole(data []byte, visit func(record.Batch) error) (kafka.Offset, error) {
+	next := kafka.NoOffset
+	for len(data) > 0 {
+		batch, rest, err := record.Next(data)
+		if errors.Is(err, record.ErrPartial) && next != kafka.NoOffset {
+			break
+		}
+		if err == nil {
+			err = batch.CheckCRC()
+		}
+		if err != nil {
+			return next, kafka.Errorf(kerr.CorruptMessage, "a stored batch is damaged: %w", err)
+		}
+		if err := visit(batch); err != nil {
+			return next, err
+		}
+		next, data = batch.LastOffset()+1, rest
+	}
+	return next, nil
+}
