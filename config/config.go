@@ -150,7 +150,7 @@ func (c *Config) TopicDefaults() map[string]string {
 	for _, topic := range topicconfig.Settings {
 		for _, fallback := range slices.Backward(topic.Fallbacks) {
 			if c.given[fallback.Name] {
-				defaults[topic.Name] = strconv.FormatInt(c.Int64(fallback.Name)*fallback.Scale, 10)
+				defaults[topic.Name] = strconv.FormatInt(max(c.Int64(fallback.Name)*fallback.Scale, -1), 10)
 			}
 		}
 		if c.given[topic.BrokerName] {

@@ -78,7 +78,7 @@ func (d *draft) elect(p partition, next *successor) {
 	if candidate == kafka.NoNode {
 		candidate = firstActive(p.Replicas)
 	}
-	if candidate != kafka.NoNode && d.image.TopicConfig(p.topic, d.settings.TopicDefaults).UncleanElection {
+	if candidate != kafka.NoNode && d.image.TopicConfig(p.topic, d.settings.NodeID, d.settings.TopicDefaults).UncleanElection {
 		next.leadAlone(candidate, "unclean election, so records may be lost")
 		next.ELR, next.Candidates, next.lossy = nil, nil, true
 	}

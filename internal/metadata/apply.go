@@ -3,6 +3,7 @@ package metadata
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/google/btree"
@@ -42,8 +43,9 @@ func fork[T any](tree *btree.BTreeG[T]) *btree.BTreeG[T] { return new(*tree).Clo
 // builder is an image that is not yet published.
 type builder struct {
 	Image
-	owned    map[kafka.UUID]*Topic // copied already, so free to change
-	restored bool
+	owned       map[kafka.UUID]*Topic // copied already, so free to change
+	ownsConfigs bool                  // likewise
+	restored    bool
 }
 
 func (b *builder) apply(r Record) error {
@@ -60,6 +62,10 @@ func (b *builder) apply(r Record) error {
 		return b.deleteTopic(*r.DeleteTopic)
 	case r.ChangePartition != nil:
 		return b.changePartition(r.ChangePartition)
+	case r.AddPartitions != nil:
+		return b.addPartitions(r.AddPartitions)
+	case r.SetConfig != nil:
+		return b.setConfig(r.SetConfig)
 	case r.ReserveProducerIDs != nil:
 		b.NextProducerID = max(b.NextProducerID, *r.ReserveProducerIDs)
 	case r.RestorePast != nil:
@@ -139,6 +145,51 @@ func (b *builder) changePartition(change *PartitionChange) error {
 	}
 	t.Partitions[change.Index] = &next
 	return nil
+}
+
+func (b *builder) addPartitions(addition *PartitionAddition) error {
+	t := b.ownTopic(addition.Topic)
+	if t == nil {
+		return fmt.Errorf("there is no topic %s to add partitions to", addition.Topic)
+	}
+	if slices.Contains(addition.Partitions, nil) {
+		return fmt.Errorf("topic %s lacks a partition", t.Name)
+	}
+	t.Partitions = append(t.Partitions, addition.Partitions...)
+	return nil
+}
+
+func (b *builder) setConfig(change *ConfigChange) error {
+	switch r := change.Resource; r.Kind {
+	case TopicResource:
+		t := b.Topic(r.Name)
+		if t == nil {
+			return fmt.Errorf("there is no topic %s to configure", r.Name)
+		}
+		b.ownTopic(t.ID).Config = change.Values
+		b.configVersion++
+	case BrokerResource:
+		b.putConfig(r, change.Values)
+		b.configVersion++
+	case GroupResource:
+		b.putConfig(r, change.Values)
+	default:
+		return fmt.Errorf("%q is no known kind of resource", r.Kind)
+	}
+	return nil
+}
+
+func (b *builder) putConfig(r Resource, values map[string]string) {
+	if !b.ownsConfigs {
+		shared := b.configs
+		b.configs, b.ownsConfigs = make(map[Resource]map[string]string, len(shared)), true
+		maps.Copy(b.configs, shared)
+	}
+	if len(values) == 0 {
+		delete(b.configs, r)
+	} else {
+		b.configs[r] = values
+	}
 }
 
 // ownTopic copies a topic once, however many of its partitions change.

@@ -12,12 +12,10 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strconv"
 
 	"github.com/google/btree"
 
 	"highwater/internal/kafka"
-	"highwater/internal/topicconfig"
 )
 
 const treeDegree = 16
@@ -36,7 +34,8 @@ type Image struct {
 	brokers       []*Broker // by id
 	byName        *btree.BTreeG[keyed[string]]
 	byID          *btree.BTreeG[keyed[kafka.UUID]]
-	deleted       []kafka.UUID // oldest first
+	deleted       []kafka.UUID                   // oldest first
+	configs       map[Resource]map[string]string // of all but topics, which hold their own
 	configVersion uint64
 }
 
@@ -96,32 +95,3 @@ func (im *Image) Partition(tp kafka.TopicPartition) *Partition {
 
 // WasDeleted reports whether id is among the most recently deleted topics.
 func (im *Image) WasDeleted(id kafka.UUID) bool { return slices.Contains(im.deleted, id) }
-
-// TopicConfig returns t's effective settings, given this node's defaults by
-// topic-level name. MinISR alone ignores those defaults: see Image.MinISR.
-func (im *Image) TopicConfig(t *Topic, static map[string]string) *topicconfig.Config {
-	return topicconfig.Resolve(static, t.Config, map[string]string{topicconfig.MinISRKey: strconv.Itoa(im.MinISR(t))})
-}
-
-// MinISR returns t's min.insync.replicas, not capped at its replica count. It
-// comes from the image alone, because the ELR is sound only while the
-// controller and the leader agree on it.
-func (im *Image) MinISR(t *Topic) int {
-	if _, set := t.Config[topicconfig.MinISRKey]; set {
-		return topicconfig.Resolve(t.Config).MinISR
-	}
-	return im.DefaultMinISR()
-}
-
-// DefaultMinISR returns the greatest default that a registered broker declared.
-func (im *Image) DefaultMinISR() int {
-	greatest := 1
-	for _, b := range im.brokers {
-		greatest = max(greatest, b.DefaultMinISR)
-	}
-	return greatest
-}
-
-// ConfigVersion changes whenever the effective settings of an existing topic
-// may have changed.
-func (im *Image) ConfigVersion() uint64 { return im.configVersion }

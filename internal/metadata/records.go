@@ -30,14 +30,16 @@ type Entry struct {
 
 // Record is one change to the image. Exactly one field is set.
 type Record struct {
-	SetFormatLevel     *int16           `json:"setFormatLevel,omitempty"`
-	RegisterBroker     *Broker          `json:"registerBroker,omitempty"`
-	ChangeBroker       *BrokerChange    `json:"changeBroker,omitempty"`
-	CreateTopic        *Topic           `json:"createTopic,omitempty"`
-	DeleteTopic        *kafka.UUID      `json:"deleteTopic,omitempty"`
-	ChangePartition    *PartitionChange `json:"changePartition,omitempty"`
-	ReserveProducerIDs *int64           `json:"reserveProducerIDs,omitempty"` // all below this one
-	RestorePast        *Past            `json:"restorePast,omitempty"`
+	SetFormatLevel     *int16             `json:"setFormatLevel,omitempty"`
+	RegisterBroker     *Broker            `json:"registerBroker,omitempty"`
+	ChangeBroker       *BrokerChange      `json:"changeBroker,omitempty"`
+	CreateTopic        *Topic             `json:"createTopic,omitempty"`
+	DeleteTopic        *kafka.UUID        `json:"deleteTopic,omitempty"`
+	ChangePartition    *PartitionChange   `json:"changePartition,omitempty"`
+	AddPartitions      *PartitionAddition `json:"addPartitions,omitempty"`
+	SetConfig          *ConfigChange      `json:"setConfig,omitempty"`
+	ReserveProducerIDs *int64             `json:"reserveProducerIDs,omitempty"` // all below this one
+	RestorePast        *Past              `json:"restorePast,omitempty"`
 }
 
 // BrokerChange fences, unfences or stops a registered broker.
@@ -55,6 +57,18 @@ type PartitionChange struct {
 	State Partition  `json:"state"` // without History
 	Cause string     `json:"cause,omitempty"`
 	Time  time.Time  `json:"time,omitzero"`
+}
+
+// PartitionAddition appends partitions to a topic.
+type PartitionAddition struct {
+	Topic      kafka.UUID   `json:"topic"`
+	Partitions []*Partition `json:"partitions"`
+}
+
+// ConfigChange replaces everything that is set on a resource.
+type ConfigChange struct {
+	Resource Resource          `json:"resource"`
+	Values   map[string]string `json:"values,omitempty"`
 }
 
 // Past ends a snapshot, with what the entries it replaces had left behind.
@@ -100,6 +114,9 @@ func (im *Image) snapshot() Entry {
 	}
 	for t := range im.Topics() {
 		records = append(records, Record{CreateTopic: t})
+	}
+	for _, r := range im.Configured() {
+		records = append(records, Record{SetConfig: &ConfigChange{Resource: r, Values: im.configs[r]}})
 	}
 	past := &Past{DeletedTopics: im.deleted, ConfigVersion: im.configVersion}
 	return Entry{Base: im.Revision, Records: append(records, Record{RestorePast: past})}

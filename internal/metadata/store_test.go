@@ -179,10 +179,10 @@ func TestMinISRComesFromTheImageAlone(t *testing.T) {
 	c.AddBroker(2)
 
 	im, static := c.Image(), map[string]string{topicconfig.MinISRKey: "5", "max.message.bytes": "77"}
-	if got := im.TopicConfig(im.Topic("plain"), static); got.MinISR != 2 || got.MaxMessageBytes != 77 {
+	if got := im.TopicConfig(im.Topic("plain"), 1, static); got.MinISR != 2 || got.MaxMessageBytes != 77 {
 		t.Errorf("config = %+v", got)
 	}
-	if got := im.TopicConfig(im.Topic("own"), static).MinISR; got != 1 {
+	if got := im.TopicConfig(im.Topic("own"), 1, static).MinISR; got != 1 {
 		t.Errorf("the topic's own min ISR became %d", got)
 	}
 	if im.ConfigVersion() == version {

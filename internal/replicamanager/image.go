@@ -39,7 +39,7 @@ func (m *Manager) applyImage(image *metadata.Image) {
 			m.dropUnassigned(t, current)
 		}
 		if reconfigure && t.seen != nil {
-			m.reconfigure(t, image.TopicConfig(t.seen, m.settings.TopicDefaults))
+			m.reconfigure(t, image.TopicConfig(t.seen, m.settings.NodeID, m.settings.TopicDefaults))
 		}
 	}
 	if reconfigure || !slices.Equal(image.Brokers(), previous.Brokers()) {
@@ -80,7 +80,7 @@ func (m *Manager) topicFor(name string, id kafka.UUID) *topic {
 	}
 	t := &topic{name: name, id: id, partitions: map[int32]*partition.Partition{}, seen: m.applied.TopicByID(id)}
 	if t.seen != nil {
-		t.config = m.applied.TopicConfig(t.seen, m.settings.TopicDefaults)
+		t.config = m.applied.TopicConfig(t.seen, m.settings.NodeID, m.settings.TopicDefaults)
 	} else {
 		t.config = topicconfig.Resolve(m.settings.TopicDefaults)
 	}
@@ -91,7 +91,7 @@ func (m *Manager) topicFor(name string, id kafka.UUID) *topic {
 // deleted topic, no longer gives this broker.
 func (m *Manager) dropUnassigned(t *topic, current *metadata.Topic) {
 	if t.seen == nil && current != nil {
-		m.reconfigure(t, m.applied.TopicConfig(current, m.settings.TopicDefaults))
+		m.reconfigure(t, m.applied.TopicConfig(current, m.settings.NodeID, m.settings.TopicDefaults))
 	}
 	t.seen = current
 	for index, p := range t.partitions {

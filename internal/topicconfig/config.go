@@ -5,6 +5,7 @@ package topicconfig
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,16 @@ type Config struct {
 	SegmentJitter      time.Duration
 	SegmentIndexBytes  int
 	IndexIntervalBytes int
+	Preallocate        bool
+
+	Delete, Compact   bool          // The cleanup policy. With neither, nothing is removed.
+	Retention         time.Duration // Negative for no limit.
+	RetentionBytes    int64         // Negative for no limit.
+	FileDeleteDelay   time.Duration
+	DeleteRetention   time.Duration
+	MinCompactionLag  time.Duration
+	MaxCompactionLag  time.Duration
+	MinCleanableRatio float64
 
 	MaxMessageBytes int
 	FlushMessages   int64
@@ -72,11 +83,36 @@ func Resolve(layers ...map[string]string) *Config {
 	return c
 }
 
+// ByTopicName picks the defaults for topics out of dynamic broker settings, and
+// keys them by topic-level name.
+func ByTopicName(broker map[string]string) map[string]string {
+	if len(broker) == 0 {
+		return nil
+	}
+	defaults := make(map[string]string)
+	for _, setting := range Settings {
+		if value, set := broker[setting.BrokerName]; set {
+			defaults[setting.Name] = value
+		}
+	}
+	return defaults
+}
+
 // appendTimeFlag is a boolean that is spelled as a timestamp type.
 type appendTimeFlag bool
 
+// cleanupPolicy is a Config seen as the two flags that one list sets.
+type cleanupPolicy Config
+
 func assign(field any, value string) {
 	switch field := field.(type) {
+	case *cleanupPolicy:
+		policies := SplitList(value)
+		field.Delete, field.Compact = slices.Contains(policies, "delete"), slices.Contains(policies, "compact")
+	case *float64:
+		if f, err := strconv.ParseFloat(value, 64); err == nil {
+			*field = f
+		}
 	case *string:
 		*field = value
 	case *appendTimeFlag:
@@ -103,10 +139,10 @@ func assign(field any, value string) {
 }
 
 // Millis converts milliseconds to a duration, saturating instead of
-// overflowing: Kafka spells "never" as the greatest long.
+// overflowing: Kafka spells "never" as the greatest long, or as a negative one.
 func Millis(ms int64) time.Duration {
 	if ms > math.MaxInt64/int64(time.Millisecond) {
 		return math.MaxInt64
 	}
-	return time.Duration(ms) * time.Millisecond
+	return time.Duration(max(ms, -1)) * time.Millisecond
 }

@@ -18,12 +18,13 @@ const (
 	Int     Type = 3
 	Short   Type = 4
 	Long    Type = 5
+	Double  Type = 6
 	List    Type = 7
 )
 
 // String returns the type's name in Kafka's documentation.
 func (t Type) String() string {
-	return [...]string{Boolean: "boolean", String: "string", Int: "int", Short: "short", Long: "long", List: "list"}[t]
+	return [...]string{Boolean: "boolean", String: "string", Int: "int", Short: "short", Long: "long", Double: "double", List: "list"}[t]
 }
 
 // Domain is the set of values that a setting accepts. Broker settings use it
@@ -56,13 +57,16 @@ func (t Type) greatest() int64 {
 	}
 }
 
-func (t Type) isNumber() bool { return t == Short || t == Int || t == Long }
+func (t Type) isNumber() bool { return t == Short || t == Int || t == Long || t == Double }
 
 // Check returns nil if value is in the domain, and otherwise what is expected.
 // As in Kafka, space around a value does not count.
 func (d Domain) Check(value string) error {
 	if d.contains(strings.TrimSpace(value)) {
 		return nil
+	}
+	if d.Type == Double {
+		return fmt.Errorf("%q is not a number from %d to %d", value, d.Min, d.Max)
 	}
 	if d.Type.isNumber() {
 		return fmt.Errorf("%q is not a whole number from %d to %d%s", value, d.Min, d.Max, d.exceptions())
@@ -74,6 +78,9 @@ func (d Domain) contains(value string) bool {
 	switch {
 	case d.Type == Boolean:
 		return strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
+	case d.Type == Double:
+		f, err := strconv.ParseFloat(value, 64)
+		return err == nil && float64(d.Min) <= f && f <= float64(d.Max)
 	case d.Type.isNumber():
 		n, err := strconv.ParseInt(value, 10, 64)
 		return err == nil && (d.Min <= n && n <= d.Max || slices.Contains(d.Choices, value))

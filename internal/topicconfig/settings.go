@@ -1,14 +1,18 @@
 package topicconfig
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // MinISRKey names the one setting that the controller must read too.
 const MinISRKey = "min.insync.replicas"
 
 const (
-	never         = "9223372036854775807"
-	logAppendTime = "LogAppendTime"
-	millisPerHour = 60 * 60 * 1000
+	never           = "9223372036854775807"
+	logAppendTime   = "LogAppendTime"
+	millisPerMinute = 60 * 1000
+	millisPerHour   = 60 * millisPerMinute
 )
 
 // Setting describes one topic setting.
@@ -46,6 +50,12 @@ func Lookup(name string) (Setting, bool) {
 // Settings lists every topic setting, by name. It must not be modified.
 var Settings = []Setting{
 	{
+		Name: "cleanup.policy", BrokerName: "log.cleanup.policy",
+		Domain: Domain{Type: List, Choices: []string{"compact", "delete"}}, Default: "delete",
+		Help:  "With delete, retention removes old segments. With compact, only the last record of each key is kept. Empty keeps everything.",
+		field: func(c *Config) any { return (*cleanupPolicy)(c) },
+	},
+	{
 		Name: "compression.gzip.level", BrokerName: "compression.gzip.level",
 		Domain: Domain{Type: Int, Min: 1, Max: 9, Choices: []string{"-1"}}, Default: "-1",
 		Help:  "The level at which the broker compresses with gzip. -1 leaves the choice to the codec.",
@@ -70,6 +80,18 @@ var Settings = []Setting{
 		field: func(c *Config) any { return &c.ZstdLevel },
 	},
 	{
+		Name: "delete.retention.ms", BrokerName: "log.cleaner.delete.retention.ms",
+		Domain: AtLeast(Long, 0), Default: "86400000",
+		Help:  "How long a tombstone stays readable after compaction first passes it.",
+		field: func(c *Config) any { return &c.DeleteRetention },
+	},
+	{
+		Name: "file.delete.delay.ms", BrokerName: "log.segment.delete.delay.ms",
+		Domain: AtLeast(Long, 0), Default: "60000",
+		Help:  "How long the files of a removed segment stay on the disk.",
+		field: func(c *Config) any { return &c.FileDeleteDelay },
+	},
+	{
 		Name: "flush.messages", BrokerName: "log.flush.interval.messages",
 		Domain: AtLeast(Long, 1), Default: never,
 		Help:  "Sync a log once this many records are unsynced. With 1, an acks=all write is acknowledged only when it is on the disk of every in-sync replica.",
@@ -87,6 +109,12 @@ var Settings = []Setting{
 		Domain: AtLeast(Int, 0), Default: "4096",
 		Help:  "The bytes of log between two index entries.",
 		field: func(c *Config) any { return &c.IndexIntervalBytes },
+	},
+	{
+		Name: "max.compaction.lag.ms", BrokerName: "log.cleaner.max.compaction.lag.ms",
+		Domain: AtLeast(Long, 1), Default: never,
+		Help:  "Compact a log once it has an uncompacted record this old, however little of it is uncompacted.",
+		field: func(c *Config) any { return &c.MaxCompactionLag },
 	},
 	{
 		Name: "max.message.bytes", BrokerName: "message.max.bytes",
@@ -113,10 +141,44 @@ var Settings = []Setting{
 		field: func(c *Config) any { return (*appendTimeFlag)(&c.LogAppendTime) },
 	},
 	{
+		Name: "min.cleanable.dirty.ratio", BrokerName: "log.cleaner.min.cleanable.ratio",
+		Domain: Between(Double, 0, 1), Default: "0.5",
+		Help:  "Compact a log once this share of its bytes is uncompacted.",
+		field: func(c *Config) any { return &c.MinCleanableRatio },
+	},
+	{
+		Name: "min.compaction.lag.ms", BrokerName: "log.cleaner.min.compaction.lag.ms",
+		Domain: AtLeast(Long, 0), Default: "0",
+		Help:  "Compaction leaves records younger than this alone.",
+		field: func(c *Config) any { return &c.MinCompactionLag },
+	},
+	{
 		Name: MinISRKey, BrokerName: MinISRKey,
 		Domain: AtLeast(Int, 1), Default: "1",
 		Help:  "With fewer in-sync replicas than this, acks=all writes are refused and no new record becomes readable. It is capped at the number of replicas.",
 		field: func(c *Config) any { return &c.MinISR },
+	},
+	{
+		Name: "preallocate", BrokerName: "log.preallocate",
+		Domain: Domain{Type: Boolean}, Default: "false",
+		Help:  "Reserve a segment's disk space when it is started.",
+		field: func(c *Config) any { return &c.Preallocate },
+	},
+	{
+		Name: "retention.bytes", BrokerName: "log.retention.bytes",
+		Domain: AtLeast(Long, math.MinInt64), Default: "-1",
+		Help:  "Remove a partition's oldest segments while the rest holds at least this much. -1 sets no limit.",
+		field: func(c *Config) any { return &c.RetentionBytes },
+	},
+	{
+		Name: "retention.ms", BrokerName: "log.retention.ms",
+		Fallbacks: []Synonym{
+			{Name: "log.retention.minutes", Domain: AtLeast(Int, -1), Default: "10080", Scale: millisPerMinute},
+			{Name: "log.retention.hours", Domain: AtLeast(Int, -1), Default: "168", Scale: millisPerHour},
+		},
+		Domain: AtLeast(Long, -1), Default: "604800000",
+		Help:  "Remove a segment once its newest record is this old. -1 sets no limit.",
+		field: func(c *Config) any { return &c.Retention },
 	},
 	{
 		Name: "segment.bytes", BrokerName: "log.segment.bytes",
