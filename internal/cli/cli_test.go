@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -36,6 +37,9 @@ func run(t *testing.T, cue string, args ...string) (status int, stdout, stderr s
 	defer signal()
 	out, errOut := &output{cue: cue, onCue: signal}, &output{cue: cue, onCue: signal}
 	status = Run(ctx, Process{Args: args, Environ: []string{"KAFKA_HIGHWATER_HTTP_ADDRESS="}, Stdout: out, Stderr: errOut})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		t.Errorf("%q was never printed", cue)
+	}
 	return status, out.String(), errOut.String()
 }
 
@@ -78,7 +82,7 @@ func TestServeSaysWhereToConnectAndStopsCleanly(t *testing.T) {
 func TestANodeThatStillWaitsForItsQuorumStopsCleanly(t *testing.T) {
 	file, _, controller := nodeFile(t)
 	voters := fmt.Sprintf("controller.quorum.voters=1@%s,2@%s", controller, listen(t).Addr())
-	if status, stdout, stderr := run(t, "INFO Starting", "serve", file, "--override", voters); status != 0 || stdout != "" {
+	if status, stdout, stderr := run(t, "INFO starting", "serve", file, "--override", voters); status != 0 || stdout != "" {
 		t.Errorf("got status %d and %q; the log:\n%s", status, stdout, stderr)
 	}
 }

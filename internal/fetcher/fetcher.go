@@ -38,7 +38,9 @@ type replicaFetcher struct {
 	logger   *zap.Logger
 	stop     context.CancelFunc
 
-	partitions map[partitionID]*followed // the loop's own
+	// The loop's own.
+	partitions map[partitionID]*followed
+	startsRose bool
 
 	mu        sync.Mutex
 	assigned  map[*partition.Partition]kafka.LeaderEpoch
@@ -134,6 +136,13 @@ func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint 
 
 func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error {
 	ready, wait := f.prepare(time.Now())
+	// The leader takes the starts that we name as proof that a deletion is done.
+	if f.startsRose {
+		if err := f.leader.cluster.CheckpointStarts(); err != nil {
+			f.logger.Warn("cannot checkpoint log starts", zap.Error(err))
+		}
+		f.startsRose = false
+	}
 	if ready == 0 {
 		select {
 		case <-time.After(wait):
@@ -202,6 +211,8 @@ func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *fol
 	case reply.diverging != kafka.NoEpochEnd:
 		return state.partition.Reconcile(state.cursor, reply.diverging)
 	}
+	// A log that is empty at the leader's start may begin with a batch from before it.
+	f.startsRose = f.startsRose || reply.Start > state.cursor.Start || reply.Start > 0 && reply.Start == state.cursor.End
 	stored, err := state.partition.Replicate(state.cursor, reply.Fetched)
 	if err == nil && stored == 0 && len(reply.Records) > 0 {
 		return errNoWholeBatch

@@ -60,6 +60,8 @@ func onFollower(t *testing.T, test func(*testing.T, *follower)) {
 	})
 }
 
+func (f *follower) CheckpointStarts() error { return nil }
+
 func (f *follower) Endpoint(int32) (peer.Endpoint, bool) {
 	return peer.Endpoint{Address: "leader"}, true
 }

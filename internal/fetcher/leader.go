@@ -103,6 +103,8 @@ func answerFrom(p *kmsg.FetchResponseTopicPartition) answer {
 			Records:       p.RecordBatches,
 			HighWatermark: kafka.Offset(p.HighWatermark),
 			Start:         kafka.Offset(p.LogStartOffset),
+
+			FullyReplicated: kafka.Offset(peer.FullyReplicated(p)),
 		},
 		diverging: kafka.NoEpochEnd,
 		err:       kerr.ErrorForCode(p.ErrorCode),

@@ -31,12 +31,14 @@ type Settings struct {
 	Timeout           time.Duration // for a reply, beyond MaxWait
 }
 
-// Cluster is what fetchers ask about the brokers. It never blocks.
+// Cluster is what fetchers ask of their broker.
 type Cluster interface {
 	// Endpoint returns where a broker serves its followers, if that is known.
 	Endpoint(node int32) (peer.Endpoint, bool)
 	// BrokerEpoch returns this broker's epoch, or NoBrokerEpoch once it is replaced.
 	BrokerEpoch() int64
+	// CheckpointStarts makes every log's start durable. Only it may block.
+	CheckpointStarts() error
 }
 
 // Manager spreads partitions over fetchers. Only one goroutine at a time may

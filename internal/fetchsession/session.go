@@ -41,6 +41,7 @@ type Outcome struct {
 // Marks are the offsets that a fetcher remembers between replies.
 type Marks struct {
 	HighWatermark, LastStable, LogStart kafka.Offset
+	FullyReplicated                     kafka.Offset // 0 unless a follower is to be told
 }
 
 type entry struct {

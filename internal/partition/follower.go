@@ -34,6 +34,7 @@ func (p *Partition) Cursor(epoch kafka.LeaderEpoch) (Cursor, error) {
 type Fetched struct {
 	Records              []byte
 	HighWatermark, Start kafka.Offset
+	FullyReplicated      kafka.Offset // see logstore.Log.SetFullyReplicated
 }
 
 // Replicate stores what the leader sent for a fetch from at.
@@ -47,8 +48,9 @@ func (p *Partition) Replicate(at Cursor, fetched Fetched) (stored int, err error
 		if _, err = p.log.FollowHighWatermark(fetched.HighWatermark); err != nil {
 			return err
 		}
+		p.log.SetFullyReplicated(fetched.FullyReplicated)
 		p.lag.Store(int64(max(fetched.HighWatermark-p.log.Bounds().End.Offset, 0)))
-		if fetched.Start > at.Start {
+		if fetched.Start > p.log.Bounds().Start {
 			return p.log.RaiseStart(fetched.Start)
 		}
 		return nil

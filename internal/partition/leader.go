@@ -90,18 +90,23 @@ func (p *Partition) Reconsider() {
 		}
 	}
 	p.mu.Unlock()
+	effects.startsMoved = true // A broker that it waited for may be gone.
 	p.perform(effects)
 }
 
 // effects is what a decision under the partition lock leaves to do outside it.
 type effects struct {
-	committed bool
-	proposal  *Proposal
+	committed   bool
+	startsMoved bool
+	proposal    *Proposal
 }
 
 func (p *Partition) perform(e effects) {
 	if e.committed {
 		p.Commits.Check()
+	}
+	if e.startsMoved {
+		p.Starts.Check()
 	}
 	if e.proposal != nil {
 		p.host.Propose(e.proposal)
@@ -124,10 +129,11 @@ func (p *Partition) advance() effects {
 	}
 	// Below min ISR nothing commits, so that the replicas dropped last still
 	// hold every committed record and stay fit to lead.
-	if len(p.state.ISR) < p.minISR() {
-		return effects{}
+	committed := len(p.state.ISR) >= p.minISR() && p.log.RaiseHighWatermark(p.leadership.replicated(own))
+	if p.log.Config().Compact {
+		p.log.SetFullyReplicated(p.leadership.everywhere(p.log.Bounds().HighWatermark.Offset))
 	}
-	return effects{committed: p.log.RaiseHighWatermark(p.leadership.replicated(own))}
+	return effects{committed: committed}
 }
 
 // syncAndAdvance covers all the appends so far with one sync, while followers

@@ -78,6 +78,27 @@ func (l *leadership) replicated(own logstore.Point) logstore.Point {
 	return lowest
 }
 
+// everywhere returns how much of what is committed every replica holds,
+// whether or not it is in sync or even alive.
+func (l *leadership) everywhere(highWatermark kafka.Offset) kafka.Offset {
+	lowest := highWatermark
+	for _, follower := range l.followers {
+		lowest = min(lowest, follower.end.Offset)
+	}
+	return max(lowest, 0)
+}
+
+// lowWatermark returns the lowest log start among the live replicas.
+func (l *leadership) lowWatermark(own kafka.Offset) kafka.Offset {
+	lowest := own
+	for _, follower := range l.followers {
+		if follower.start < lowest && l.host.Eligible(follower.id, kafka.NoBrokerEpoch) {
+			lowest = follower.start
+		}
+	}
+	return lowest
+}
+
 func (l *leadership) isContender(follower *remoteReplica, leaderEnd kafka.Offset, now time.Time) bool {
 	return follower.keepsUp(leaderEnd, now, l.host.MaxLag) && l.host.Eligible(follower.id, follower.brokerEpoch)
 }

@@ -56,9 +56,10 @@ type State struct {
 // Partition is the local replica of one partition. It has no role, and serves
 // nothing, until its first Apply.
 type Partition struct {
-	// Appends is checked when the log grows, Commits when the high watermark
-	// moves, and both when the role changes.
-	Appends, Commits purgatory.Key
+	// Appends is checked when there is news for followers, Commits when the
+	// high watermark moves, Starts when the low watermark may have, and all
+	// three when the role changes.
+	Appends, Commits, Starts purgatory.Key
 
 	name kafka.TopicPartition
 	log  *logstore.Log
@@ -130,6 +131,7 @@ func (p *Partition) transition(next State) (Transition, error) {
 		}
 	}
 	p.lag.Store(0)
+	p.log.SetFullyReplicated(0)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.state, p.leadership, p.cannotLead = next, won, err
@@ -145,6 +147,9 @@ func (p *Partition) transition(next State) (Transition, error) {
 func (p *Partition) adopt(next State) bool {
 	if next.LeaderEpoch != p.state.LeaderEpoch || next.PartitionEpoch <= p.state.PartitionEpoch {
 		return false
+	}
+	if !slices.Equal(next.Replicas, p.state.Replicas) {
+		p.log.SetFullyReplicated(0)
 	}
 	p.state.PartitionEpoch, p.state.Replicas = next.PartitionEpoch, next.Replicas
 	if p.leadership != nil {
@@ -181,6 +186,7 @@ func (p *Partition) Close() {
 func (p *Partition) wakeAll() {
 	p.Appends.Check()
 	p.Commits.Check()
+	p.Starts.Check()
 }
 
 // Status describes a partition at one moment.

@@ -38,6 +38,7 @@ type Mark struct {
 	epoch     kafka.LeaderEpoch
 	isolation logstore.Isolation
 	from      logstore.Point
+	start     kafka.Offset
 }
 
 // Read serves a consumer, or a follower whose progress is already recorded.
@@ -74,7 +75,7 @@ func (p *Partition) readLog(request ReadRequest) (ReadResult, error) {
 		Records:   read.Records,
 		Bounds:    read.Bounds,
 		Diverging: kafka.NoEpochEnd,
-		Mark:      Mark{isolation: request.Isolation, from: read.From},
+		Mark:      Mark{isolation: request.Isolation, from: read.From, start: read.Bounds.Start},
 	}, err
 }
 
@@ -110,9 +111,11 @@ func (p *Partition) recordFetch(by Follower, read ReadResult) (effects, error) {
 	if by.BrokerEpoch != kafka.NoBrokerEpoch && by.BrokerEpoch < follower.brokerEpoch {
 		return effects{}, kafka.Errorf(kerr.NotLeaderForPartition, "broker %d has restarted since it sent this fetch", by.NodeID)
 	}
+	startMoved := follower.start != by.LogStart
 	follower.fetched(by, read.Mark.from, read.Bounds.End.Offset, time.Now())
 
 	effects := p.advance()
+	effects.startsMoved = startMoved
 	if l.mayJoin(follower, p.log.Bounds().HighWatermark.Offset) {
 		effects.proposal = p.propose(append(slices.Clip(l.isr), by.NodeID))
 	}
@@ -130,6 +133,8 @@ func (p *Partition) Since(mark Mark) (bytes int64, readAgain bool) {
 	switch limit := bounds.Limit(mark.isolation); {
 	case mark.from.Offset > bounds.End.Offset, mark.from.Offset < bounds.Start:
 		return 0, true
+	case mark.isolation == logstore.ToEnd && mark.start < bounds.Start:
+		return 0, true // A deletion waits for followers to hear of it.
 	case limit.Offset <= mark.from.Offset:
 		return 0, false
 	case limit.SegmentBase != mark.from.SegmentBase:

@@ -2,6 +2,7 @@ package replicamanager
 
 import (
 	"highwater/internal/kafka"
+	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
 	"highwater/internal/watch"
@@ -12,6 +13,7 @@ type clusterView struct {
 	images   *watch.Value[*metadata.Image]
 	listener string
 	epoch    func() int64
+	dirs     *dirs.Manager
 }
 
 // Endpoint implements fetcher.Cluster.
@@ -29,6 +31,9 @@ func (v clusterView) Endpoint(node int32) (peer.Endpoint, bool) {
 
 // BrokerEpoch implements fetcher.Cluster.
 func (v clusterView) BrokerEpoch() int64 { return v.epoch() }
+
+// CheckpointStarts implements fetcher.Cluster.
+func (v clusterView) CheckpointStarts() error { return v.dirs.CheckpointStarts() }
 
 // eligible keeps out of the ISR a broker that is fenced or stopping, or whose
 // log was seen before it restarted. Fetches below v15 carry no epoch.

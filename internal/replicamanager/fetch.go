@@ -46,6 +46,7 @@ type Read struct {
 	HighWatermark, LastStable, LogStart kafka.Offset
 	Diverging                           kafka.EpochEnd // NoEpochEnd if none
 	PreferredReplica                    int32
+	FullyReplicated                     kafka.Offset // for a follower; else 0
 
 	replica replica
 	mark    partition.Mark
@@ -53,7 +54,7 @@ type Read struct {
 }
 
 func (r *Read) set(result partition.ReadResult, err error) {
-	r.Err, r.PreferredReplica, r.ready = err, kafka.NoNode, 0
+	r.Err, r.PreferredReplica, r.FullyReplicated, r.ready = err, kafka.NoNode, 0, 0
 	if err != nil {
 		r.Records, r.Diverging = logstore.Region{}, kafka.NoEpochEnd
 		r.HighWatermark, r.LastStable, r.LogStart = kafka.NoOffset, kafka.NoOffset, kafka.NoOffset
@@ -120,6 +121,9 @@ func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) 
 			r.set(r.replica.ReadAsFollower(request, by))
 		default:
 			r.set(r.replica.Read(request))
+		}
+		if r.Err == nil && params.fromFollower() {
+			r.FullyReplicated = r.replica.Log().FullyReplicated()
 		}
 		bytes += r.Records.Len()
 		urgent = urgent || r.isUrgent()

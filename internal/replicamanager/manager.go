@@ -67,14 +67,15 @@ type RoleListener interface {
 // Manager is the replica manager of one broker.
 type Manager struct {
 	Parts
-	settings Settings
-	host     *partition.Host
-	hosted   hosted
-	produces *purgatory.Purgatory
-	fetches  *purgatory.Purgatory
-	isr      *isrSender
-	zstd     record.ZstdPool
-	stopping atomic.Bool
+	settings  Settings
+	host      *partition.Host
+	hosted    hosted
+	produces  *purgatory.Purgatory
+	fetches   *purgatory.Purgatory
+	deletions *purgatory.Purgatory
+	isr       *isrSender
+	zstd      record.ZstdPool
+	stopping  atomic.Bool
 
 	stopTasks context.CancelFunc
 	tasks     sync.WaitGroup
@@ -90,16 +91,17 @@ type Manager struct {
 
 // New returns a Manager that hosts nothing until its first image.
 func New(settings Settings, parts Parts) *Manager {
-	view := clusterView{images: parts.Images, listener: settings.InterBrokerListener, epoch: parts.BrokerEpoch}
+	view := clusterView{images: parts.Images, listener: settings.InterBrokerListener, epoch: parts.BrokerEpoch, dirs: parts.Dirs}
 	m := &Manager{
-		Parts:    parts,
-		settings: settings,
-		hosted:   hosted{topics: map[string]*topic{}},
-		produces: purgatory.New(),
-		fetches:  purgatory.New(),
-		isr:      newISRSender(settings.NodeID, parts),
-		changes:  iolock.New(),
-		fetchers: parts.NewFetchers(view),
+		Parts:     parts,
+		settings:  settings,
+		hosted:    hosted{topics: map[string]*topic{}},
+		produces:  purgatory.New(),
+		fetches:   purgatory.New(),
+		deletions: purgatory.New(),
+		isr:       newISRSender(settings.NodeID, parts),
+		changes:   iolock.New(),
+		fetchers:  parts.NewFetchers(view),
 	}
 	m.host = &partition.Host{
 		NodeID:   settings.NodeID,
@@ -147,6 +149,7 @@ func (m *Manager) Close() {
 
 	m.produces.Close()
 	m.fetches.Close()
+	m.deletions.Close()
 	m.host.Wait()
 	m.checkpoint()
 	m.Metrics.Unregister(collector{m})

@@ -61,6 +61,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(maxLagDesc, health.maxLag, "Replica")
 	gauge(purgatoryDesc, c.m.produces.Size(), "Produce")
 	gauge(purgatoryDesc, c.m.fetches.Size(), "Fetch")
+	gauge(purgatoryDesc, c.m.deletions.Size(), "DeleteRecords")
 	counter(shrinksDesc, c.m.host.Shrinks.Load())
 	counter(expansionsDesc, c.m.host.Expansions.Load())
 	counter(cutsDesc, c.m.host.CutsBelowHighWatermark.Load())

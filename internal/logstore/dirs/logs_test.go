@@ -73,7 +73,7 @@ func TestADeletedLogIsRemovedAndAStrayOneKept(t *testing.T) {
 		longest := kafka.TopicPartition{Topic: strings.Repeat("x", 249), Partition: 99999}
 		commit(t, create(t, m, longest, firstID), "ab")
 		add(t, create(t, m, orders, firstID), "cd")
-		must(t, m.Delete(longest), m.Delete(longest), m.SetAside(orders))
+		must(t, m.SetAside(orders), m.Delete(longest), m.Delete(longest))
 		equal(t, "logs", len(m.Logs()), 0)
 		synctest.Wait()
 		equal(t, "deleted logs left", len(pathsEndingIn(t, disk, "-delete")), 0)

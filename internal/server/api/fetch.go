@@ -169,7 +169,9 @@ func outcomeOf(read *replicamanager.Read) fetchsession.Outcome {
 		return fetchsession.Outcome{Marks: none, Failed: true}
 	}
 	return fetchsession.Outcome{
-		Marks:      fetchsession.Marks{HighWatermark: read.HighWatermark, LastStable: read.LastStable, LogStart: read.LogStart},
+		Marks: fetchsession.Marks{
+			HighWatermark: read.HighWatermark, LastStable: read.LastStable, LogStart: read.LogStart, FullyReplicated: read.FullyReplicated,
+		},
 		HasRecords: read.Records.Len() > 0,
 		Redirects:  read.Diverging != kafka.NoEpochEnd || read.PreferredReplica != kafka.NoNode,
 	}

@@ -8,6 +8,7 @@ import (
 
 	"highwater/internal/fetchsession"
 	"highwater/internal/kafka"
+	"highwater/internal/peer"
 	"highwater/internal/server"
 )
 
@@ -161,6 +162,11 @@ func (p *fetchedPartition) appendTags(b []byte) []byte {
 		b = append(b, tagCurrentLeader, 4+4+1)
 		b = kbin.AppendInt32(b, p.leader)
 		b = append(kbin.AppendInt32(b, p.leaderEpoch), 0)
+	}
+	if p.FullyReplicated > 0 {
+		b[count]++
+		b = append(kbin.AppendUvarint(b, peer.FullyReplicatedTag), 8)
+		b = kbin.AppendInt64(b, int64(p.FullyReplicated))
 	}
 	return b
 }

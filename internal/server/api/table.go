@@ -20,6 +20,8 @@ func (r *Router) table() []row {
 		{key: kmsg.ApiVersions, max: 5, on: clients | admins, handler: blocking(r.apiVersions)},
 		{key: kmsg.CreateTopics, max: 7, on: clients | admins, handler: blocking(r.createTopics)},
 		{key: kmsg.DeleteTopics, max: 6, on: clients | admins, handler: blocking(r.deleteTopics)},
+		{key: kmsg.DeleteRecords, max: 2, on: clients, handler: blocking(r.deleteRecords)},
+		{key: kmsg.DescribeLogDirs, max: 5, on: clients, handler: blocking(r.describeLogDirs)},
 		{key: kmsg.InitProducerID, max: 5, on: clients, handler: blocking(r.initProducerID)},
 		{key: kmsg.OffsetForLeaderEpoch, max: 4, on: clients, handler: blocking(r.offsetForLeaderEpoch)},
 		{key: kmsg.DescribeCluster, max: 2, on: clients | admins, handler: blocking(r.describeCluster)},

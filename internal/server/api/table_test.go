@@ -68,7 +68,7 @@ func greeting(version int16) *kmsg.ApiVersionsRequest {
 }
 
 func TestEachListenerServesAndAdvertisesItsOwnAPIs(t *testing.T) {
-	forClients := []int16{0, 1, 2, 3, 18, 19, 20, 22, 23, 60}
+	forClients := []int16{0, 1, 2, 3, 18, 19, 20, 21, 22, 23, 35, 60}
 	forController := []int16{18, 19, 20, 56, 58, 60, 62, 63, 67}
 	forNodes := []int16{peer.KeyRaftMessages, peer.KeyQuorum}
 	forBrokers := append([]int16{kmsg.LeaderAndISR.Int16(), peer.KeyBrokerProbe}, forNodes...)
