@@ -148,7 +148,7 @@ func (l *Log) append(data []byte) error {
 		}
 		n := s.room(data, cfg, now)
 		if n == 0 {
-			if err := l.roll(record.Batch(data)); err != nil {
+			if err := l.rollFor(record.Batch(data)); err != nil {
 				return err
 			}
 			continue

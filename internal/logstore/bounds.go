@@ -103,16 +103,23 @@ func (l *Log) FollowHighWatermark(leaders kafka.Offset) (changed bool, err error
 }
 
 // RaiseStart hides the records below an offset, which is capped at the high
-// watermark. It never lowers the start.
+// watermark. It never lowers the start. ApplyRetention removes their segments.
 func (l *Log) RaiseStart(to kafka.Offset) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if to = min(to, l.bounds.HighWatermark.Offset); l.err == nil && to > l.bounds.Start {
+	if l.err == nil {
+		l.raiseStart(min(to, l.bounds.HighWatermark.Offset))
+	}
+	return l.err
+}
+
+// raiseStart needs mu.
+func (l *Log) raiseStart(to kafka.Offset) {
+	if to > l.bounds.Start {
 		l.bounds.Start = to
 		l.epochs.trimStart(to)
 		l.epochsChanged = true
 	}
-	return l.err
 }
 
 // SetFullyReplicated says that every assigned replica, live or not, holds all

@@ -120,7 +120,7 @@ func (f *fixture) newEnv() Env {
 		FS: f.disk, Handles: NewHandleCache(4), ProducerExpiry: time.Hour,
 		OnFailure:      func(err error) { f.failures = append(f.failures, err) },
 		OnRoll:         func(*Log) { f.rolls++ },
-		BeforeTruncate: func(*Log) error { f.takeCheckpoint(); return nil },
+		SaveCheckpoint: func(*Log) error { f.takeCheckpoint(); return nil },
 	}
 }
 

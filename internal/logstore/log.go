@@ -6,11 +6,13 @@
 // below the recovery point is reported as a DamageError and never cut away.
 //
 // A new segment is named for the offset at which the previous one ends, so a
-// segment that has lost whole batches shows as a hole in the chain.
+// segment that has lost whole batches shows as a hole in the chain. Compaction
+// keeps that true by keeping the header of each segment's last batch.
 //
 // A Log is safe for concurrent use. Locks are taken in the order syncLock,
 // writeLock, mu. Readers take only mu, which is never held across I/O: they
-// work on a view, and start again if a truncation overtook them.
+// work on a view, and start again if a truncation, a removal or a swap
+// overtook them.
 package logstore
 
 import (
@@ -30,7 +32,7 @@ import (
 )
 
 // Env is what the logs of one directory share. The callbacks are optional, and
-// run with the log's write lock held: they may use its accessors, but must not
+// run with one of the log's locks held: they may use its accessors, but must not
 // change, sync or close it.
 type Env struct {
 	FS      vfs.FS
@@ -44,9 +46,9 @@ type Env struct {
 	OnFailure func(error)
 	// OnRoll hears that a segment was sealed and wants a Sync. It must not block.
 	OnRoll func(*Log)
-	// BeforeTruncate must store the log's Checkpoint durably. It is called when
-	// a truncation has lowered it, before any file is cut.
-	BeforeTruncate func(*Log) error
+	// SaveCheckpoint must store the log's Checkpoint durably. It is called when
+	// a truncation has lowered it, before any file is cut, and around a cleaning.
+	SaveCheckpoint func(*Log) error
 }
 
 // Checkpoint is what a log's directory remembers about it. It may lag.
@@ -54,6 +56,8 @@ type Checkpoint struct {
 	// Clean says that the log was closed, and so needs no recovery.
 	Clean                               bool
 	RecoveryPoint, Start, HighWatermark kafka.Offset
+	// Cleaned is the offset below which each key has one record at most.
+	Cleaned kafka.Offset
 }
 
 // Log is one replica's records.
@@ -93,6 +97,9 @@ type Log struct {
 	needsRepair    bool      // some segment's index is suspect
 	lastAppend     time.Time
 	lastTidy       time.Time
+	cleaned        kafka.Offset // see Checkpoint
+	cleaningPauses int
+	interruptions  uint64 // changes whenever a cleaning in progress must end
 
 	// A follower's high watermark can fall, and the checkpoint may still hold
 	// the earlier one. Guarded by mu.
@@ -132,11 +139,7 @@ func (l *Log) SetConfig(cfg *topicconfig.Config) {
 func (l *Log) Size() int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var total int64
-	for _, s := range l.segments {
-		total += int64(s.size())
-	}
-	return total
+	return sizeOf(l.segments)
 }
 
 // Close syncs the log and leaves the side files that make the next Open quick.

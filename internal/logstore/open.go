@@ -49,13 +49,13 @@ func (l *Log) create() error {
 func Open(env Env, path string, from Checkpoint, cfg *topicconfig.Config) (*Log, error) {
 	// The caller does not know the log yet, so it hears of nothing but the result.
 	quiet := env
-	quiet.OnFailure, quiet.BeforeTruncate = nil, nil
+	quiet.OnFailure, quiet.SaveCheckpoint = nil, nil
 	l := newLog(quiet, path, cfg)
 	if err := l.load(from); err != nil {
 		l.Discard()
 		return nil, l.storageError(err)
 	}
-	l.env.OnFailure, l.env.BeforeTruncate = env.OnFailure, env.BeforeTruncate
+	l.env.OnFailure, l.env.SaveCheckpoint = env.OnFailure, env.SaveCheckpoint
 	return l, nil
 }
 
@@ -83,7 +83,7 @@ func (l *Log) list() (listing, error) {
 }
 
 func (l *Log) load(from Checkpoint) error {
-	listed, err := l.list()
+	listed, err := l.listSettled()
 	if err != nil {
 		return err
 	}
@@ -198,6 +198,7 @@ func (l *Log) loadBounds(from Checkpoint, end kafka.Offset) error {
 		return fmt.Errorf("finding the high watermark: %w", err)
 	}
 	l.bounds.setHighWatermark(highWatermark)
+	l.cleaned = min(from.Cleaned, end)
 
 	l.recoveryPoint = min(max(from.RecoveryPoint, 0), end)
 	if from.Clean && l.topicIDIsDurable { // Close syncs nothing of a log that never had a record.

@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"highwater/internal/kafka"
+	"highwater/internal/record"
 	"highwater/internal/vfs"
 )
 
@@ -59,6 +60,10 @@ func (l *Log) read(v view, req ReadRequest) (ReadResult, error) {
 		i++ // The offset lies in a gap that reaches the end of its segment.
 		from, firstSize, err = l.locate(v, v.segments[i].base)
 	}
+	if err == nil && firstSize == record.HeaderSize && req.Isolation != ToEnd {
+		from, firstSize, err = pastEmptyBatches(v.segments[i:], from, limit.Offset)
+		i = segmentFor(v.segments, from.SegmentBase)
+	}
 	if err != nil || from.Offset >= limit.Offset || firstSize > req.MaxBytes && !req.AtLeastOne {
 		return result, err
 	}
@@ -72,6 +77,28 @@ func (l *Log) read(v view, req ReadRequest) (ReadResult, error) {
 		result.Records, err = s.region(from.Position, length)
 	}
 	return result, err
+}
+
+// pastEmptyBatches moves on from an empty batch to the next one with records,
+// if there is one below limit. Some consumers never get past a reply that holds
+// only what compaction has emptied.
+func pastEmptyBatches(segments []*segment, from Point, limit kafka.Offset) (p Point, batchSize int, err error) {
+	at := from.Position
+	for _, s := range segments {
+		sc := s.scan(at)
+		var found batchInfo
+		for !found.exists() && sc.nextWithin(span{from.Offset, limit}) {
+			if sc.header.Count() > 0 {
+				found = sc.info()
+			}
+		}
+		sc.close()
+		if found.exists() || sc.err != nil {
+			return Point{Offset: found.first, SegmentBase: s.base, Position: found.position}, found.size, sc.err
+		}
+		at = 0
+	}
+	return from, record.HeaderSize, nil
 }
 
 // Region is a range of a segment's file, which stays open until Release, even

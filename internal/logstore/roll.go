@@ -34,25 +34,44 @@ func (s *segment) room(data []byte, cfg *topicconfig.Config, now time.Time) int 
 // tooOldFor measures age by the records' timestamps where there are any, so
 // that replicas roll alike however late they fetch.
 func (s *segment) tooOldFor(b record.Batch, cfg *topicconfig.Config, now time.Time) bool {
-	limit := cfg.SegmentAge - time.Duration(s.jitter*float64(min(cfg.SegmentJitter, cfg.SegmentAge)))
+	limit := cfg.SegmentAge
+	if cfg.Compact {
+		limit = min(limit, cfg.MaxCompactionLag)
+	}
+	limit -= time.Duration(s.jitter * float64(min(cfg.SegmentJitter, limit)))
 	if s.firstTimestamp < 0 {
 		return now.Sub(s.preparedAt) > limit
 	}
 	return b.MaxTimestamp() > s.firstTimestamp && b.MaxTimestamp()-s.firstTimestamp > limit.Milliseconds()
 }
 
-// roll seals the active segment and starts one that can take next.
-func (l *Log) roll(next record.Batch) error {
+// rollFor starts a segment that can take next.
+func (l *Log) rollFor(next record.Batch) error {
+	base := l.Bounds().End.Offset
+	if next.LastOffset()-base > maxRelativeOffset {
+		base = next.BaseOffset() // No segment can span this gap.
+	}
+	return l.roll(base)
+}
+
+// rollAt seals the active segment, unless it is empty or no longer ends at end.
+func (l *Log) rollAt(end Point) error {
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	if v, err := l.view(); err != nil || v.End != end || end.Position == 0 {
+		return err
+	}
+	return l.failOn(l.roll(end.Offset))
+}
+
+// roll seals the active segment and starts one at base. It needs writeLock.
+func (l *Log) roll(base kafka.Offset) error {
 	sealed := l.active()
 	if err := sealed.finishIndexes(); err != nil {
 		return err
 	}
 	if err := l.snapshotProducers(); err != nil {
 		return err
-	}
-	base := l.Bounds().End.Offset
-	if next.LastOffset()-base > maxRelativeOffset {
-		base = next.BaseOffset() // No segment can span this gap.
 	}
 	if err := l.syncIfLeaping(base); err != nil {
 		return err

@@ -1,7 +1,9 @@
 package logstore
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"sort"
 	"sync"
@@ -102,6 +104,36 @@ func (s *segment) retire() {
 	for _, f := range s.files() {
 		f.retire()
 	}
+}
+
+// newestTime returns the segment's greatest timestamp or, if its records have
+// none, when it was last written.
+func (s *segment) newestTime() (time.Time, error) {
+	newest, err := s.findNewest()
+	if err != nil {
+		return time.Time{}, err
+	}
+	return s.timeOf(newest.timestamp)
+}
+
+// oldestTime is newestTime for the segment's first batch.
+func (s *segment) oldestTime() (time.Time, error) {
+	found, err := s.seekFrom(nil, s.base)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return s.timeOf(found.at.timestamp)
+}
+
+func (s *segment) timeOf(timestamp int64) (time.Time, error) {
+	if timestamp >= 0 {
+		return time.UnixMilli(timestamp), nil
+	}
+	entry, err := s.log.env.FS.Stat(s.data.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return time.Now(), nil // It has just been written, and is being swapped in.
+	}
+	return entry.ModTime, err
 }
 
 // remove deletes the segment's files. Regions keep the bytes that they hold.

@@ -119,7 +119,7 @@ func (l *Log) adopt(plan cutPlan, dropped []*segment) (lowered bool) {
 	for i, x := range s.indexes() {
 		x.keep(plan.indexEntries[i])
 	}
-	lowered = end.Offset < max(l.recoveryPoint, l.bounds.HighWatermark.Offset, l.peakHighWatermark)
+	lowered = end.Offset < max(l.recoveryPoint, l.cleaned, l.bounds.HighWatermark.Offset, l.peakHighWatermark)
 	l.peakHighWatermark = min(l.peakHighWatermark, end.Offset)
 	l.bounds.Start, l.bounds.End = min(l.bounds.Start, end.Offset), end
 	if l.bounds.HighWatermark.Offset >= end.Offset {
@@ -128,7 +128,7 @@ func (l *Log) adopt(plan cutPlan, dropped []*segment) (lowered bool) {
 	if l.synced.Offset >= end.Offset {
 		l.synced = end
 	}
-	l.recoveryPoint = min(l.recoveryPoint, end.Offset)
+	l.recoveryPoint, l.cleaned = min(l.recoveryPoint, end.Offset), min(l.cleaned, end.Offset)
 	l.epochs.trimEnd(end.Offset)
 	l.lastBatchEpoch = plan.lastEpoch
 	return lowered
@@ -137,6 +137,7 @@ func (l *Log) adopt(plan cutPlan, dropped []*segment) (lowered bool) {
 // replaceSegments ends all views, and the regions of dropped. It needs mu.
 func (l *Log) replaceSegments(segments, dropped []*segment) {
 	l.generation++
+	l.interruptions++
 	l.segments, l.recent, l.epochsChanged = segments, nil, true
 	for _, s := range dropped {
 		s.shorten(0)
@@ -144,10 +145,10 @@ func (l *Log) replaceSegments(segments, dropped []*segment) {
 }
 
 func (l *Log) checkpoint() error {
-	if l.env.BeforeTruncate == nil {
+	if l.env.SaveCheckpoint == nil {
 		return nil
 	}
-	return l.env.BeforeTruncate(l)
+	return l.env.SaveCheckpoint(l)
 }
 
 // cutFiles durably removes what lies beyond the active segment's size.
@@ -220,6 +221,6 @@ func (l *Log) reset(offset kafka.Offset) error {
 func (l *Log) startEmpty() {
 	start := l.active().start()
 	l.bounds = Bounds{Start: start.Offset, LastStable: start, HighWatermark: start, End: start}
-	l.synced, l.recoveryPoint, l.filesChanged = start, 0, true
+	l.synced, l.recoveryPoint, l.cleaned, l.filesChanged = start, 0, 0, true
 	l.epochs, l.lastBatchEpoch = nil, kafka.NoEpoch
 }

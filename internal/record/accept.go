@@ -139,7 +139,7 @@ func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 	var rejected []RejectedRecord
 	allowed := r.allowedTimestamps()
 	for len(rejected) < MaxRejectedRecords {
-		maxTimestamp = max(maxTimestamp, s.passSimple(int(b.Count()-s.left), allowed))
+		maxTimestamp = max(maxTimestamp, s.passSimple(int(b.Count()-s.left), allowed, r.Topic.Compact))
 		index := b.Count() - s.left
 		if !s.next() {
 			break
@@ -147,6 +147,8 @@ func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 		offset, timestamp := s.record.Offset, s.record.Timestamp
 		maxTimestamp = max(maxTimestamp, timestamp)
 		switch {
+		case r.Topic.Compact && !s.hasKey:
+			rejected = append(rejected, RejectedRecord{Index: index, Message: "a compacted topic takes no record without a key"})
 		case !allowed.has(timestamp) && timestamp != kafka.NoTimestamp:
 			code = kerr.InvalidTimestamp
 			rejected = append(rejected, RejectedRecord{Index: index, Message: fmt.Sprintf(

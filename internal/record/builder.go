@@ -49,12 +49,16 @@ func (b *Builder) Add(r Record) {
 		r.Headers = []byte{0}
 	}
 
-	body := b.scratch[:0]
-	body = append(body, 0) // The record's attributes.
-	body = binary.AppendVarint(body, r.Timestamp-b.baseTimestamp)
-	body = binary.AppendVarint(body, int64(r.Offset-b.BaseOffset))
-	body = append(appendField(appendField(body, r.Key), r.Value), r.Headers...)
-	b.records, b.scratch = appendField(b.records, body), body
+	b.scratch = r.appendBody(b.scratch[:0], b.BaseOffset, b.baseTimestamp)
+	b.records = appendField(b.records, b.scratch)
+}
+
+// appendBody encodes all of r but its length.
+func (r Record) appendBody(dst []byte, baseOffset kafka.Offset, baseTimestamp int64) []byte {
+	dst = append(dst, 0) // The record's attributes.
+	dst = binary.AppendVarint(dst, r.Timestamp-baseTimestamp)
+	dst = binary.AppendVarint(dst, int64(r.Offset-baseOffset))
+	return append(appendField(appendField(dst, r.Key), r.Value), r.Headers...)
 }
 
 // ExtendTo makes the batch cover offsets up to last, with no record there, as

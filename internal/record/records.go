@@ -58,6 +58,7 @@ var (
 type scanner struct {
 	cursor
 	record Record
+	hasKey bool // known even without withBytes
 
 	withBytes     bool
 	left          int32
@@ -106,6 +107,7 @@ func (s *scanner) parse() bool {
 	if s.err != nil {
 		return false
 	}
+	s.hasKey = keyLength >= 0
 	if s.withBytes { // The record was in the window whole, so the window has not moved.
 		s.record.Key = s.slice(keyEnd, keyLength)
 		s.record.Value = s.slice(valueEnd, valueLength)

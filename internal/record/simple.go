@@ -15,7 +15,7 @@ const (
 // as long as they are well-formed and allowed, have short numbers, and are in
 // the window whole. It returns their greatest timestamp. The record at which it
 // stops is left for next, which knows what errors to give.
-func (s *scanner) passSimple(index int, allowed timeRange) (maxTimestamp int64) {
+func (s *scanner) passSimple(index int, allowed timeRange, needsKey bool) (maxTimestamp int64) {
 	maxTimestamp = kafka.NoTimestamp
 	w, start := s.window, uint(s.at)
 	count := index + int(s.left)
@@ -25,10 +25,11 @@ func (s *scanner) passSimple(index int, allowed timeRange) (maxTimestamp int64) 
 		timestampDelta, at := shortVarint(w, at+1)
 		timestamp := s.baseTimestamp + unfold(timestampDelta)
 		offsetDelta, at := shortVarint(w, at)
-		if length&1 != 0 || offsetDelta != 2*uint(index) || !allowed.has(timestamp) {
+		keyLength, at := shortVarint(w, at)
+		if length&1 != 0 || offsetDelta != 2*uint(index) || !allowed.has(timestamp) || needsKey && keyLength == foldedNull {
 			break
 		}
-		at = pastField(shortVarint(w, at)) // key
+		at = pastField(keyLength, at)
 		at = pastField(shortVarint(w, at)) // value
 		if at < uint(len(w)) && w[at] == 0 {
 			at++

@@ -15,6 +15,7 @@ import (
 const (
 	maintenanceInterval       = time.Second
 	defaultCheckpointInterval = time.Minute
+	defaultRetentionInterval  = 5 * time.Minute
 )
 
 // startBackground starts one goroutine for each chore, so that none waits
@@ -25,7 +26,10 @@ func (m *Manager) startBackground() {
 	}
 	m.workers.Go(func() { m.rolled.serve(m.closing, m.syncRolled) })
 	m.workers.Go(func() { m.trash.serve(m.closing, m.removeTrash) })
-	m.workers.Go(func() { m.every(maintenanceInterval, m.maintain) })
+	m.workers.Go(func() { m.every(maintenanceInterval, m.forLogs((*logstore.Log).Maintain)) })
+	m.workers.Go(func() {
+		m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), m.forLogs((*logstore.Log).ApplyRetention))
+	})
 	m.workers.Go(func() {
 		m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func(d *directory) {
 			_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is reported through Failed.
@@ -48,12 +52,15 @@ func (m *Manager) every(interval time.Duration, chore func(*directory)) {
 	}
 }
 
-func (m *Manager) maintain(d *directory) {
-	for _, log := range m.logsIn(d) {
-		if m.closing.Err() != nil || m.failure(d) != nil {
-			return
+// forLogs makes a directory's chore of one for a log.
+func (m *Manager) forLogs(chore func(*logstore.Log, time.Time) error) func(*directory) {
+	return func(d *directory) {
+		for _, log := range m.logsIn(d) {
+			if m.closing.Err() != nil || m.failure(d) != nil {
+				return
+			}
+			m.noteChoreError(log, chore(log, time.Now()))
 		}
-		m.noteChoreError(log, log.Maintain(time.Now()))
 	}
 }
 

@@ -15,9 +15,10 @@ const (
 	recoveryPoints checkpointFile = "recovery-point-offset-checkpoint"
 	logStarts      checkpointFile = "log-start-offset-checkpoint"
 	highWatermarks checkpointFile = "replication-offset-checkpoint"
+	cleanedOffsets checkpointFile = "cleaner-offset-checkpoint"
 )
 
-var allCheckpoints = []checkpointFile{recoveryPoints, logStarts, highWatermarks}
+var allCheckpoints = []checkpointFile{recoveryPoints, logStarts, highWatermarks, cleanedOffsets}
 
 func (f checkpointFile) entriesFor(logs map[kafka.TopicPartition]*logstore.Log) offsets {
 	entries := offsets{}
@@ -29,6 +30,8 @@ func (f checkpointFile) entriesFor(logs map[kafka.TopicPartition]*logstore.Log) 
 			entries[tp] = bounds.HighWatermark.Offset
 		case f == logStarts && bounds.Start > 0:
 			entries[tp] = bounds.Start
+		case f == cleanedOffsets && log.Cleaned() > 0:
+			entries[tp] = log.Cleaned()
 		}
 	}
 	return entries

@@ -74,6 +74,7 @@ func (m *Manager) loadLog(d *directory, tp kafka.TopicPartition) error {
 		RecoveryPoint: d.stored[recoveryPoints][tp],
 		Start:         d.stored[logStarts][tp],
 		HighWatermark: d.stored[highWatermarks][tp],
+		Cleaned:       d.stored[cleanedOffsets][tp],
 	}
 	d.writing.Unlock()
 
@@ -99,6 +100,6 @@ func (m *Manager) env(d *directory) logstore.Env {
 		ProducerExpiry: m.settings.ProducerExpiry,
 		OnFailure:      func(err error) { _ = m.fail(d, err) },
 		OnRoll:         func(log *logstore.Log) { m.rolled.add(log) },
-		BeforeTruncate: func(*logstore.Log) error { return m.checkpoint(d, allCheckpoints...) },
+		SaveCheckpoint: func(*logstore.Log) error { return m.checkpoint(d, allCheckpoints...) },
 	}
 }

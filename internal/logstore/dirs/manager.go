@@ -10,6 +10,7 @@
 //	recovery-point-offset-checkpoint  how far each log is known to be synced
 //	log-start-offset-checkpoint       where each log starts, if not at zero
 //	replication-offset-checkpoint     each log's high watermark
+//	cleaner-offset-checkpoint         how far each log has been compacted, if at all
 //	.kafka_cleanshutdown              present only between a clean stop and the next load
 //	highwater-metadata/               the Raft state, in the metadata directory only
 //
@@ -49,6 +50,7 @@ type Settings struct {
 	Defaults           *topicconfig.Config // what a loaded log has until it is told its topic's
 	ProducerExpiry     time.Duration
 	CheckpointInterval time.Duration // for recovery points and log starts; a minute if zero
+	RetentionInterval  time.Duration // between searches for segments to remove; five minutes if zero
 	RecoveryThreads    int           // per directory; one if zero
 	MaxOpenFiles       int           // for all logs together; DefaultMaxOpenFiles if zero
 }

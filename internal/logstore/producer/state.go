@@ -52,6 +52,15 @@ type State struct {
 // Len returns the number of producers.
 func (s *State) Len() int { return len(s.producers) }
 
+// LastOffsets returns where each producer's last batch ends.
+func (s *State) LastOffsets() map[int64]kafka.Offset {
+	offsets := make(map[int64]kafka.Offset, len(s.producers))
+	for id, h := range s.producers {
+		offsets[id] = h.batches[h.count-1].Last
+	}
+	return offsets
+}
+
 // Check decides whether a leader may append b. If b repeats a remembered
 // batch, it returns the original.
 func (s *State) Check(b record.Batch) (original Stored, duplicate bool, err error) {

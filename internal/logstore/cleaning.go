@@ -1,0 +1,216 @@
+package logstore
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"highwater/internal/kafka"
+	"highwater/internal/record"
+	"highwater/internal/topicconfig"
+)
+
+// ErrInterrupted ends a cleaning whose log was truncated, shortened, paused,
+// closed or given another policy. What it had swapped in stays, and is right.
+var ErrInterrupted = errors.New("the cleaning was interrupted")
+
+// Cleaning is one pass of compaction over a log. It does the reading, writing
+// and swapping; its user decides which records stay. A log may have only one at
+// a time. Errors other than those of a swap leave the log in service.
+type Cleaning struct {
+	// Config is the topic's settings when the pass began.
+	Config *topicconfig.Config
+	// From and Limit span the dirty offsets, whose keys have not been compared
+	// with earlier ones. All below Limit is stable and durable.
+	From, Limit kafka.Offset
+
+	log           *Log
+	segments      []*segment // the cleanable ones, and then the one at Limit
+	interruptions uint64
+	lastOffsets   map[int64]kafka.Offset // by producer
+	epoch         kafka.LeaderEpoch      // of the last batch that was filtered
+}
+
+// Filter returns what stays of a batch: b itself, a rewritten one, or nil.
+type Filter func(b record.Batch) (record.Batch, error)
+
+// BeginCleaning starts a pass.
+func (l *Log) BeginCleaning(now time.Time) (*Cleaning, error) {
+	l.syncLock.Lock()
+	defer l.syncLock.Unlock()
+	c := &Cleaning{log: l, Config: l.Config(), epoch: kafka.NoEpoch}
+	l.mu.Lock()
+	c.interruptions = l.interruptions
+	l.mu.Unlock()
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	err := l.reading(func(v view) error {
+		c.From = max(l.Cleaned(), v.Start)
+		n, err := v.cleanable(segmentFor(v.segments, c.From), c.Config, now)
+		c.segments, c.Limit = v.segments[:n+1], v.segments[n].base
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.writeLock.Lock()
+	c.lastOffsets = l.producers.LastOffsets()
+	l.writeLock.Unlock()
+
+	// A record may displace another only if it survives a power cut. And the
+	// stored recovery point must lie beyond the gaps to come, because recovery
+	// takes a gap around it for damage.
+	if err := l.failOn(l.sync()); err != nil {
+		return nil, err
+	}
+	return c, l.failOn(l.checkpoint())
+}
+
+// check returns ErrInterrupted if the pass must end.
+func (c *Cleaning) check() error {
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	return c.checkLocked()
+}
+
+func (c *Cleaning) checkLocked() error {
+	if l := c.log; !l.compactable() || l.interruptions != c.interruptions || l.bounds.LastStable.Offset < c.Limit {
+		return ErrInterrupted
+	}
+	return nil
+}
+
+// ReadDirty visits the batches that reach into the dirty span, until visit
+// returns false or an error. A batch is valid only during the call.
+func (c *Cleaning) ReadDirty(visit func(record.Batch) (more bool, err error)) error {
+	more := true
+	for _, s := range c.segments[segmentFor(c.segments, c.From) : len(c.segments)-1] {
+		found, err := s.seek(c.From)
+		if err != nil {
+			return c.explain(s, err)
+		}
+		err = c.read(s, found.position, func(b record.Batch, _ bool) (_ bool, err error) {
+			more, err = visit(b)
+			return more, err
+		})
+		if err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cleaning) read(s *segment, from Position, visit func(b record.Batch, isLast bool) (bool, error)) error {
+	sc := s.scan(from)
+	defer sc.close()
+	sc.readAhead = bulkReadAhead
+	for sc.next() {
+		b := sc.whole()
+		if b == nil {
+			break
+		}
+		if err := c.check(); err != nil {
+			return err
+		}
+		if more, err := visit(b, sc.nextPosition == sc.size); err != nil || !more {
+			return err
+		}
+	}
+	return c.explain(s, sc.err)
+}
+
+// explain turns the error of reading a segment that has left the log into
+// ErrInterrupted.
+func (c *Cleaning) explain(s *segment, err error) error {
+	if v, _ := c.log.view(); err != nil && (c.check() != nil || !slices.Contains(v.segments, s)) {
+		return ErrInterrupted
+	}
+	return err
+}
+
+// Rewrite filters every segment that starts below cleaned, merges neighbours
+// that fit in one, and then stores cleaned as the log's Cleaned. It works oldest
+// first and swaps each result in durably, so no tombstone goes before the
+// records that it deletes.
+func (c *Cleaning) Rewrite(cleaned kafka.Offset, filter Filter) error {
+	for rest := c.segments; len(rest) > 1 && rest[0].base < cleaned; {
+		n := c.groupSize(rest, cleaned)
+		if err := c.rewriteGroup(rest[:n], rest[n].base, filter); err != nil {
+			return err
+		}
+		rest = rest[n:]
+	}
+	return c.whileValid(func() error {
+		l := c.log
+		l.mu.Lock()
+		l.cleaned = max(l.cleaned, cleaned)
+		l.mu.Unlock()
+		return l.failOn(l.checkpoint())
+	})
+}
+
+// whileValid runs do while nothing can truncate or close the log.
+func (c *Cleaning) whileValid(do func() error) error {
+	c.log.syncLock.Lock()
+	defer c.log.syncLock.Unlock()
+	if err := c.check(); err != nil {
+		return err
+	}
+	return do()
+}
+
+// groupSize returns how many leading segments fit in one, even if nothing is dropped.
+func (c *Cleaning) groupSize(segments []*segment, cleaned kafka.Offset) int {
+	// Each index gains an entry per interval at most.
+	indexable := int64(c.Config.SegmentIndexBytes/timeEntrySize) * int64(max(c.Config.IndexIntervalBytes, record.HeaderSize))
+	room := min(c.Config.SegmentBytes, indexable, maxSegmentSize) - int64(segments[0].size())
+	n := 1
+	for ; n+1 < len(segments) && segments[n].base < cleaned && !segments[0].leapsTo(segments[n+1].base); n++ {
+		if room -= int64(segments[n].size()); room < 0 {
+			break
+		}
+	}
+	return n
+}
+
+func (c *Cleaning) rewriteGroup(group []*segment, end kafka.Offset, filter Filter) error {
+	out := &replacement{segment: c.log.newSegment(group[0].base), indexInterval: c.Config.IndexIntervalBytes}
+	defer out.close()
+	if err := c.whileValid(out.create); err != nil {
+		return err
+	}
+	changed := len(group) > 1
+	for i, s := range group {
+		err := c.read(s, 0, func(b record.Batch, isLast bool) (bool, error) {
+			kept, err := filter(b)
+			if err != nil {
+				return false, err
+			}
+			if kept == nil && (isLast && i == len(group)-1 || c.isLandmark(b)) {
+				kept = b.Emptied()
+			}
+			c.epoch = b.LeaderEpoch()
+			changed = changed || !slices.Equal(kept, b)
+			return true, out.add(kept)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if !changed {
+		return nil
+	}
+	if err := out.finish(); err != nil {
+		return err
+	}
+	return c.whileValid(func() error { return c.swap(group, out, end) })
+}
+
+// isLandmark reports whether b's header must outlive its records. A replica that
+// copies the log learns from such headers where an epoch starts, and which
+// sequence a producer has reached.
+func (c *Cleaning) isLandmark(b record.Batch) bool {
+	last, live := c.lastOffsets[b.ProducerID()]
+	return b.LeaderEpoch() != c.epoch || live && last == b.LastOffset()
+}
