@@ -104,6 +104,15 @@ func (c *Config) Int64(key string) int64 {
 // Int returns a numeric setting.
 func (c *Config) Int(key string) int { return int(c.Int64(key)) }
 
+// Float returns a setting that may have a fraction.
+func (c *Config) Float(key string) float64 {
+	f, err := strconv.ParseFloat(c.String(key), 64)
+	if err != nil {
+		panic("config: " + key + " is not a number")
+	}
+	return f
+}
+
 // Duration returns a setting that is in milliseconds. It saturates.
 func (c *Config) Duration(key string) time.Duration {
 	if !strings.HasSuffix(key, ".ms") {
@@ -148,9 +157,12 @@ func (c *Config) ControllerListener() string { return c.controllerListener }
 func (c *Config) TopicDefaults() map[string]string {
 	defaults := make(map[string]string)
 	for _, topic := range topicconfig.Settings {
+		if topic.BrokerName == "" {
+			continue
+		}
 		for _, fallback := range slices.Backward(topic.Fallbacks) {
 			if c.given[fallback.Name] {
-				defaults[topic.Name] = strconv.FormatInt(max(c.Int64(fallback.Name)*fallback.Scale, -1), 10)
+				defaults[topic.Name] = topic.InOwnUnit(fallback.Name, c.values[fallback.Name])
 			}
 		}
 		if c.given[topic.BrokerName] {

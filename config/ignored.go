@@ -22,6 +22,8 @@ func (c *Config) warnOfIgnoredKeys() {
 		}
 		topic, isTopicKey := topicconfig.Lookup(key)
 		switch {
+		case isTopicKey && topic.BrokerName == "":
+			c.warn(key, "is a topic's setting and is ignored here")
 		case isTopicKey:
 			c.warn(key, "is a topic's setting and is ignored here; the default for topics is %s", topic.BrokerName)
 		case isKafkaKey(key):

@@ -107,8 +107,26 @@ var table = []section{
 			"How many logs of each directory are opened at once at a start."},
 		{"log.flush.offset.checkpoint.interval.ms", intFrom(0), "60000",
 			"How often each log's recovery point is saved. Recovery after a crash reads from the saved point."},
+		{"remote.log.storage.system.enable", topicconfig.TieredStorage, "false",
+			"Tiered storage is not supported, so true stops the start."},
 		{"producer.id.expiration.ms", intFrom(1), "86400000",
 			"A partition forgets the sequence numbers of a producer that has been silent this long."},
+	}},
+	{"Retention and compaction", []setting{
+		{"log.retention.check.interval.ms", longFrom(1), "300000",
+			"How often segments that are too old, beyond a log's size or below its start are removed."},
+		{"log.cleaner.enable", boolean, "true",
+			"Compact the topics that ask for it. Without that, committed offsets pile up for ever."},
+		{"log.cleaner.threads", intFrom(0), "1",
+			"How many logs are compacted at once."},
+		{"log.cleaner.dedupe.buffer.size", longFrom(1 << 20), "134217728",
+			"The memory for keys, shared among the threads and held only during a pass. A key takes its length plus about 18 bytes; a log with more keys than fit takes several passes."},
+		{"log.cleaner.io.buffer.load.factor", topicconfig.Between(topicconfig.Double, 0, 1), "0.9",
+			"How full the hash table of those keys may get. A fuller one holds more keys, and is slower."},
+		{"log.cleaner.backoff.ms", longFrom(0), "15000",
+			"How long the cleaner rests when no log is due."},
+		{"log.cleaner.io.max.bytes.per.second", topicconfig.AtLeast(topicconfig.Double, 1), "1.7976931348623157E308",
+			"The most that compaction reads and writes, over all threads."},
 	}},
 	{"Replication", []setting{
 		{"replica.lag.time.max.ms", longFrom(1), "30000",
@@ -139,6 +157,8 @@ var table = []section{
 			"The most that one fetch returns, whatever the client asks for. A larger batch still gets through."},
 		{"max.incremental.fetch.session.cache.slots", intFrom(0), "1000",
 			"How many fetch sessions are kept. A client without one names all its partitions in every fetch."},
+		{"max.request.partition.size.limit", intFrom(1), "2000",
+			"The most partitions in one page of DescribeTopicPartitions."},
 		{"connections.max.idle.ms", longFrom(-1), "600000",
 			"Close a connection that has been idle this long. -1 never does."},
 	}},
@@ -167,6 +187,9 @@ var settings = func() []setting {
 		all = append(all, section.settings...)
 	}
 	for _, topic := range topicconfig.Settings {
+		if topic.BrokerName == "" {
+			continue
+		}
 		all = append(all, setting{topic.BrokerName, topic.Domain, topic.Default, topic.Help})
 		for _, fallback := range topic.Fallbacks {
 			all = append(all, setting{fallback.Name, fallback.Domain, fallback.Default, "Used when " + topic.BrokerName + " is not set."})

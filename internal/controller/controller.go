@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
+	"highwater/internal/liveconfig"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
 	"highwater/internal/quorum"
@@ -34,6 +35,8 @@ type Settings struct {
 	DeleteTopicEnable        bool
 	// TopicDefaults holds this node's static defaults, by topic-level name.
 	TopicDefaults map[string]string
+	// Static is what this node was started with, to describe and check settings by.
+	Static liveconfig.Node
 }
 
 // Quorum is the controller's view of Raft.

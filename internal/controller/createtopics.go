@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -11,7 +10,6 @@ import (
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/quorum"
-	"highwater/internal/topicconfig"
 )
 
 const (
@@ -74,18 +72,8 @@ func (c *Controller) describeCreation(im *metadata.Image, r creation) kmsg.Creat
 	}
 	reply.TopicID, reply.NumPartitions = r.topic.ID, int32(len(r.topic.Partitions))
 	reply.ReplicationFactor = int16(len(r.topic.Partitions[0].Replicas))
-	for _, s := range topicconfig.Settings {
-		value, source := s.Default, kmsg.ConfigSourceDefaultConfig
-		if own, set := r.topic.Config[s.Name]; set {
-			value, source = own, kmsg.ConfigSourceDynamicTopicConfig
-		} else if s.Name == topicconfig.MinISRKey {
-			if declared := strconv.Itoa(im.DefaultMinISR()); declared != value {
-				value, source = declared, kmsg.ConfigSourceStaticBrokerConfig
-			}
-		} else if static, set := c.settings.TopicDefaults[s.Name]; set {
-			value, source = static, kmsg.ConfigSourceStaticBrokerConfig
-		}
-		reply.Configs = append(reply.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: s.Name, Value: &value, Source: int8(source)})
+	for _, e := range c.settings.Static.DescribeTopic(im, r.topic.Config) {
+		reply.Configs = append(reply.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: e.Name, Value: e.Value, Source: int8(e.Source)})
 	}
 	return reply
 }

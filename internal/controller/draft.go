@@ -14,8 +14,8 @@ import (
 
 // draft is one decision in the making.
 type draft struct {
-	// image shows the draft's changes to brokers, but not those to topics and
-	// partitions: so a draft changes each of those at most once.
+	// image shows the draft's changes to brokers and settings, but not others to
+	// topics and partitions: so a draft changes each of those at most once.
 	image    *metadata.Image
 	now      time.Time
 	settings *Settings
@@ -33,14 +33,14 @@ type note struct {
 
 func (d *draft) add(r metadata.Record) { d.records = append(d.records, r) }
 
-// addVisibly adds a record that the rest of the decision must see.
-func (d *draft) addVisibly(r metadata.Record) {
-	next, err := d.image.With(r)
+// addVisibly adds records that the rest of the decision must see.
+func (d *draft) addVisibly(records ...metadata.Record) {
+	next, err := d.image.With(records...)
 	if err != nil {
 		panic(fmt.Sprintf("the controller wrote a record that does not apply: %v", err))
 	}
 	d.image = next
-	d.add(r)
+	d.records = append(d.records, records...)
 }
 
 func (d *draft) log(level zapcore.Level, message string, fields ...zap.Field) {

@@ -38,14 +38,19 @@ type topicPlanner struct {
 	existing, adding int // partitions
 }
 
-// createTopics returns one result per distinct name. A topic that is only
-// validated gets no id.
-func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.UUID) []creation {
-	planner := topicPlanner{draft: d, placer: newPlacer(d.image), names: make(map[string]string)}
+func (d *draft) newTopicPlanner() *topicPlanner {
+	planner := &topicPlanner{draft: d, placer: newPlacer(d.image), names: make(map[string]string)}
 	for t := range d.image.Topics() {
 		planner.names[metricName(t.Name)] = t.Name
 		planner.existing += len(t.Partitions)
 	}
+	return planner
+}
+
+// createTopics returns one result per distinct name. A topic that is only
+// validated gets no id.
+func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.UUID) []creation {
+	planner := d.newTopicPlanner()
 	mentions := make(map[string]int)
 	for _, asked := range req.Topics {
 		mentions[asked.Topic]++
@@ -91,17 +96,21 @@ func (tp *topicPlanner) plan(asked kmsg.CreateTopicsRequestTopic) (*metadata.Top
 	if err != nil {
 		return nil, err
 	}
-	topic := &metadata.Topic{Name: asked.Topic, Config: config}
+	tp.names[metricName(asked.Topic)] = asked.Topic
+	return &metadata.Topic{Name: asked.Topic, Config: config, Partitions: tp.newPartitions(assignment, "the topic was created")}, nil
+}
+
+// newPartitions counts them against the request's limit.
+func (tp *topicPlanner) newPartitions(assignment [][]int32, cause string) (made []*metadata.Partition) {
 	for _, replicas := range assignment {
 		isr := slices.DeleteFunc(slices.Clone(replicas), tp.inactive)
-		topic.Partitions = append(topic.Partitions, &metadata.Partition{
+		made = append(made, &metadata.Partition{
 			Replicas: replicas, ISR: isr, Leader: isr[0],
-			History: []metadata.Change{{Cause: "the topic was created", Time: tp.now.UTC(), Leader: isr[0], ISR: isr}},
+			History: []metadata.Change{{Cause: cause, Time: tp.now.UTC(), Leader: isr[0], ISR: isr}},
 		})
 	}
-	tp.names[metricName(topic.Name)] = topic.Name
-	tp.adding += len(assignment)
-	return topic, nil
+	tp.adding += len(made)
+	return made
 }
 
 func (tp *topicPlanner) checkName(name string) error {
@@ -131,7 +140,7 @@ func readConfig(entries []kmsg.CreateTopicsRequestTopicConfig) (map[string]strin
 		}
 		config[entry.Name] = strings.TrimSpace(*entry.Value)
 	}
-	return config, nil
+	return config, topicconfig.ValidateRelations(config)
 }
 
 func (tp *topicPlanner) checkRoom(partitions int) error {
@@ -147,21 +156,29 @@ func (tp *topicPlanner) checkRoom(partitions int) error {
 func (tp *topicPlanner) placeReplicas(asked kmsg.CreateTopicsRequestTopic) ([][]int32, error) {
 	partitions := int(orDefault(asked.NumPartitions, tp.settings.DefaultPartitions))
 	factor := int(orDefault(asked.ReplicationFactor, tp.settings.DefaultReplicationFactor))
-	brokers := tp.image.Brokers()
 	switch {
 	case factor < 1:
 		return nil, kafka.Errorf(kerr.InvalidReplicationFactor, "the replication factor must be at least 1, or -1 for the default")
 	case partitions < 1:
 		return nil, kafka.Errorf(kerr.InvalidPartitions, "the number of partitions must be at least 1, or -1 for the default")
-	case factor > len(brokers):
-		return nil, kafka.Errorf(kerr.InvalidReplicationFactor, "replication factor %d needs more brokers than the %d registered", factor, len(brokers))
-	case !slices.ContainsFunc(brokers, (*metadata.Broker).Active):
-		return nil, kafka.Errorf(kerr.InvalidReplicationFactor, "every broker is fenced")
+	}
+	if err := tp.checkBrokers(factor); err != nil {
+		return nil, err
 	}
 	if err := tp.checkRoom(partitions); err != nil {
 		return nil, err
 	}
 	return tp.placer.place(partitions, factor), nil
+}
+
+func (d *draft) checkBrokers(factor int) error {
+	switch brokers := d.image.Brokers(); {
+	case factor > len(brokers):
+		return kafka.Errorf(kerr.InvalidReplicationFactor, "replication factor %d needs more brokers than the %d registered", factor, len(brokers))
+	case !slices.ContainsFunc(brokers, (*metadata.Broker).Active):
+		return kafka.Errorf(kerr.InvalidReplicationFactor, "every broker is fenced")
+	}
+	return nil
 }
 
 func orDefault[N int16 | int32](asked, fallback N) N {

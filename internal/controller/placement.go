@@ -48,9 +48,18 @@ func (pl *placer) count(replicas []int32) {
 }
 
 // place assigns one topic. There must be factor brokers, one of them active.
-func (pl *placer) place(partitions, factor int) [][]int32 {
+func (pl *placer) place(partitions, factor int) [][]int32 { return pl.extend(nil, partitions, factor) }
+
+// extend is place for a topic that has partitions already.
+func (pl *placer) extend(existing []*metadata.Partition, partitions, factor int) [][]int32 {
 	for _, l := range pl.brokers {
 		l.topic = share{}
+	}
+	for _, p := range existing {
+		pl.byID[p.Replicas[0]].topic.leaders++
+		for _, id := range p.Replicas {
+			pl.byID[id].topic.replicas++
+		}
 	}
 	assignment := make([][]int32, partitions)
 	for i := range assignment {

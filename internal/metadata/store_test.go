@@ -2,6 +2,7 @@ package metadata_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -26,12 +27,17 @@ type view struct {
 	Brokers                        []*metadata.Broker
 	Topics, ByID                   []*metadata.Topic
 	Deleted                        []bool
+	Configs                        map[metadata.Resource]map[string]string
 }
 
 func viewOf(im *metadata.Image, ids []kafka.UUID) view {
 	v := view{
 		Index: im.Index, Revision: im.Revision, ConfigVersion: im.ConfigVersion(), FormatLevel: im.FormatLevel,
 		NextProducerID: im.NextProducerID, Brokers: im.Brokers(), Topics: slices.Collect(im.Topics()),
+	}
+	v.Configs = make(map[metadata.Resource]map[string]string)
+	for _, r := range im.Configured() {
+		v.Configs[r] = im.Config(r)
 	}
 	for _, id := range ids {
 		v.ByID, v.Deleted = append(v.ByID, im.TopicByID(id)), append(v.Deleted, im.WasDeleted(id))
@@ -65,6 +71,25 @@ func TestASnapshotRestoresAnEqualImage(t *testing.T) {
 				default:
 					state := metadata.Partition{Replicas: some.Draw(t, "replicas"), ELR: some.Draw(t, "elr"), Candidates: some.Draw(t, "candidates"), Leader: -1}
 					c.Apply(metadata.Record{ChangePartition: &metadata.PartitionChange{Topic: topic.ID, State: state, Cause: "chance", Time: time.Unix(7, 9)}})
+				}
+			},
+			"settings": func(t *rapid.T) {
+				resources := []metadata.Resource{metadata.AllBrokers, metadata.OneBroker(1), {Kind: metadata.GroupResource, Name: "g"}}
+				for topic := range c.Image().Topics() {
+					resources = append(resources, metadata.Resource{Kind: metadata.TopicResource, Name: topic.Name})
+				}
+				r, before := rapid.SampledFrom(resources).Draw(t, "resource"), c.Image()
+				old := maps.Clone(before.Config(r))
+				values := rapid.SampledFrom([]map[string]string{nil, {topicconfig.MinISRKey: "2"}, {"flush.ms": "7"}}).Draw(t, "values")
+				c.Apply(metadata.Record{SetConfig: &metadata.ConfigChange{Resource: r, Values: values}})
+				if !maps.Equal(c.Image().Config(r), values) || !maps.Equal(before.Config(r), old) {
+					t.Fatalf("%v has %v, and had %v before", r, c.Image().Config(r), before.Config(r))
+				}
+			},
+			"grow": func(t *rapid.T) {
+				if topic := c.Image().Topic("a"); topic != nil {
+					added := []*metadata.Partition{{Replicas: some.Draw(t, "added")}}
+					c.Apply(metadata.Record{AddPartitions: &metadata.PartitionAddition{Topic: topic.ID, Partitions: added}})
 				}
 			},
 			"producers": func(*rapid.T) {

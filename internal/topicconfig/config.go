@@ -34,9 +34,10 @@ type Config struct {
 	MaxCompactionLag  time.Duration
 	MinCleanableRatio float64
 
-	MaxMessageBytes int
-	FlushMessages   int64
-	FlushInterval   time.Duration
+	MaxMessageBytes      int
+	MaxDecompressedBytes int
+	FlushMessages        int64
+	FlushInterval        time.Duration
 
 	MinISR          int
 	UncleanElection bool
@@ -51,15 +52,30 @@ type Config struct {
 	TimestampAfterMax  int64 // In milliseconds.
 }
 
+// MaxValueBytes bounds a stored value.
+const MaxValueBytes = math.MaxInt16
+
 // Validate returns an INVALID_CONFIG error unless name is a topic setting and
 // value is in its domain.
 func Validate(name, value string) error {
 	setting, ok := Lookup(name)
 	if !ok {
-		return kafka.Errorf(kerr.InvalidConfig, "unknown or unsupported topic setting %q", name)
+		return kafka.Errorf(kerr.InvalidConfig, "unknown or unsupported topic setting %.100q", name)
+	}
+	if len(value) > MaxValueBytes {
+		return kafka.Errorf(kerr.InvalidConfig, "%s: the value is over %d bytes", name, MaxValueBytes)
 	}
 	if err := setting.Check(value); err != nil {
 		return kafka.Errorf(kerr.InvalidConfig, "%s: %w", name, err)
+	}
+	return nil
+}
+
+// ValidateRelations returns an INVALID_CONFIG error if values, each valid by
+// itself, contradict each other.
+func ValidateRelations(values map[string]string) error {
+	if c := Resolve(values); c.MinCompactionLag > c.MaxCompactionLag {
+		return kafka.Errorf(kerr.InvalidConfig, "min.compaction.lag.ms must not exceed max.compaction.lag.ms")
 	}
 	return nil
 }
@@ -72,6 +88,9 @@ func Validate(name, value string) error {
 func Resolve(layers ...map[string]string) *Config {
 	c := new(Config)
 	for _, setting := range Settings {
+		if setting.field == nil {
+			continue
+		}
 		field := setting.field(c)
 		assign(field, setting.Default)
 		for _, layer := range layers {

@@ -17,7 +17,7 @@ func TestDefaultsAreKafkas(t *testing.T) {
 		MaxMessageBytes: 1<<20 + 12, FlushMessages: math.MaxInt64, FlushInterval: math.MaxInt64, MinISR: 1,
 		Compression: "producer", GzipLevel: -1, LZ4Level: 9, ZstdLevel: 3,
 		Delete: true, Retention: 7 * 24 * time.Hour, RetentionBytes: -1, FileDeleteDelay: time.Minute,
-		DeleteRetention: 24 * time.Hour, MaxCompactionLag: math.MaxInt64, MinCleanableRatio: 0.5,
+		DeleteRetention: 24 * time.Hour, MaxCompactionLag: math.MaxInt64, MinCleanableRatio: 0.5, MaxDecompressedBytes: 2147483639,
 		TimestampBeforeMax: math.MaxInt64, TimestampAfterMax: 3600000,
 	}
 	if diff := cmp.Diff(want, Resolve()); diff != "" {
@@ -54,6 +54,11 @@ func TestValidateHoldsValuesToTheirDomain(t *testing.T) {
 		{"compression.gzip.level", []string{"-1", "1", "9"}, []string{"0", "10", "-2"}},
 		{"compression.type", []string{"zstd"}, []string{"none", "ZSTD", ""}},
 		{"unclean.leader.election.enable", []string{"True", "false"}, []string{"1", "yes"}},
+		{"cleanup.policy", []string{"", "compact", "compact, delete"}, []string{"none", "compact,erase"}},
+		{"min.cleanable.dirty.ratio", []string{"0", "0.01", "1.0"}, []string{"1.1", "-0.1", "NaN", "half"}},
+		{"retention.ms", []string{"-1", never}, []string{"-2", strings.Repeat("0", MaxValueBytes+1)}},
+		{"remote.storage.enable", []string{"false"}, []string{"true", " TRUE "}},
+		{"leader.replication.throttled.replicas", []string{""}, []string{"*", "0:1", "first"}},
 		{"no.such.setting", nil, []string{"1"}},
 		{"log.roll.ms", nil, []string{"1"}},
 	} {

@@ -20,11 +20,13 @@ const (
 	Long    Type = 5
 	Double  Type = 6
 	List    Type = 7
+	// Password is a string that is never shown.
+	Password Type = 9
 )
 
 // String returns the type's name in Kafka's documentation.
 func (t Type) String() string {
-	return [...]string{Boolean: "boolean", String: "string", Int: "int", Short: "short", Long: "long", Double: "double", List: "list"}[t]
+	return [...]string{Boolean: "boolean", String: "string", Int: "int", Short: "short", Long: "long", Double: "double", List: "list", Password: "password"}[t]
 }
 
 // Domain is the set of values that a setting accepts. Broker settings use it
@@ -33,6 +35,8 @@ type Domain struct {
 	Type     Type
 	Min, Max int64    // The range of a number.
 	Choices  []string // Limits a string or a list's items. For a number, the values allowed outside its range.
+
+	refuse func(value string) error // If set, it may turn down a value that the rest allows.
 }
 
 // AtLeast returns the numbers of type t from lowest up.
@@ -62,16 +66,19 @@ func (t Type) isNumber() bool { return t == Short || t == Int || t == Long || t 
 // Check returns nil if value is in the domain, and otherwise what is expected.
 // As in Kafka, space around a value does not count.
 func (d Domain) Check(value string) error {
-	if d.contains(strings.TrimSpace(value)) {
+	trimmed := strings.TrimSpace(value)
+	switch ok := d.contains(trimmed); {
+	case ok && d.refuse != nil:
+		return d.refuse(trimmed)
+	case ok:
 		return nil
+	case d.Type == Double:
+		return fmt.Errorf("%.100q is not a number from %d to %d", value, d.Min, d.Max)
+	case d.Type.isNumber():
+		return fmt.Errorf("%.100q is not a whole number from %d to %d%s", value, d.Min, d.Max, d.exceptions())
+	default:
+		return fmt.Errorf("%.100q is not among %s", value, d)
 	}
-	if d.Type == Double {
-		return fmt.Errorf("%q is not a number from %d to %d", value, d.Min, d.Max)
-	}
-	if d.Type.isNumber() {
-		return fmt.Errorf("%q is not a whole number from %d to %d%s", value, d.Min, d.Max, d.exceptions())
-	}
-	return fmt.Errorf("%q is not among %s", value, d)
 }
 
 func (d Domain) contains(value string) bool {
@@ -80,7 +87,7 @@ func (d Domain) contains(value string) bool {
 		return strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
 	case d.Type == Double:
 		f, err := strconv.ParseFloat(value, 64)
-		return err == nil && float64(d.Min) <= f && f <= float64(d.Max)
+		return err == nil && float64(d.Min) <= f && (f <= float64(d.Max) || d.Max == Double.greatest())
 	case d.Type.isNumber():
 		n, err := strconv.ParseInt(value, 10, 64)
 		return err == nil && (d.Min <= n && n <= d.Max || slices.Contains(d.Choices, value))
@@ -93,13 +100,15 @@ func (d Domain) contains(value string) bool {
 	}
 }
 
-// String describes the domain for a manual. It is empty if any text will do.
+// String describes the domain for a manual. It is empty if any value will do.
 func (d Domain) String() string {
 	switch {
 	case d.Type == Boolean:
 		return "true, false"
 	case !d.Type.isNumber():
 		return strings.Join(d.Choices, ", ")
+	case d.Min == math.MinInt64:
+		return ""
 	case d.Max == d.Type.greatest():
 		return fmt.Sprintf("%d or more%s", d.Min, d.exceptions())
 	default:

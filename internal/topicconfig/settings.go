@@ -3,6 +3,7 @@ package topicconfig
 import (
 	"math"
 	"slices"
+	"strconv"
 )
 
 // MinISRKey names the one setting that the controller must read too.
@@ -11,6 +12,7 @@ const MinISRKey = "min.insync.replicas"
 const (
 	never           = "9223372036854775807"
 	logAppendTime   = "LogAppendTime"
+	onlyTiered      = "Matters only with tiered storage, which is always off."
 	millisPerMinute = 60 * 1000
 	millisPerHour   = 60 * millisPerMinute
 )
@@ -23,11 +25,12 @@ type Setting struct {
 	Help    string
 
 	// BrokerName is the broker setting that replaces Default, in the same unit.
+	// It is empty if there is none.
 	BrokerName string
 	// Fallbacks are consulted in order when BrokerName is not set.
 	Fallbacks []Synonym
 
-	field func(*Config) any // Points at where the value goes.
+	field func(*Config) any // Points at where the value goes, if the data path needs it.
 }
 
 // Synonym is a further broker setting for the same default.
@@ -45,6 +48,25 @@ func Lookup(name string) (Setting, bool) {
 		return Setting{}, false
 	}
 	return Settings[i], true
+}
+
+// LookupDefault finds a setting by its BrokerName.
+func LookupDefault(brokerName string) (Setting, bool) {
+	i := slices.IndexFunc(Settings, func(s Setting) bool { return s.BrokerName == brokerName })
+	if i < 0 || brokerName == "" {
+		return Setting{}, false
+	}
+	return Settings[i], true
+}
+
+// InOwnUnit converts a valid value that was given under any of s's names.
+func (s Setting) InOwnUnit(name, value string) string {
+	for _, fallback := range s.Fallbacks {
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil && fallback.Name == name {
+			return strconv.FormatInt(max(n*fallback.Scale, -1), 10) // -1 is "no limit" in every unit.
+		}
+	}
+	return value
 }
 
 // Settings lists every topic setting, by name. It must not be modified.
@@ -86,9 +108,14 @@ var Settings = []Setting{
 		field: func(c *Config) any { return &c.DeleteRetention },
 	},
 	{
+		Name:   "errors.deadletterqueue.group.enable",
+		Domain: deadLetterQueue, Default: "false",
+		Help: "Share groups are not supported, so true is refused.",
+	},
+	{
 		Name: "file.delete.delay.ms", BrokerName: "log.segment.delete.delay.ms",
 		Domain: AtLeast(Long, 0), Default: "60000",
-		Help:  "How long the files of a removed segment stay on the disk.",
+		Help:  "Has no effect: a removed segment's files go at once, and reads in progress still finish.",
 		field: func(c *Config) any { return &c.FileDeleteDelay },
 	},
 	{
@@ -105,16 +132,42 @@ var Settings = []Setting{
 		field: func(c *Config) any { return &c.FlushInterval },
 	},
 	{
+		Name:   "follower.replication.throttled.replicas",
+		Domain: throttledReplicas, Default: "",
+		Help: "Replication cannot be throttled, so only an empty list is accepted.",
+	},
+	{
 		Name: "index.interval.bytes", BrokerName: "log.index.interval.bytes",
 		Domain: AtLeast(Int, 0), Default: "4096",
 		Help:  "The bytes of log between two index entries.",
 		field: func(c *Config) any { return &c.IndexIntervalBytes },
 	},
 	{
+		Name:   "leader.replication.throttled.replicas",
+		Domain: throttledReplicas, Default: "",
+		Help: "Replication cannot be throttled, so only an empty list is accepted.",
+	},
+	{
+		Name: "local.retention.bytes", BrokerName: "log.local.retention.bytes",
+		Domain: AtLeast(Long, -2), Default: "-2",
+		Help: onlyTiered,
+	},
+	{
+		Name: "local.retention.ms", BrokerName: "log.local.retention.ms",
+		Domain: AtLeast(Long, -2), Default: "-2",
+		Help: onlyTiered,
+	},
+	{
 		Name: "max.compaction.lag.ms", BrokerName: "log.cleaner.max.compaction.lag.ms",
 		Domain: AtLeast(Long, 1), Default: never,
 		Help:  "Compact a log once it has an uncompacted record this old, however little of it is uncompacted.",
 		field: func(c *Config) any { return &c.MaxCompactionLag },
+	},
+	{
+		Name: "max.decompressed.message.bytes", BrokerName: "max.decompressed.message.bytes",
+		Domain: Between(Int, 1, 2147483639), Default: "2147483639",
+		Help:  "The largest record that a producer may write in a compressed batch, measured after decompression.",
+		field: func(c *Config) any { return &c.MaxDecompressedBytes },
 	},
 	{
 		Name: "max.message.bytes", BrokerName: "message.max.bytes",
@@ -161,8 +214,33 @@ var Settings = []Setting{
 	{
 		Name: "preallocate", BrokerName: "log.preallocate",
 		Domain: Domain{Type: Boolean}, Default: "false",
-		Help:  "Reserve a segment's disk space when it is started.",
+		Help:  "Has no effect: a segment's file grows as it is written.",
 		field: func(c *Config) any { return &c.Preallocate },
+	},
+	{
+		Name: "remote.copy.lag.bytes", BrokerName: "log.remote.copy.lag.bytes",
+		Domain: AtLeast(Long, -1), Default: "-1",
+		Help: onlyTiered,
+	},
+	{
+		Name: "remote.copy.lag.ms", BrokerName: "log.remote.copy.lag.ms",
+		Domain: AtLeast(Long, -1), Default: "0",
+		Help: onlyTiered,
+	},
+	{
+		Name:   "remote.log.copy.disable",
+		Domain: Domain{Type: Boolean}, Default: "false",
+		Help: onlyTiered,
+	},
+	{
+		Name:   "remote.log.delete.on.disable",
+		Domain: Domain{Type: Boolean}, Default: "false",
+		Help: onlyTiered,
+	},
+	{
+		Name:   "remote.storage.enable",
+		Domain: TieredStorage, Default: "false",
+		Help: "Tiered storage is not supported, so true is refused.",
 	},
 	{
 		Name: "retention.bytes", BrokerName: "log.retention.bytes",
