@@ -69,6 +69,12 @@ func (p partition) name() kafka.TopicPartition {
 // minISR is the ISR size below which p's high watermark stands still.
 func (p partition) minISR(im *metadata.Image) int { return min(im.MinISR(p.topic), len(p.Replicas)) }
 
+// formerMinISR is minISR under the settings, its topic's included, of an earlier image.
+func (p partition) formerMinISR(before *metadata.Image) int {
+	p.topic = before.TopicByID(p.topic.ID)
+	return p.minISR(before)
+}
+
 func partitions(im *metadata.Image) iter.Seq[partition] {
 	return func(yield func(partition) bool) {
 		for t := range im.Topics() {

@@ -24,7 +24,7 @@ type upheaval struct {
 // ISR, and elects a leader wherever one is lacking and can be had.
 func (d *draft) repairPartitions(u upheaval) {
 	for p := range partitions(d.image) {
-		minISRChanged := u.before != nil && p.minISR(u.before) != p.minISR(d.image)
+		minISRChanged := u.before != nil && p.formerMinISR(u.before) != p.minISR(d.image)
 		if p.Leader != kafka.NoNode && !minISRChanged && !slices.ContainsFunc(p.ISR, d.inactive) && len(u.unclean) == 0 {
 			continue
 		}
