@@ -1,0 +1,287 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/coordinator"
+	"highwater/internal/coordinator/group/schema"
+	"highwater/internal/kafka"
+)
+
+const (
+	// maxPendingMembers bounds, per group, the ids given out and not yet used.
+	maxPendingMembers = 100_000
+	// newMemberTimeout bounds a new member's first wait. Its client may have
+	// given up and joined again under another id.
+	newMemberTimeout = 5 * time.Minute
+)
+
+// joiner is a JoinGroup request on its way through a shard.
+type joiner struct {
+	*kmsg.JoinGroupRequest
+	caller    Caller
+	protocols []schema.ClassicProtocol
+	reply     waiter[kmsg.JoinGroupResponse]
+}
+
+// JoinGroup returns when the member has a place in a generation.
+func (c *Coordinator) JoinGroup(ctx context.Context, caller Caller, req *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
+	reply, err := await(ctx, c, req.Group, func(sh *shard, s *coordinator.Step, w waiter[kmsg.JoinGroupResponse]) error {
+		return sh.join(s, joiner{req, caller, protocolsOf(req), w})
+	})
+	if err != nil {
+		reply = joinFailure(req.MemberID, err)
+	}
+	reply.Version = req.Version
+	if reply.Protocol == nil && req.Version < 7 {
+		reply.Protocol = new("")
+	}
+	return reply
+}
+
+func joinFailure(memberID string, err error) *kmsg.JoinGroupResponse {
+	reply := kmsg.NewPtrJoinGroupResponse()
+	reply.MemberID, reply.ErrorCode = memberID, errorCode(err)
+	return reply
+}
+
+func (j joiner) rebalanceTimeoutMs() int32 {
+	if j.Version == 0 || j.RebalanceTimeoutMillis < 0 {
+		return j.SessionTimeoutMillis
+	}
+	return j.RebalanceTimeoutMillis
+}
+
+// needsID reports whether the client must come back with an id before it joins.
+func (j joiner) needsID() bool { return j.MemberID == "" && j.InstanceID == nil && j.Version >= 4 }
+
+func (j joiner) newMemberID() string {
+	prefix, suffix := j.caller.ClientID, "-"+randomID()
+	if j.InstanceID != nil {
+		prefix = *j.InstanceID
+	}
+	return prefix[:min(len(prefix), maxStringBytes-len(suffix))] + suffix
+}
+
+func (j joiner) validate(s Settings) error {
+	if session := millis(j.SessionTimeoutMillis); session < s.MinSessionTimeout || session > s.MaxSessionTimeout {
+		return kerr.InvalidSessionTimeout
+	}
+	if max(len(j.MemberID), len(orZero(j.InstanceID)), len(j.ProtocolType)) > maxStringBytes ||
+		slices.ContainsFunc(j.protocols, func(p schema.ClassicProtocol) bool { return len(p.Name) > maxStringBytes }) {
+		return kerr.InvalidRequest
+	}
+	return nil
+}
+
+// join either returns an error, or sees to it that j gets a reply.
+func (sh *shard) join(s *coordinator.Step, j joiner) error {
+	if err := j.validate(sh.settings); err != nil {
+		return err
+	}
+	previous := sh.consumer[j.Group]
+	if previous != nil && !previous.empty() {
+		return previous.classicJoin(s, j)
+	}
+	if sh.classic[j.Group] == nil {
+		if j.MemberID != "" {
+			return kerr.UnknownMemberID
+		}
+		g := newClassicGroup(sh, j.Group)
+		if !g.speaks(j) {
+			return kerr.InconsistentGroupProtocol
+		}
+		var records []coordinator.Record
+		if previous != nil {
+			records = previous.tombstones()
+		}
+		g.enter(s, stateEmpty)
+		if err := s.Write(append(records, g.record())...); err != nil {
+			return err
+		}
+	}
+	return sh.classic[j.Group].join(s, j)
+}
+
+func (g *classicGroup) join(s *coordinator.Step, j joiner) error {
+	if !g.hasRoomFor(j) {
+		if m := g.members[j.MemberID]; m != nil {
+			g.evict(s, m, "the group is full")
+		}
+		j.reply <- joinFailure("", kerr.GroupMaxSizeReached)
+		return nil
+	}
+	if !g.speaks(j) {
+		return kerr.InconsistentGroupProtocol
+	}
+	_, pending := g.pending[j.MemberID]
+	switch {
+	case j.needsID():
+		return g.issueID(s, j)
+	case j.MemberID == "" && j.InstanceID != nil && g.instances[*j.InstanceID] != nil:
+		return g.replaceStatic(s, g.instances[*j.InstanceID], j)
+	case j.MemberID == "":
+		g.admit(s, j.newMemberID(), j)
+	case pending && j.InstanceID == nil:
+		g.dropPending(s, j.MemberID)
+		g.admit(s, j.MemberID, j)
+	default:
+		return g.rejoin(s, j)
+	}
+	return nil
+}
+
+func (g *classicGroup) hasRoomFor(j joiner) bool {
+	m := g.members[j.MemberID]
+	if j.MemberID == "" && j.InstanceID != nil {
+		m = g.instances[*j.InstanceID]
+	}
+	if g.state == statePreparing {
+		// Counting only those who have rejoined lets an oversized group shrink.
+		return m != nil && m.join != nil || g.joining < g.shard.settings.MaxSize
+	}
+	return m != nil || len(g.members) < g.shard.settings.MaxSize
+}
+
+// speaks reports whether j shares a protocol with every member.
+func (g *classicGroup) speaks(j joiner) bool {
+	_, shared := g.support.firstShared(j.protocols, len(g.members))
+	return shared && j.ProtocolType != "" && (g.empty() || j.ProtocolType == g.protocolType)
+}
+
+func (g *classicGroup) issueID(s *coordinator.Step, j joiner) error {
+	if len(g.pending) >= maxPendingMembers {
+		return kerr.GroupMaxSizeReached
+	}
+	id := j.newMemberID()
+	g.pending[id] = struct{}{}
+	s.Schedule(pendingTimer{g, id}, s.Now.Add(millis(j.SessionTimeoutMillis)), func(s *coordinator.Step) {
+		g.dropPending(s, id)
+		g.completeJoinIfReady(s)
+	})
+	j.reply <- joinFailure(id, kerr.MemberIDRequired)
+	return nil
+}
+
+func (g *classicGroup) dropPending(s *coordinator.Step, id string) {
+	delete(g.pending, id)
+	s.Cancel(pendingTimer{g, id})
+}
+
+func (g *classicGroup) admit(s *coordinator.Step, id string, j joiner) {
+	m := &classicMember{id: id, instanceID: j.InstanceID, caller: j.caller, isNew: true}
+	g.protocolType, g.grew = j.ProtocolType, true
+	if g.leader == "" {
+		g.leader = id
+	}
+	g.add(m)
+	g.update(m, j)
+	g.expireSessionIn(s, m, newMemberTimeout)
+	g.awaitGeneration(s, m, j, "a member joined")
+}
+
+func (g *classicGroup) rejoin(s *coordinator.Step, j joiner) error {
+	m, err := g.member(j.MemberID, j.InstanceID)
+	if err != nil {
+		return err
+	}
+	// A member that asks for nothing new has probably lost its reply. But the
+	// leader of a stable group rejoins when it sees the topics change.
+	repeated := g.state == stateCompleting || g.state == stateStable && m.id != g.leader
+	if repeated && sameProtocols(m.protocols, j.protocols) {
+		j.reply <- g.joinReply(m)
+		return nil
+	}
+	g.update(m, j)
+	g.awaitGeneration(s, m, j, "a member rejoined")
+	return nil
+}
+
+// replaceStatic gives a static member's place to its next incarnation, and
+// fences the previous one. A stable group stays so.
+func (g *classicGroup) replaceStatic(s *coordinator.Step, m *classicMember, j joiner) error {
+	g.answerJoin(m, joinFailure(m.id, kerr.FencedInstanceID))
+	m.answerSync(syncFailure(kerr.FencedInstanceID))
+	before, leaderBefore := *m, g.leader
+	g.rename(m, j.newMemberID())
+	g.update(m, j)
+	m.caller = j.caller
+	if g.state != stateStable || g.electProtocol() != orZero(g.protocol) {
+		// A leader that is assigning knows only the old id, so it must start over.
+		g.keepAlive(s, m)
+		g.awaitGeneration(s, m, j, "a static member returned")
+		return nil
+	}
+	if err := s.Write(g.record()); err != nil {
+		g.rename(m, before.id)
+		g.setProtocols(m, before.protocols)
+		*m = before
+		return err
+	}
+	g.keepAlive(s, m)
+	reply := g.joinReply(m)
+	if j.Version >= 9 {
+		reply.SkipAssignment = m.id == g.leader
+	} else {
+		// An older client would assign if it knew that it leads.
+		reply.LeaderID, reply.Members = leaderBefore, nil
+	}
+	j.reply <- reply
+	return nil
+}
+
+func (g *classicGroup) rename(m *classicMember, id string) {
+	if g.leader == m.id {
+		g.leader = id
+	}
+	delete(g.members, m.id)
+	m.id = id
+	g.members[id] = m
+}
+
+func (g *classicGroup) update(m *classicMember, j joiner) {
+	g.setProtocols(m, j.protocols)
+	m.sessionTimeout, m.rebalanceTimeout = millis(j.SessionTimeoutMillis), millis(j.rebalanceTimeoutMs())
+}
+
+func (g *classicGroup) setProtocols(m *classicMember, protocols []schema.ClassicProtocol) {
+	g.support.add(m.protocols, -1)
+	g.support.add(protocols, 1)
+	m.protocols = protocols
+}
+
+// awaitGeneration holds j's reply until the next generation.
+func (g *classicGroup) awaitGeneration(s *coordinator.Step, m *classicMember, j joiner, cause string) {
+	g.answerJoin(m, joinFailure(m.id, kerr.RebalanceInProgress))
+	m.join = j.reply
+	g.joining++
+	g.rebalance(s, cause)
+}
+
+// joinReply describes the current generation to m.
+func (g *classicGroup) joinReply(m *classicMember) *kmsg.JoinGroupResponse {
+	reply := &kmsg.JoinGroupResponse{
+		Generation: g.generation, ProtocolType: new(g.protocolType), Protocol: g.protocol,
+		LeaderID: g.leader, MemberID: m.id,
+	}
+	if m.id == g.leader {
+		for _, m := range g.sortedMembers() {
+			reply.Members = append(reply.Members, kmsg.JoinGroupResponseMember{
+				MemberID: m.id, InstanceID: m.instanceID, ProtocolMetadata: metadataFor(m.protocols, *g.protocol),
+			})
+		}
+	}
+	return reply
+}
+
+// randomID returns a UUID in the dashed form that classic member ids end with.
+func randomID() string {
+	id := kafka.NewUUID()
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}

@@ -1,0 +1,162 @@
+package group
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/coordinator"
+	"highwater/internal/coordinator/group/schema"
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+)
+
+// committer is who a commit says it comes from.
+type committer struct {
+	memberID   string
+	instanceID *string
+	epoch      int32 // or generation; negative from outside the group
+	// knowsEpochs is whether the request's version can come from a KIP-848 member.
+	knowsEpochs bool
+}
+
+// OffsetCommit stores offsets. A bad partition fails alone, and the others
+// succeed or fail together.
+func (c *Coordinator) OffsetCommit(ctx context.Context, _ Caller, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+	reply := &kmsg.OffsetCommitResponse{Version: req.Version, Topics: make([]kmsg.OffsetCommitResponseTopic, len(req.Topics))}
+	for i, t := range req.Topics {
+		partitions := make([]kmsg.OffsetCommitResponseTopicPartition, len(t.Partitions))
+		for j, p := range t.Partitions {
+			partitions[j].Partition = p.Partition
+		}
+		reply.Topics[i] = kmsg.OffsetCommitResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: partitions}
+	}
+	err := c.do(ctx, req.Group, func(sh *shard, s *coordinator.Step) error { return sh.commit(s, req, reply) })
+	if err != nil {
+		code := errorCode(err)
+		for _, t := range reply.Topics {
+			for j := range t.Partitions {
+				t.Partitions[j].ErrorCode = cmp.Or(t.Partitions[j].ErrorCode, code)
+			}
+		}
+	}
+	return reply
+}
+
+// findTopic returns the topic that a request names, by id from version 10.
+func findTopic(image *metadata.Image, version int16, name string, id kafka.UUID) (*metadata.Topic, error) {
+	if version < 10 {
+		return image.Topic(name), nil
+	}
+	if topic := image.TopicByID(id); topic != nil {
+		return topic, nil
+	}
+	return nil, kerr.UnknownTopicID
+}
+
+// commit puts the errors of single partitions in reply, and returns that of the rest.
+func (sh *shard) commit(s *coordinator.Step, req *kmsg.OffsetCommitRequest, reply *kmsg.OffsetCommitResponse) error {
+	var (
+		records    []coordinator.Record
+		partitions []partitionID
+	)
+	for i, t := range req.Topics {
+		topic, err := findTopic(s.Image, req.Version, t.Topic, t.TopicID)
+		for j, p := range t.Partitions {
+			switch code := &reply.Topics[i].Partitions[j].ErrorCode; {
+			case err != nil:
+				*code = errorCode(err)
+			case topic.Partition(p.Partition) == nil:
+				*code = kerr.UnknownTopicOrPartition.Code
+			case len(orZero(p.Metadata)) > min(sh.settings.OffsetMetadataMaxBytes, maxStringBytes):
+				*code = kerr.OffsetMetadataTooLarge.Code
+			default:
+				partitions = append(partitions, partitionID{topic.ID, p.Partition})
+				records = append(records, newRecord(offsetKey(req.Group, topic.Name, p.Partition), offsetValue(s, req, topic, p)))
+			}
+		}
+	}
+	from := committer{req.MemberID, req.InstanceID, req.Generation, req.Version >= 9}
+	if err := sh.admitCommit(s, req.Group, from, partitions); err != nil || len(records) == 0 {
+		return err
+	}
+	return s.Write(records...)
+}
+
+func offsetValue(s *coordinator.Step, req *kmsg.OffsetCommitRequest, topic *metadata.Topic, p kmsg.OffsetCommitRequestTopicPartition) *schema.OffsetCommitValue {
+	v := &schema.OffsetCommitValue{
+		Version: schema.OffsetCommitValueVersion, TopicID: topic.ID,
+		Offset: p.Offset, LeaderEpoch: int32(kafka.NoEpoch), Metadata: orZero(p.Metadata), CommitTimestamp: s.Now.UnixMilli(),
+	}
+	switch {
+	case req.Version >= 6:
+		v.LeaderEpoch = p.LeaderEpoch
+	case req.Version == 1 && p.Timestamp > 0:
+		v.CommitTimestamp = p.Timestamp
+	case req.Version >= 2 && req.Version <= 4 && req.RetentionTimeMillis != -1:
+		retention := min(max(req.RetentionTimeMillis, 0), math.MaxInt64-v.CommitTimestamp)
+		v.Version, v.ExpireTimestamp = expiringOffsetVersion, v.CommitTimestamp+retention
+	}
+	return v
+}
+
+func (sh *shard) admitCommit(s *coordinator.Step, group string, from committer, partitions []partitionID) error {
+	switch g := sh.group(group); {
+	case from.epoch < 0 && (g == nil || g.empty()):
+		return nil // A tool, or a consumer that assigns partitions to itself.
+	case g != nil:
+		return g.admitCommit(s, from, partitions)
+	case from.knowsEpochs:
+		return groupNotFound(group)
+	default:
+		return kerr.IllegalGeneration
+	}
+}
+
+func (g *classicGroup) admitCommit(s *coordinator.Step, from committer, _ []partitionID) error {
+	m, err := g.currentMember(from.memberID, from.instanceID, from.epoch)
+	if err != nil {
+		return err
+	}
+	if g.state == stateCompleting {
+		return kerr.RebalanceInProgress // It has this generation's number, but not its assignment.
+	}
+	g.keepAlive(s, m)
+	return nil
+}
+
+// admitCommit accepts an older epoch for partitions that the member has owned
+// ever since, because a commit may cross the heartbeat that raises the epoch.
+func (g *consumerGroup) admitCommit(_ *coordinator.Step, from committer, partitions []partitionID) error {
+	m, err := g.member(from.memberID, nil)
+	switch {
+	case err != nil:
+		return err
+	case !m.classic() && !from.knowsEpochs:
+		return kerr.UnsupportedVersion
+	case from.epoch == m.epoch:
+		return nil
+	case from.epoch > m.epoch:
+		return m.staleEpoch()
+	}
+	for _, p := range partitions {
+		since, owns := m.assigned[p]
+		if !owns {
+			since, owns = m.revoking[p]
+		}
+		if !owns || from.epoch < since {
+			return m.staleEpoch()
+		}
+	}
+	return nil
+}
+
+func (m *consumerMember) staleEpoch() error {
+	if m.classic() {
+		return kerr.IllegalGeneration
+	}
+	return kerr.StaleMemberEpoch
+}
