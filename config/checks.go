@@ -23,6 +23,9 @@ func (c *Config) checkValues() error {
 			c.warn(s.name, "is in quotes, which count as part of the value")
 		}
 	}
+	if len(c.List(keyAssignors)) == 0 {
+		return invalid(keyAssignors, "is empty; give uniform, range or both")
+	}
 	return nil
 }
 
@@ -48,9 +51,18 @@ func (c *Config) checkRelations() error {
 		{"replica.fetch.wait.max.ms", "replica.lag.time.max.ms", true, "an idle follower would fall out of sync"},
 		{"replica.fetch.wait.max.ms", "replica.socket.timeout.ms", true, "an idle follower's fetches would time out"},
 		{"socket.request.max.bytes", "queued.max.request.bytes", true, "the largest request would not fit"},
+		{"group.min.session.timeout.ms", "group.max.session.timeout.ms", true, "no member could join"},
+		{"group.consumer.min.session.timeout.ms", "group.consumer.session.timeout.ms", true, "the default would be out of bounds"},
+		{"group.consumer.session.timeout.ms", "group.consumer.max.session.timeout.ms", true, "the default would be out of bounds"},
+		{"group.consumer.min.heartbeat.interval.ms", "group.consumer.heartbeat.interval.ms", true, "the default would be out of bounds"},
+		{"group.consumer.heartbeat.interval.ms", "group.consumer.max.heartbeat.interval.ms", true, "the default would be out of bounds"},
+		{"group.consumer.min.assignment.interval.ms", "group.consumer.assignment.interval.ms", true, "the default would be out of bounds"},
+		{"group.consumer.assignment.interval.ms", "group.consumer.max.assignment.interval.ms", true, "the default would be out of bounds"},
+		{"group.consumer.heartbeat.interval.ms", "group.consumer.session.timeout.ms", false, "a healthy member would be removed"},
 	} {
 		lower, upper := c.Int64(r.lower), c.Int64(r.upper)
-		if upper <= 0 || lower < upper || lower == upper && r.mayEqual { // Zero and below set no limit.
+		unlimited := upper <= 0 && mustFind(r.upper).Min < 0
+		if unlimited || lower < upper || lower == upper && r.mayEqual {
 			continue
 		}
 		if c.given[r.lower] {

@@ -25,6 +25,7 @@ const (
 	keyMetadataDir         = "metadata.log.dir"
 	keyHTTPAddress         = "highwater.http.address"
 	keyAuthorizer          = "authorizer.class.name"
+	keyAssignors           = "group.consumer.assignors"
 	keyZooKeeper           = "zookeeper.connect"
 )
 
@@ -161,6 +162,60 @@ var table = []section{
 			"The most partitions in one page of DescribeTopicPartitions."},
 		{"connections.max.idle.ms", longFrom(-1), "600000",
 			"Close a connection that has been idle this long. -1 never does."},
+	}},
+	{"Classic groups", []setting{
+		{"group.min.session.timeout.ms", intFrom(1), "6000",
+			"The shortest session that a member may ask for."},
+		{"group.max.session.timeout.ms", intFrom(1), "1800000",
+			"The longest session that a member may ask for."},
+		{"group.initial.rebalance.delay.ms", intFrom(0), "3000",
+			"How long an empty group waits for more members before it rebalances."},
+		{"group.max.size", intFrom(1), "2147483647",
+			"The most members of a classic group."},
+	}},
+	{"Consumer groups (KIP-848)", []setting{
+		{"group.consumer.session.timeout.ms", intFrom(1), "45000",
+			"A member that is silent this long is removed from its group."},
+		{"group.consumer.min.session.timeout.ms", intFrom(1), "45000",
+			"The shortest session that may be set, here or on a group."},
+		{"group.consumer.max.session.timeout.ms", intFrom(1), "60000",
+			"The longest session that may be set, here or on a group."},
+		{"group.consumer.heartbeat.interval.ms", intFrom(1), "5000",
+			"How often members are told to send heartbeats."},
+		{"group.consumer.min.heartbeat.interval.ms", intFrom(1), "5000",
+			"The shortest heartbeat interval that may be set, here or on a group."},
+		{"group.consumer.max.heartbeat.interval.ms", intFrom(1), "15000",
+			"The longest heartbeat interval that may be set, here or on a group."},
+		{"group.consumer.assignment.interval.ms", intFrom(0), "1000",
+			"The least time between two assignments of one group, so that members who arrive together share one."},
+		{"group.consumer.min.assignment.interval.ms", intFrom(0), "0",
+			"The shortest assignment interval that may be set, here or on a group."},
+		{"group.consumer.max.assignment.interval.ms", intFrom(0), "15000",
+			"The longest assignment interval that may be set, here or on a group."},
+		{"group.consumer.max.size", intFrom(1), "2147483647",
+			"The most members of a consumer group."},
+		{keyAssignors, topicconfig.Domain{Type: topicconfig.List, Choices: []string{"uniform", "range"}}, "uniform,range",
+			"The assignors that members may ask for. The first serves a group that asks for none."},
+		{"group.consumer.migration.policy", topicconfig.OneOf("bidirectional", "upgrade", "downgrade", "disabled"), "bidirectional",
+			"In which directions a group with members may change protocol. An upgrade goes from classic to consumer."},
+	}},
+	{"Committed offsets", []setting{
+		{"offsets.topic.num.partitions", intFrom(1), "50",
+			"The partitions of __consumer_offsets, which is created on first use."},
+		{"offsets.topic.replication.factor", topicconfig.AtLeast(topicconfig.Short, 1), "3",
+			"Its replicas. Unset, a cluster of fewer than three brokers uses them all. Set, groups are not served until there are this many brokers."},
+		{"offsets.topic.segment.bytes", intFrom(1 << 20), "104857600",
+			"Its segment size. Smaller segments are compacted sooner, and so load faster."},
+		{"offsets.topic.compression.codec", topicconfig.Between(topicconfig.Int, 0, 4), "0",
+			"How its batches are compressed: 0 not at all, 1 gzip, 2 snappy, 3 lz4, 4 zstd."},
+		{"offsets.commit.timeout.ms", intFrom(1), "5000",
+			"How long a coordinator waits for a write to be replicated."},
+		{"offsets.retention.minutes", intFrom(1), "10080",
+			"How long an offset is kept once its group is empty, or no longer subscribes to its topic."},
+		{"offsets.retention.check.interval.ms", longFrom(1), "600000",
+			"How often expired offsets and groups are removed."},
+		{"offset.metadata.max.bytes", intFrom(0), "4096",
+			"The longest text that may be committed with an offset."},
 	}},
 	{"Monitoring", []setting{
 		{keyHTTPAddress, text, "127.0.0.1:9404",

@@ -15,6 +15,7 @@ import (
 	"highwater/internal/controller"
 	"highwater/internal/fetchsession"
 	"highwater/internal/lifecycle"
+	"highwater/internal/liveconfig"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
 	"highwater/internal/producerid"
@@ -30,6 +31,11 @@ type Settings struct {
 	DefaultReplicationFactor int16 // default.replication.factor
 	FetchMaxBytes            int32 // fetch.max.bytes
 	FetchSessionSlots        int   // max.incremental.fetch.session.cache.slots
+	PartitionsPerPage        int32 // max.request.partition.size.limit
+
+	Static liveconfig.Node // all of them, for DescribeConfigs
+
+	InternalTopics map[string]InternalTopic // by name
 }
 
 // Services are the parts of a node that handlers delegate to.
@@ -66,7 +72,7 @@ func New(services Services) *Router {
 		rows:       make(map[int16]*row),
 		sessions:   fetchsession.NewCache(services.FetchSessionSlots),
 		forwarding: make(chan struct{}, maxForwarded),
-		creations:  creations{byName: make(map[string]*creation)},
+		creations:  creations{byName: make(map[string]*creation), logged: make(map[string]string)},
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.producerIDs = producerid.New(controllerLine{r}, r.NodeID, func() int64 { return r.Lifecycle.Epoch() })

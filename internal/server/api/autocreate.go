@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -10,12 +9,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
+	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/server"
 )
 
 const (
-	// autoCreateWait is how long a Metadata request waits for its new topics.
+	// autoCreateWait is how long a request waits for its new topics.
 	autoCreateWait = 2 * time.Second
 
 	// autoCreateTimeout is how long their creation goes on without it.
@@ -31,6 +31,7 @@ const (
 type creations struct {
 	mu     sync.Mutex
 	byName map[string]*creation
+	logged map[string]string // the last refusal of each internal topic
 }
 
 type creation struct {
@@ -65,17 +66,27 @@ func (c *creations) finish(name string, err error) {
 	delete(c.byName, name)
 }
 
+// isNews keeps clients that retry from filling the log with one refusal.
+func (c *creations) isNews(name string, err error) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := c.logged[name]
+	c.logged[name] = err.Error()
+	return last != c.logged[name]
+}
+
 // autoCreate has the topics created, and waits briefly for them to reach the
-// local image. It returns why any of them was refused.
+// local image. It returns, for each name, why it was refused or else nil.
 func (r *Router) autoCreate(ctx context.Context, call *server.Call, names []string) map[string]error {
 	joined, fresh := r.creations.join(names)
-	if len(fresh) > 0 {
-		r.tasks.Go(func() { r.createWithDefaults(call, fresh) })
-	}
+	r.startCreations(call, fresh)
 
 	ctx, cancel := context.WithTimeout(ctx, autoCreateWait)
 	defer cancel()
-	refused := make(map[string]error)
+	refused := make(map[string]error, len(names))
+	for _, name := range names {
+		refused[name] = nil
+	}
 	for name, creation := range joined {
 		select {
 		case <-creation.done:
@@ -92,25 +103,56 @@ func (r *Router) autoCreate(ctx context.Context, call *server.Call, names []stri
 	return refused
 }
 
+// startCreations gives each internal topic a task of its own, because it may
+// wait for brokers.
+func (r *Router) startCreations(call *server.Call, names []string) {
+	var ordinary []string
+	for _, name := range names {
+		if internal, ok := r.InternalTopics[name]; ok {
+			r.tasks.Go(func() { r.creations.finish(name, r.createInternal(call, name, internal)) })
+		} else {
+			ordinary = append(ordinary, name)
+		}
+	}
+	if len(ordinary) > 0 {
+		r.tasks.Go(func() { r.createWithDefaults(call, ordinary) })
+	}
+}
+
 func (r *Router) createWithDefaults(call *server.Call, names []string) {
-	req := kmsg.NewPtrCreateTopicsRequest()
-	req.Version, req.TimeoutMillis = 7, int32(autoCreateTimeout.Milliseconds())
+	var topics []kmsg.CreateTopicsRequestTopic
 	for _, name := range names {
 		topic := kmsg.NewCreateTopicsRequestTopic()
 		topic.Topic, topic.NumPartitions, topic.ReplicationFactor = name, r.DefaultPartitions, r.DefaultReplicationFactor
-		req.Topics = append(req.Topics, topic)
+		topics = append(topics, topic)
 	}
 
 	refused := make(map[string]error)
-	for _, topic := range r.forwardCreateTopics(r.ctx, call, req).Topics {
-		err := kerr.ErrorForCode(topic.ErrorCode)
-		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) && !kerr.IsRetriable(err) {
-			refused[topic.Topic] = err
-			r.Logger.Warn("cannot create a topic that a client asked about", zap.String("topic", topic.Topic),
-				zap.Error(err), zap.Stringp("reason", topic.ErrorMessage))
+	for _, result := range r.requestCreation(call, topics...) {
+		if err := refusal(result); err != nil {
+			refused[result.Topic] = err
+			r.Logger.Warn("cannot create a topic that a client asked about", zap.String("topic", result.Topic), zap.Error(err))
 		}
 	}
 	for _, name := range names {
 		r.creations.finish(name, refused[name])
 	}
+}
+
+func (r *Router) requestCreation(call *server.Call, topics ...kmsg.CreateTopicsRequestTopic) []kmsg.CreateTopicsResponseTopic {
+	req := kmsg.NewPtrCreateTopicsRequest()
+	req.Version, req.TimeoutMillis, req.Topics = 7, int32(autoCreateTimeout.Milliseconds()), topics
+	return r.forwardCreateTopics(r.ctx, call, req).Topics
+}
+
+// refusal returns nil if the topic exists now, or asking again may make it.
+func refusal(result kmsg.CreateTopicsResponseTopic) error {
+	kind := kerr.TypedErrorForCode(result.ErrorCode)
+	switch {
+	case kind == nil || kind == kerr.TopicAlreadyExists || kind.Retriable:
+		return nil
+	case result.ErrorMessage == nil:
+		return kind
+	}
+	return kafka.Errorf(kind, "%s", *result.ErrorMessage)
 }

@@ -27,8 +27,8 @@ func (r *Router) metadata(ctx context.Context, call *server.Call, req *kmsg.Meta
 	asked := askedTopics(req)
 	view := clusterView{image: r.Images.Image(), version: req.Version}
 	if r.AutoCreateTopics && (req.AllowAutoTopicCreation || req.Version < 4) {
-		if missing := view.creatable(asked); len(missing) > 0 {
-			view.creating, view.refused = true, r.autoCreate(ctx, call, missing)
+		if missing := r.creatable(view.image, asked); len(missing) > 0 {
+			view.refused = r.autoCreate(ctx, call, missing)
 			view.image = r.Images.Image()
 		}
 	}
@@ -84,14 +84,15 @@ type clusterView struct {
 	version int16
 	live    []brokerAddress
 
-	creating bool             // missing topics were to be created
-	refused  map[string]error // those that will not be
+	// refused has each topic that was to be created: nil, or why it will not be.
+	refused map[string]error
 }
 
-// creatable leaves out internal topics, which their coordinators create.
-func (v *clusterView) creatable(asked []askedTopic) (names []string) {
+// creatable leaves out an internal topic that has no coordinator here.
+func (r *Router) creatable(image *metadata.Image, asked []askedTopic) (names []string) {
 	for _, t := range asked {
-		if v.image.Topic(t.name) == nil && kafka.ValidateTopicName(t.name) == nil && !kafka.IsInternalTopic(t.name) {
+		_, coordinated := r.InternalTopics[t.name]
+		if image.Topic(t.name) == nil && kafka.ValidateTopicName(t.name) == nil && (coordinated || !kafka.IsInternalTopic(t.name)) {
 			names = append(names, t.name)
 		}
 	}
@@ -122,10 +123,10 @@ func (v *clusterView) lookUp(asked askedTopic) kmsg.MetadataResponseTopic {
 }
 
 func (v *clusterView) whyMissing(name string) *kerr.Error {
-	switch refusal := v.refused[name]; {
+	switch refusal, creating := v.refused[name]; {
 	case kafka.ValidateTopicName(name) != nil || errors.Is(refusal, kerr.InvalidTopicException):
 		return kerr.InvalidTopicException
-	case v.creating && refusal == nil && !kafka.IsInternalTopic(name):
+	case creating && refusal == nil:
 		return kerr.LeaderNotAvailable
 	}
 	return kerr.UnknownTopicOrPartition
