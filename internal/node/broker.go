@@ -5,6 +5,7 @@ import (
 
 	"highwater/internal/fetcher"
 	"highwater/internal/lifecycle"
+	"highwater/internal/logstore/cleaner"
 	"highwater/internal/peer"
 	"highwater/internal/replicamanager"
 )
@@ -13,12 +14,14 @@ import (
 type broker struct {
 	lifecycle *lifecycle.Broker
 	replicas  *replicamanager.Manager
+	cleaner   *cleaner.Cleaner
 	isrLine   *peer.ControllerClient
 }
 
 func (n *Node) newBroker() *broker {
 	b := &broker{
 		lifecycle: lifecycle.New(lifecycleSettings(n.cfg), n.images, n.controllerLine("heartbeat"), n.env.Logger),
+		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.Logs, n.env.Logger, n.env.Registry),
 		isrLine:   n.controllerLine("isr"),
 	}
 	b.replicas = replicamanager.New(replicaSettings(n.cfg), replicamanager.Parts{
@@ -43,6 +46,7 @@ func (n *Node) controllerLine(purpose string) *peer.ControllerClient {
 
 // close returns the epoch at which the broker stopped.
 func (b *broker) close() int64 {
+	b.cleaner.Close()
 	b.lifecycle.Close()
 	b.replicas.Close()
 	b.isrLine.Close()

@@ -7,6 +7,7 @@ import (
 	"highwater/internal/controller"
 	"highwater/internal/fetcher"
 	"highwater/internal/lifecycle"
+	"highwater/internal/logstore/cleaner"
 	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
@@ -33,7 +34,21 @@ func dirsSettings(cfg *config.Config) dirs.Settings {
 		Defaults:           topicconfig.Resolve(cfg.TopicDefaults()),
 		ProducerExpiry:     cfg.Duration("producer.id.expiration.ms"),
 		CheckpointInterval: cfg.Duration("log.flush.offset.checkpoint.interval.ms"),
+		RetentionInterval:  cfg.Duration("log.retention.check.interval.ms"),
 		RecoveryThreads:    cfg.Int("num.recovery.threads.per.data.dir"),
+	}
+}
+
+func cleanerSettings(cfg *config.Config) cleaner.Settings {
+	if !cfg.Bool("log.cleaner.enable") {
+		return cleaner.Settings{}
+	}
+	return cleaner.Settings{
+		Threads:           cfg.Int("log.cleaner.threads"),
+		BufferBytes:       cfg.Int64("log.cleaner.dedupe.buffer.size"),
+		LoadFactor:        cfg.Float("log.cleaner.io.buffer.load.factor"),
+		Backoff:           cfg.Duration("log.cleaner.backoff.ms"),
+		MaxBytesPerSecond: cfg.Float("log.cleaner.io.max.bytes.per.second"),
 	}
 }
 
@@ -61,6 +76,7 @@ func controllerSettings(cfg *config.Config) controller.Settings {
 		DefaultPartitions:        int32(cfg.Int("num.partitions")),
 		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
 		DeleteTopicEnable:        cfg.Bool("delete.topic.enable"),
+		Static:                   cfg.Described(),
 		TopicDefaults:            cfg.TopicDefaults(),
 	}
 }
@@ -121,5 +137,7 @@ func apiSettings(cfg *config.Config) api.Settings {
 		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
 		FetchMaxBytes:            int32(cfg.Int("fetch.max.bytes")),
 		FetchSessionSlots:        cfg.Int("max.incremental.fetch.session.cache.slots"),
+		PartitionsPerPage:        int32(cfg.Int("max.request.partition.size.limit")),
+		Static:                   cfg.Described(),
 	}
 }

@@ -105,7 +105,7 @@ func (c *Cleaner) work(ctx context.Context) {
 func (c *Cleaner) choose(now time.Time) (chosen *state) {
 	c.choosing.Lock()
 	defer c.choosing.Unlock()
-	c.trackLogs()
+	c.trackLogs(now)
 	// Records with old timestamps are overdue on arrival, so rolls need a pace.
 	mayRoll := now.Sub(c.lastRoll) >= c.settings.Backoff
 	if mayRoll {
@@ -132,11 +132,13 @@ func (c *Cleaner) choose(now time.Time) (chosen *state) {
 }
 
 // trackLogs brings states up to date with the logs that are compactable.
-func (c *Cleaner) trackLogs() {
+func (c *Cleaner) trackLogs(now time.Time) {
 	maps.DeleteFunc(c.states, func(log *logstore.Log, s *state) bool { return !s.busy && !log.Compactable() })
 	for name, log := range c.logs() {
 		if c.states[log] == nil && log.Compactable() {
-			c.states[log] = &state{name: name, log: log}
+			// Passes before a restart may have left tombstones, with no later horizon than this.
+			left := tombstones{log.Cleaned(), now.UnixMilli() + log.Config().DeleteRetention.Milliseconds()}
+			c.states[log] = &state{name: name, log: log, tombstones: left}
 		}
 	}
 }
