@@ -67,7 +67,7 @@ linters:
           files: ["**/internal/peer/**"]
           deny: [{pkg: highwater/internal/quorum, desc: *upward}]
         leaves:
-          files: ["${base-path}/config/*.go", "**/internal/{metadata,purgatory,topicconfig,vfs}/**"]
+          files: ["${base-path}/config/*.go", "**/internal/{liveconfig,metadata,purgatory,topicconfig,vfs}/**"]
           deny:
             - {pkg: highwater/internal/node, desc: *upward}
             - {pkg: highwater/internal/server, desc: *upward}
