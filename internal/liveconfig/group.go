@@ -18,6 +18,13 @@ type groupSetting struct {
 }
 
 var (
+	assignmentInterval = groupSetting{
+		name:     "consumer.assignment.interval.ms",
+		help:     "The least time between two assignments of the group's partitions, under the consumer protocol.",
+		fallback: "group.consumer.assignment.interval.ms",
+		lowest:   "group.consumer.min.assignment.interval.ms",
+		highest:  "group.consumer.max.assignment.interval.ms",
+	}
 	heartbeatInterval = groupSetting{
 		name:     "consumer.heartbeat.interval.ms",
 		help:     "How often the group's members send heartbeats, under the consumer protocol.",
@@ -32,7 +39,7 @@ var (
 		lowest:   "group.consumer.min.session.timeout.ms",
 		highest:  "group.consumer.max.session.timeout.ms",
 	}
-	groupSettings = []groupSetting{heartbeatInterval, sessionTimeout}
+	groupSettings = []groupSetting{assignmentInterval, heartbeatInterval, sessionTimeout}
 )
 
 func (n Node) describeGroup(own map[string]string) (entries []Entry) {

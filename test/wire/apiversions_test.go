@@ -27,6 +27,21 @@ func TestEveryApiVersionsVersionListsTheSameAPIs(t *testing.T) {
 	})
 }
 
+func TestTheFeaturesNameTheReleaseAndOnlyProtocolsThatAreServed(t *testing.T) {
+	alone(t, func(t *testing.T, c *client) {
+		for _, v := range c.versions(kmsg.ApiVersions, 3) {
+			reply := ask[*kmsg.ApiVersionsResponse](c, greeting(v))
+			want(t, reply.SupportedFeatures, []kmsg.ApiVersionsResponseSupportedFeature{
+				{Name: "group.version", MinVersion: 1, MaxVersion: 1}, {Name: "metadata.version", MinVersion: 33, MaxVersion: 33},
+			}, v)
+			want(t, reply.FinalizedFeatures, []kmsg.ApiVersionsResponseFinalizedFeature{
+				{Name: "group.version", MinVersionLevel: 1, MaxVersionLevel: 1}, {Name: "metadata.version", MinVersionLevel: 33, MaxVersionLevel: 33},
+			}, v)
+			want(t, reply.FinalizedFeaturesEpoch >= 0, true, v, "an epoch, without which clients ignore them")
+		}
+	})
+}
+
 func TestANewerClientIsToldOurRangeAndKeepsItsConnection(t *testing.T) {
 	alone(t, func(t *testing.T, c *client) {
 		c.send(greeting(99))
@@ -64,7 +79,6 @@ func TestVersionsBeyondTheAdvertisedCloseTheConnection(t *testing.T) {
 	cluster.Run(t, cluster.Combined(1), func(t *testing.T, nodes *cluster.Cluster) {
 		c := connect(t, nodes, 1)
 		reply := ask[*kmsg.ApiVersionsResponse](c, greeting(5))
-		want(t, reply.FinalizedFeatures, nil, "features, which would turn on protocols that are not served")
 		for _, api := range reply.ApiKeys {
 			request := kmsg.RequestForKey(api.ApiKey)
 			request.SetVersion(api.MaxVersion + 1)

@@ -15,6 +15,19 @@ import (
 
 var softwareLabel = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$`)
 
+// features are fixed: each is supported and finalized at one level. Tools infer
+// the release from metadata.version, and clients choose protocols by the others.
+var features = []struct {
+	name  string
+	level int16
+}{
+	{"group.version", 1},
+	{"metadata.version", 33}, // Kafka 4.4's.
+}
+
+// featuresEpoch must rise whenever features changes: clients keep the newest that they have seen.
+const featuresEpoch = 1
+
 func (r *Router) apiVersions(_ context.Context, call *server.Call, req *kmsg.ApiVersionsRequest) kmsg.Response {
 	resp := kmsg.NewPtrApiVersionsResponse()
 	if err := r.checkGreeting(req); err != nil {
@@ -28,6 +41,13 @@ func (r *Router) apiVersions(_ context.Context, call *server.Call, req *kmsg.Api
 		}
 	}
 	slices.SortFunc(resp.ApiKeys, func(a, b kmsg.ApiVersionsResponseApiKey) int { return cmp.Compare(a.ApiKey, b.ApiKey) })
+	for _, f := range features {
+		resp.SupportedFeatures = append(resp.SupportedFeatures,
+			kmsg.ApiVersionsResponseSupportedFeature{Name: f.name, MinVersion: f.level, MaxVersion: f.level})
+		resp.FinalizedFeatures = append(resp.FinalizedFeatures,
+			kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.level, MaxVersionLevel: f.level})
+	}
+	resp.FinalizedFeaturesEpoch = featuresEpoch
 	return resp
 }
 

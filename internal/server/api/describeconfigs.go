@@ -1,0 +1,86 @@
+package api
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/liveconfig"
+	"highwater/internal/metadata"
+	"highwater/internal/server"
+)
+
+// maxExtraDescriptions bounds a reply. Every topic may be described once, and
+// this many groups, brokers and repeats besides.
+const maxExtraDescriptions = 10_000
+
+func (r *Router) describeConfigs(_ context.Context, _ *server.Call, req *kmsg.DescribeConfigsRequest) kmsg.Response {
+	image := r.Images.Image()
+	resp := kmsg.NewPtrDescribeConfigsResponse()
+	described, extra := make(map[metadata.Resource]bool), 0
+	for _, asked := range req.Resources {
+		resource, err := r.describable(image, asked)
+		if err == nil && (resource.Kind != metadata.TopicResource || described[resource]) {
+			if extra++; extra > maxExtraDescriptions {
+				err = kafka.Errorf(kerr.InvalidRequest, "one request may describe each topic once, and %d more resources", maxExtraDescriptions)
+			}
+		}
+		result := kmsg.DescribeConfigsResponseResource{
+			ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
+			ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
+		}
+		if err == nil {
+			described[resource] = true
+			for _, entry := range named(r.Static.Describe(image, resource), asked.ConfigNames) {
+				result.Configs = append(result.Configs, describeEntry(req, entry))
+			}
+		}
+		resp.Resources = append(resp.Resources, result)
+	}
+	return resp
+}
+
+// describable refuses other brokers, whose static settings only they know.
+func (r *Router) describable(image *metadata.Image, asked kmsg.DescribeConfigsRequestResource) (metadata.Resource, error) {
+	resource, err := liveconfig.Resolve(image, asked.ResourceType, asked.ResourceName)
+	if err == nil && resource.Kind == metadata.BrokerResource && resource != metadata.AllBrokers && resource != metadata.OneBroker(r.NodeID) {
+		err = kafka.Errorf(kerr.InvalidRequest, "this is node %d; ask broker %s for its own settings", r.NodeID, resource.Name)
+	}
+	return resource, err
+}
+
+// named returns the entries that have one of names, or all if none is given.
+func named(entries []liveconfig.Entry, names []string) (chosen []liveconfig.Entry) {
+	if len(names) == 0 {
+		return entries
+	}
+	wanted := make(map[string]bool)
+	for _, name := range names {
+		wanted[name] = true
+	}
+	for _, entry := range entries {
+		if wanted[entry.Name] {
+			chosen = append(chosen, entry)
+		}
+	}
+	return chosen
+}
+
+func describeEntry(req *kmsg.DescribeConfigsRequest, e liveconfig.Entry) kmsg.DescribeConfigsResponseResourceConfig {
+	config := kmsg.DescribeConfigsResponseResourceConfig{
+		Name: e.Name, Value: e.Value, Source: e.Source, IsDefault: e.Source == kmsg.ConfigSourceDefaultConfig,
+		ReadOnly: e.ReadOnly, IsSensitive: e.Secret(), ConfigType: kmsg.ConfigType(e.Type),
+	}
+	if req.IncludeDocumentation {
+		config.Documentation = &e.Help
+	}
+	if req.IncludeSynonyms {
+		for _, o := range e.Origins {
+			config.ConfigSynonyms = append(config.ConfigSynonyms,
+				kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{Name: o.Name, Value: o.Value, Source: o.Source})
+		}
+	}
+	return config
+}

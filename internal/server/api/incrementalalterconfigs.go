@@ -1,0 +1,30 @@
+package api
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/internal/server"
+)
+
+func (r *Router) incrementalAlterConfigs(ctx context.Context, call *server.Call, req *kmsg.IncrementalAlterConfigsRequest) kmsg.Response {
+	if call.Listener.Controller {
+		return r.Controller.IncrementalAlterConfigs(ctx, req)
+	}
+	resp, err := forward(ctx, r, call, req, func(resp *kmsg.IncrementalAlterConfigsResponse) bool {
+		return allNotController(resp.Resources, func(r kmsg.IncrementalAlterConfigsResponseResource) int16 { return r.ErrorCode })
+	})
+	if err == nil {
+		return resp
+	}
+	resp = kmsg.NewPtrIncrementalAlterConfigsResponse()
+	for _, asked := range req.Resources {
+		resp.Resources = append(resp.Resources, kmsg.IncrementalAlterConfigsResponseResource{
+			ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
+			ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
+		})
+	}
+	return resp
+}
