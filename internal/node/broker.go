@@ -3,6 +3,7 @@ package node
 import (
 	"fmt"
 
+	"highwater/internal/coordinator/group"
 	"highwater/internal/fetcher"
 	"highwater/internal/lifecycle"
 	"highwater/internal/logstore/cleaner"
@@ -15,6 +16,7 @@ type broker struct {
 	lifecycle *lifecycle.Broker
 	replicas  *replicamanager.Manager
 	cleaner   *cleaner.Cleaner
+	groups    *group.Coordinator
 	isrLine   *peer.ControllerClient
 }
 
@@ -35,6 +37,7 @@ func (n *Node) newBroker() *broker {
 		Logger:  n.env.Logger,
 		Metrics: n.env.Registry,
 	})
+	b.groups = group.New(groupSettings(n.cfg), b.replicas, n.env.Logger)
 	return b
 }
 
@@ -48,6 +51,7 @@ func (n *Node) controllerLine(purpose string) *peer.ControllerClient {
 func (b *broker) close() int64 {
 	b.cleaner.Close()
 	b.lifecycle.Close()
+	b.groups.Close()
 	b.replicas.Close()
 	b.isrLine.Close()
 	return b.lifecycle.Epoch()

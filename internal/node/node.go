@@ -106,7 +106,7 @@ func (n *Node) serve(bound *sockets) {
 		Settings: apiSettings(n.cfg), Images: n.images, Quorum: n.quorum, Controller: n.controller, Dial: n.env.Dial, Logger: n.env.Logger,
 	}
 	if n.broker != nil {
-		services.Replicas, services.Lifecycle = n.broker.replicas, n.broker.lifecycle
+		services.Replicas, services.Lifecycle, services.Groups = n.broker.replicas, n.broker.lifecycle, n.broker.groups
 	}
 	n.router = api.New(services)
 	n.server = server.New(serverSettings(n.cfg), n.router, n.env.Logger)

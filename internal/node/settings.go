@@ -137,6 +137,7 @@ func apiSettings(cfg *config.Config) api.Settings {
 		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
 		FetchMaxBytes:            int32(cfg.Int("fetch.max.bytes")),
 		FetchSessionSlots:        cfg.Int("max.incremental.fetch.session.cache.slots"),
+		InternalTopics:           internalTopics(cfg),
 		PartitionsPerPage:        int32(cfg.Int("max.request.partition.size.limit")),
 		Static:                   cfg.Described(),
 	}

@@ -51,10 +51,16 @@ func CreateRequest(name string, replicas []int32, settings ...string) *kmsg.Crea
 // Track adds partition 0 of an existing topic to the final checks.
 func (c *Cluster) Track(name string) *Topic {
 	c.t.Helper()
-	c.Await("topic "+name, func() bool { return c.Image().Topic(name) != nil })
-	topic := &Topic{Name: name, ID: c.Image().Topic(name).ID, c: c, promised: map[kafka.Offset]string{}}
+	topic := c.Watch(name)
 	c.topics = append(c.topics, topic)
 	return topic
+}
+
+// Watch is Track without the final checks, for a topic that clients cannot write to.
+func (c *Cluster) Watch(name string) *Topic {
+	c.t.Helper()
+	c.Await("topic "+name, func() bool { return c.Image().Topic(name) != nil })
+	return &Topic{Name: name, ID: c.Image().Topic(name).ID, c: c, promised: map[kafka.Offset]string{}}
 }
 
 // Delete deletes the topic.

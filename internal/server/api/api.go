@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"highwater/internal/controller"
+	"highwater/internal/coordinator/group"
 	"highwater/internal/fetchsession"
 	"highwater/internal/lifecycle"
 	"highwater/internal/liveconfig"
@@ -46,6 +47,7 @@ type Services struct {
 	Controller *controller.Controller  // nil without the controller role
 	Replicas   *replicamanager.Manager // nil without the broker role
 	Lifecycle  *lifecycle.Broker       // nil without the broker role
+	Groups     *group.Coordinator      // nil without the broker role
 	Dial       peer.Dialer
 	Logger     *zap.Logger
 }

@@ -1,0 +1,58 @@
+package node
+
+import (
+	"strings"
+
+	"highwater/config"
+	"highwater/internal/coordinator/group"
+	"highwater/internal/kafka"
+	"highwater/internal/record"
+	"highwater/internal/server/api"
+	"highwater/internal/topicconfig"
+)
+
+func groupSettings(cfg *config.Config) group.Settings {
+	const millisPerMinute = 60_000
+	return group.Settings{
+		MinSessionTimeout:     cfg.Duration("group.min.session.timeout.ms"),
+		MaxSessionTimeout:     cfg.Duration("group.max.session.timeout.ms"),
+		InitialRebalanceDelay: cfg.Duration("group.initial.rebalance.delay.ms"),
+		MaxSize:               cfg.Int("group.max.size"),
+
+		ConsumerSessionTimeout:        cfg.Duration("group.consumer.session.timeout.ms"),
+		ConsumerMinSessionTimeout:     cfg.Duration("group.consumer.min.session.timeout.ms"),
+		ConsumerMaxSessionTimeout:     cfg.Duration("group.consumer.max.session.timeout.ms"),
+		ConsumerHeartbeatInterval:     cfg.Duration("group.consumer.heartbeat.interval.ms"),
+		ConsumerMinHeartbeatInterval:  cfg.Duration("group.consumer.min.heartbeat.interval.ms"),
+		ConsumerMaxHeartbeatInterval:  cfg.Duration("group.consumer.max.heartbeat.interval.ms"),
+		ConsumerAssignmentInterval:    cfg.Duration("group.consumer.assignment.interval.ms"),
+		ConsumerMinAssignmentInterval: cfg.Duration("group.consumer.min.assignment.interval.ms"),
+		ConsumerMaxAssignmentInterval: cfg.Duration("group.consumer.max.assignment.interval.ms"),
+		ConsumerMaxSize:               cfg.Int("group.consumer.max.size"),
+		ConsumerAssignors:             cfg.List("group.consumer.assignors"),
+		MigrationPolicy:               group.MigrationPolicy(strings.ToLower(cfg.String("group.consumer.migration.policy"))),
+
+		OffsetsRetention:              topicconfig.Millis(cfg.Int64("offsets.retention.minutes") * millisPerMinute),
+		OffsetsRetentionCheckInterval: cfg.Duration("offsets.retention.check.interval.ms"),
+		OffsetMetadataMaxBytes:        cfg.Int("offset.metadata.max.bytes"),
+		CommitTimeout:                 cfg.Duration("offsets.commit.timeout.ms"),
+		Codec:                         record.Codec(cfg.Int("offsets.topic.compression.codec")),
+	}
+}
+
+func internalTopics(cfg *config.Config) map[string]api.InternalTopic {
+	return map[string]api.InternalTopic{kafka.OffsetsTopic: internalTopic(cfg, "offsets.topic")}
+}
+
+// internalTopic reads the three settings that Kafka has for each such topic.
+func internalTopic(cfg *config.Config, prefix string) api.InternalTopic {
+	topic := api.InternalTopic{
+		Partitions:     int32(cfg.Int(prefix + ".num.partitions")),
+		SegmentBytes:   cfg.Int(prefix + ".segment.bytes"),
+		ReplicationKey: prefix + ".replication.factor",
+	}
+	if cfg.IsSet(topic.ReplicationKey) {
+		topic.ReplicationFactor = int16(cfg.Int(topic.ReplicationKey))
+	}
+	return topic
+}
