@@ -69,10 +69,11 @@ func (l *Log) saveEpochs() error {
 		return nil
 	}
 	l.epochsChanged = false
-	data, hasSealed := l.epochs.encode(), len(l.segments) > 1
+	data, hasRolled := l.epochs.encode(), l.active().base > 0
 	l.mu.Unlock()
-	if hasSealed {
-		// Recovery does not read sealed segments, unless this file is lost.
+	if hasRolled {
+		// Recovery does not read sealed segments unless this file is lost, and
+		// cannot read those that retention has removed.
 		return vfs.ReplaceFile(l.env.FS, l.pathOf(epochFileName), data)
 	}
 	return writeFile(l.env.FS, l.pathOf(epochFileName), data)
@@ -86,6 +87,11 @@ func (l *Log) loadEpochs(scannedFrom kafka.Offset, scanned epochCache) error {
 		return err
 	}
 	stored := decodeEpochs(data)
+	if end := l.bounds.End.Offset; end == l.segments[0].base && slices.Contains(l.snapshots, end) {
+		// Retention took every batch; a reset would have taken the snapshot too.
+		// Without its epoch, the log would lose an election to a shorter one.
+		l.lastBatchEpoch = stored.at(end)
+	}
 	claimed := slices.Clone(stored)
 	claimed.trimEnd(min(scannedFrom, l.bounds.End.Offset))
 	for _, e := range scanned {

@@ -46,6 +46,7 @@ func TestASegmentGoesWhenItsNewestRecordHasExpired(t *testing.T) {
 	expect(t, "snapshots", f.fileNames(snapshotSuffix), []string{nameAt(10, snapshotSuffix)})
 	after := f.on(f.mem().PowerCut()).open()
 	expect(t, "start", after.Bounds().Start, 10)
+	expect(t, "the last batch's epoch", after.LastBatchEpoch(), 0)
 	retried, err := after.AppendAsLeader(numbered(9), 0)
 	must(t, err)
 	expect(t, "a retry is still recognised", retried.Duplicate, true)
