@@ -68,8 +68,8 @@ func greeting(version int16) *kmsg.ApiVersionsRequest {
 }
 
 func TestEachListenerServesAndAdvertisesItsOwnAPIs(t *testing.T) {
-	forClients := []int16{0, 1, 2, 3, 18, 19, 20, 21, 22, 23, 35, 60}
-	forController := []int16{18, 19, 20, 56, 58, 60, 62, 63, 67}
+	forClients := []int16{0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 19, 20, 21, 22, 23, 32, 33, 35, 37, 42, 44, 47, 60, 68, 69, 74, 75}
+	forController := []int16{18, 19, 20, 32, 33, 37, 44, 56, 58, 60, 62, 63, 67}
 	forNodes := []int16{peer.KeyRaftMessages, peer.KeyQuorum}
 	forBrokers := append([]int16{kmsg.LeaderAndISR.Int16(), peer.KeyBrokerProbe}, forNodes...)
 	for name, c := range map[string]struct {
@@ -109,6 +109,10 @@ func TestClientsGetEveryVersionThatKafkaServes(t *testing.T) {
 		kmsg.Produce: {0, 13}, kmsg.Fetch: {4, 18}, kmsg.ListOffsets: {1, 11}, kmsg.Metadata: {0, 13},
 		kmsg.ApiVersions: {0, 5}, kmsg.CreateTopics: {2, 7}, kmsg.DeleteTopics: {1, 6},
 		kmsg.InitProducerID: {0, 5}, kmsg.OffsetForLeaderEpoch: {2, 4}, kmsg.DescribeCluster: {0, 2},
+		kmsg.FindCoordinator: {0, 6}, kmsg.JoinGroup: {0, 9}, kmsg.SyncGroup: {0, 5}, kmsg.Heartbeat: {0, 4}, kmsg.LeaveGroup: {0, 5},
+		kmsg.OffsetCommit: {1, 10}, kmsg.OffsetFetch: {1, 10}, kmsg.OffsetDelete: {0, 0}, // OffsetCommit v1 is for sarama.
+		kmsg.ListGroups: {0, 5}, kmsg.DescribeGroups: {0, 6}, kmsg.DeleteGroups: {0, 3},
+		kmsg.ConsumerGroupHeartbeat: {0, 1}, kmsg.ConsumerGroupDescribe: {0, 1},
 	}
 	rows := New(Services{}).rows
 	for key, versions := range kafka44 {
