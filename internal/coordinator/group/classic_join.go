@@ -182,7 +182,7 @@ func (g *classicGroup) admit(s *coordinator.Step, id string, j joiner) {
 	}
 	g.add(m)
 	g.update(m, j)
-	g.expireSessionIn(s, m, newMemberTimeout)
+	g.keepAlive(s, m)
 	g.awaitGeneration(s, m, j, "a member joined")
 }
 

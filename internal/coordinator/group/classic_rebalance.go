@@ -94,12 +94,11 @@ func (g *classicGroup) completeJoin(s *coordinator.Step) {
 	g.protocol = new(g.electProtocol())
 	g.enter(s, stateCompleting)
 	for _, m := range g.members {
+		m.isNew, m.owesSync = false, true
 		if m.join != nil {
 			g.answerJoin(m, g.joinReply(m))
 			g.keepAlive(s, m)
 		}
-		m.isNew = false
-		m.owesSync = true
 	}
 	s.Schedule(rebalanceTimer{g}, s.Now.Add(g.rebalanceTimeout()), g.expireUnsynced)
 }
@@ -134,10 +133,10 @@ func (g *classicGroup) expireUnsynced(s *coordinator.Step) {
 
 // keepAlive renews m's session.
 func (g *classicGroup) keepAlive(s *coordinator.Step, m *classicMember) {
-	g.expireSessionIn(s, m, m.sessionTimeout)
-}
-
-func (g *classicGroup) expireSessionIn(s *coordinator.Step, m *classicMember, timeout time.Duration) {
+	timeout := m.sessionTimeout
+	if m.isNew {
+		timeout = newMemberTimeout
+	}
 	s.Schedule(sessionTimer{m}, s.Now.Add(timeout), func(s *coordinator.Step) {
 		// A member that waits for a reply cannot send heartbeats. The reply
 		// renews its session.

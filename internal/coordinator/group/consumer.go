@@ -34,7 +34,7 @@ type consumerGroup struct {
 
 	// These follow from the members.
 	instances      map[string]*consumerMember
-	owners         map[partitionID]int // above 1 only midway through a replay
+	owners         map[partitionID]int // above 1 only in a replay, or if classic members disagreed
 	subscriptions  subscriptions
 	assignors      tally
 	classicMembers int
