@@ -50,7 +50,7 @@ func (s *segment) index(b record.Batch, at Position, interval int) {
 		s.firstTimestamp = b.MaxTimestamp()
 	}
 	s.mu.Lock()
-	if b.MaxTimestamp() > s.newest.timestamp {
+	if b.Count() > 0 && b.MaxTimestamp() > s.newest.timestamp {
 		s.newest = entry{offset: b.LastOffset(), timestamp: b.MaxTimestamp()}
 	}
 	s.mu.Unlock()

@@ -114,7 +114,7 @@ func (s *segment) findNewest() (entry, error) {
 	sc := s.scan(from)
 	defer sc.close()
 	for sc.next() {
-		if sc.header.MaxTimestamp() > newest.timestamp {
+		if sc.header.Count() > 0 && sc.header.MaxTimestamp() > newest.timestamp {
 			newest = entry{offset: sc.header.LastOffset(), timestamp: sc.header.MaxTimestamp()}
 		}
 	}

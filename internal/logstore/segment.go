@@ -47,7 +47,7 @@ type segment struct {
 	indexedTimestamp int64
 
 	mu          sync.Mutex
-	newest      entry // the first batch with the greatest timestamp
+	newest      entry // the first batch with the greatest timestamp; emptied ones do not count
 	newestKnown bool
 }
 
@@ -110,10 +110,15 @@ func (s *segment) retire() {
 // none, when it was last written.
 func (s *segment) newestTime() (time.Time, error) {
 	newest, err := s.findNewest()
+	if err != nil || newest.timestamp >= 0 {
+		return time.UnixMilli(newest.timestamp), err
+	}
+	// If compaction has emptied every batch, their headers still tell the time.
+	found, err := s.seek(endOfTime)
 	if err != nil {
 		return time.Time{}, err
 	}
-	return s.timeOf(newest.timestamp)
+	return s.timeOf(found.before.timestamp)
 }
 
 // oldestTime is newestTime for the segment's first batch.

@@ -23,25 +23,16 @@ func (l *Log) OffsetForTime(timestamp int64, limit kafka.Offset) (TimedOffset, b
 // greatest timestamp.
 func (l *Log) GreatestTimestamp(limit kafka.Offset) (TimedOffset, bool, error) {
 	return l.searchTime(limit, func(segments []*segment, within span) (TimedOffset, error) {
-		found, err := firstOfGreatest(segments, within, true)
-		if err == nil && found == noTimedOffset {
-			// The indexes named a batch that compaction has emptied.
-			return firstOfGreatest(segments, within, false)
+		greatest := kafka.NoTimestamp
+		for _, s := range segments {
+			timestamp, err := s.greatestTimestamp(within)
+			if err != nil {
+				return noTimedOffset, err
+			}
+			greatest = max(greatest, timestamp)
 		}
-		return found, err
+		return firstAtOrAfter(segments, within, greatest)
 	})
-}
-
-func firstOfGreatest(segments []*segment, within span, useIndexes bool) (TimedOffset, error) {
-	greatest := kafka.NoTimestamp
-	for _, s := range segments {
-		timestamp, err := s.greatestTimestamp(within, useIndexes)
-		if err != nil {
-			return noTimedOffset, err
-		}
-		greatest = max(greatest, timestamp)
-	}
-	return firstAtOrAfter(segments, within, greatest)
 }
 
 // span is the offsets from start up to, but without, limit.
@@ -100,11 +91,11 @@ func (s *segment) firstAtOrAfter(within span, timestamp int64) (TimedOffset, err
 	return found, sc.err
 }
 
-func (s *segment) greatestTimestamp(within span, useIndexes bool) (int64, error) {
+func (s *segment) greatestTimestamp(within span) (int64, error) {
 	// The indexes describe prefixes of the segment, so they help only if the
 	// span includes its start.
 	var from Position
-	if useIndexes && within.start <= s.base {
+	if within.start <= s.base {
 		newest, err := s.findNewest()
 		if err != nil || newest.offset < within.limit {
 			return newest.timestamp, err

@@ -84,6 +84,20 @@ func TestAPowerCutAtAnyStepOfASwapLeavesTheOldOrTheNewSegments(t *testing.T) {
 	}
 }
 
+func TestAGapAroundAnOldRecoveryPointIsNotTakenForDamage(t *testing.T) {
+	r := newReplica(t, compacted(func(c *topicconfig.Config) { c.SegmentBytes = 1000 }))
+	r.write("a=0", "b=0")
+	r.restart()
+	r.write("b=1", "b=2")
+	r.seal()
+	history := r.recordsOf(r.batches())
+	var disks []*memfs.FS
+	r.onEachStep(func() { disks = append(disks, r.disk.Clone()) }, r.clean)
+	for _, disk := range disks {
+		r.on(disk).expectCompactionOf(history)
+	}
+}
+
 func TestAnyFailedOperationOfAPassLosesNothing(t *testing.T) {
 	errDisk := errors.New("input/output error")
 	for n := 0; ; n++ {

@@ -147,6 +147,18 @@ func TestTimeSearchesPassOverEmptiedBatches(t *testing.T) {
 	expect(t, "greatest", found, logstore.TimedOffset{Offset: 1, Timestamp: dawn.UnixMilli()})
 }
 
+func TestASegmentOfEmptiedBatchesStillExpires(t *testing.T) {
+	r := newReplica(t, compacted(func(c *topicconfig.Config) { c.Delete, c.Retention = true, time.Hour }))
+	r.write("a=0", "a=1", "a=2")
+	r.now = dawn.Add(time.Minute)
+	r.write("a=3", "b=0", "c=0", "d=0")
+	r.clean()
+	for at, start := range []kafka.Offset{0, 3} {
+		must(t, r.ApplyRetention(dawn.Add(time.Hour+time.Duration(at)*time.Second)))
+		expect(t, "start", r.Bounds().Start, start)
+	}
+}
+
 func TestYoungRecordsAreNotCompacted(t *testing.T) {
 	r := newReplica(t, compacted(func(c *topicconfig.Config) { c.MinCompactionLag = time.Hour }))
 	r.write("a=0", "a=1", "a=2")
