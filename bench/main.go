@@ -41,6 +41,12 @@ var rows = []row{
 	{"fetch", "server CPU per GiB fetched (1 MiB fetches)", "s", 1.5, besideBareLoop(fetchCost)},
 	{"start", "exec on an empty directory to the first acknowledged write", "ms", 100, alone(timeToFirstWrite)},
 	{"memory", "resident memory, idle", "MiB", 30, alone(idleMemory)},
+	{"compact", "time to compact 10 million keys over that for 1 million (medians of three)", "×", 12, compactionScaling},
+	{"passes", "peak resident memory, compacting 10 million keys with the default buffer (one run)", "MiB", defaultBuffer/mib + 64, compactionMemory},
+	{"classic", "500 classic members settle on 5,000 partitions (one run)", "s", 30, onLargeGroup(settleClassic)},
+	{"consumer", "500 KIP-848 members settle on 5,000 partitions (one run)", "s", 30, onLargeGroup(settleConsumers)},
+	{"newcomer", "partitions that one more KIP-848 member moves (one run)", "partitions", 10, onLargeGroup(movedForNewcomer)},
+	{"load", "time to load 1 million offsets after a failover over that for 100,000", "×", 12, loadGrowth},
 }
 
 func main() {
