@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -172,8 +173,9 @@ func (s *swarm) disturb(t *rapid.T) {
 	}
 }
 
-func TestNoPartitionEverHasTwoOwners(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+func TestNoPartitionEverHasTwoOwners(test *testing.T) {
+	property.Check(test, func(t *rapid.T) {
+		cryptotest.SetGlobalRandom(test, 1) // Member ids steer the assignors.
 		s := &swarm{consumers: make([]*slowConsumer, 4), world: newWorld(t, func(s *Settings) {
 			s.MigrationPolicy = MigrateUpgrade // In a classic group, ownership is up to the leader.
 			s.ConsumerAssignmentInterval = time.Duration(rapid.IntRange(0, 1).Draw(t, "interval")) * time.Second
