@@ -154,6 +154,11 @@ func TestBadSettingsAreRefusedInOneLineThatNamesTheKey(t *testing.T) {
 		{"replica.lag.time.max.ms=499", "replica.lag.time.max.ms", "out of sync"},
 		{"replica.socket.timeout.ms=499", "replica.socket.timeout.ms", "time out"},
 		{"queued.max.request.bytes=1000", "queued.max.request.bytes", "not fit"},
+		{"group.max.session.timeout.ms=5000", "group.max.session.timeout.ms", "could join"},
+		{"group.consumer.heartbeat.interval.ms=500", "group.consumer.heartbeat.interval.ms", "out of bounds"},
+		{"group.consumer.max.assignment.interval.ms=0", "group.consumer.max.assignment.interval.ms", "out of bounds"},
+		{"group.consumer.assignors=", keyAssignors, "empty"},
+		{"group.consumer.assignors=uniform,com.example.Mine", keyAssignors, "range"},
 
 		{"log.dirs=,", keyLogDirs, "no directory"},
 		{"log.dirs=a,./a/", keyLogDirs, "twice"},

@@ -140,3 +140,11 @@ func TestOnlyTheTopicWithTooManyPartitionsIsRefused(t *testing.T) {
 		wantCode(t, got[1].ErrorCode, kerr.PolicyViolation)
 	})
 }
+
+func TestACreatorThatLeavesTheSizeOpenGetsTheBrokersDefaults(t *testing.T) {
+	cluster.Run(t, cluster.Combined(3, "num.partitions=4", "default.replication.factor=2"), func(t *testing.T, nodes *cluster.Cluster) {
+		got := connect(t, nodes, 1).createTopics(7, newTopic("changelog", -1, -1))[0]
+		wantCode(t, got.ErrorCode, nil)
+		want(t, []int32{got.NumPartitions, int32(got.ReplicationFactor)}, []int32{4, 2})
+	})
+}
