@@ -138,8 +138,14 @@ func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 	code := kerr.InvalidRecord
 	var rejected []RejectedRecord
 	allowed := r.allowedTimestamps()
+	longest := math.MaxInt
+	if b.Codec() != None {
+		longest = r.Topic.MaxDecompressedBytes
+	}
 	for len(rejected) < MaxRejectedRecords {
-		maxTimestamp = max(maxTimestamp, s.passSimple(int(b.Count()-s.left), allowed, r.Topic.Compact))
+		if len(s.window) <= longest { // So no record in it is too long.
+			maxTimestamp = max(maxTimestamp, s.passSimple(int(b.Count()-s.left), allowed, r.Topic.Compact))
+		}
 		index := b.Count() - s.left
 		if !s.next() {
 			break
@@ -147,6 +153,9 @@ func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
 		offset, timestamp := s.record.Offset, s.record.Timestamp
 		maxTimestamp = max(maxTimestamp, timestamp)
 		switch {
+		case s.length > longest:
+			rejected = append(rejected, RejectedRecord{Index: index, Message: fmt.Sprintf(
+				"it expands to %d bytes, and max.decompressed.message.bytes is %d", s.length, longest)})
 		case r.Topic.Compact && !s.hasKey:
 			rejected = append(rejected, RejectedRecord{Index: index, Message: "a compacted topic takes no record without a key"})
 		case !allowed.has(timestamp) && timestamp != kafka.NoTimestamp:

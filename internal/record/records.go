@@ -59,6 +59,7 @@ type scanner struct {
 	cursor
 	record Record
 	hasKey bool // known even without withBytes
+	length int  // likewise
 
 	withBytes     bool
 	left          int32
@@ -107,7 +108,7 @@ func (s *scanner) parse() bool {
 	if s.err != nil {
 		return false
 	}
-	s.hasKey = keyLength >= 0
+	s.hasKey, s.length = keyLength >= 0, length
 	if s.withBytes { // The record was in the window whole, so the window has not moved.
 		s.record.Key = s.slice(keyEnd, keyLength)
 		s.record.Value = s.slice(valueEnd, valueLength)

@@ -165,7 +165,7 @@ var Settings = []Setting{
 	},
 	{
 		Name: "max.decompressed.message.bytes", BrokerName: "max.decompressed.message.bytes",
-		Domain: Between(Int, 128<<20, 2147483639), Default: "2147483639",
+		Domain: Between(Int, 1, 2147483639), Default: "2147483639",
 		Help:  "The largest record that a producer may write in a compressed batch, measured after decompression. A whole batch may expand to only 128 MiB in any case.",
 		field: func(c *Config) any { return &c.MaxDecompressedBytes },
 	},
