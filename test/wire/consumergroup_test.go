@@ -144,7 +144,7 @@ func TestAPartitionMovesOnlyAfterItsOwnerHasLetGo(t *testing.T) {
 }
 
 func TestAPatternFollowsTheTopicsThatMatchItWhole(t *testing.T) {
-	alone(t, func(t *testing.T, c *client) {
+	alone(t, func(_ *testing.T, c *client) {
 		c.create("match-1", 1)
 		c.create("no-match-1", 4)
 		request := firstBeat(1, "pattern", "m")

@@ -65,7 +65,9 @@ func TestEachKeyOfABatchGetsTheLeaderOfItsPartition(t *testing.T) {
 		// Java's hash codes are 97, 98, 99 and, for the last, the least integer.
 		keys, partitions := []string{"a", "b", "c", "", "polygenelubricants"}, []int{47, 48, 49, 0, 0}
 		for _, node := range nodes.Nodes() {
-			reply := ask[*kmsg.FindCoordinatorResponse](connect(t, nodes, node.ID), &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorKeys: keys})
+			request := &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorKeys: append(keys, keys...)}
+			reply := ask[*kmsg.FindCoordinatorResponse](connect(t, nodes, node.ID), request)
+			want(t, len(reply.Coordinators), len(keys), "answers")
 			for i, key := range keys {
 				leader := nodes.Image().Topic(kafka.OffsetsTopic).Partitions[partitions[i]].Leader
 				want(t, reply.Coordinators[i], kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: leader, Host: cluster.Host(leader), Port: cluster.ClientPort})

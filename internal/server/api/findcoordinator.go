@@ -41,8 +41,12 @@ func (r *Router) findCoordinator(ctx context.Context, call *server.Call, req *km
 		resp.NodeID, resp.Host, resp.Port = only.NodeID, only.Host, only.Port
 		resp.ErrorCode, resp.ErrorMessage = only.ErrorCode, only.ErrorMessage
 	}
+	answered := make(map[string]bool) // A repeat costs its sender one byte, and would cost us a hundred.
 	for _, key := range req.CoordinatorKeys {
-		resp.Coordinators = append(resp.Coordinators, find(key))
+		if !answered[key] {
+			answered[key] = true
+			resp.Coordinators = append(resp.Coordinators, find(key))
+		}
 	}
 	return resp
 }

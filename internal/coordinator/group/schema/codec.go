@@ -98,11 +98,12 @@ func structs[T any, P laidOut[T]](c *codec, v *[]T) {
 
 // nullableStruct is for tagged fields, which are left out instead of written as null.
 func nullableStruct[T any, P laidOut[T]](c *codec, v *P) {
-	if c.in == nil {
+	switch {
+	case c.in == nil:
 		c.out = kbin.AppendUvarint(c.out, 1)
-	} else if c.in.Uvarint() == 0 {
+	case c.in.Uvarint() == 0:
 		return
-	} else {
+	default:
 		*v = new(T)
 	}
 	(*v).layout(c)
