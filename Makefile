@@ -3,6 +3,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LINTER_VERSION := v2.15.0
 LINTER := .cache/golangci-lint-$(LINTER_VERSION)/golangci-lint
 
+RUFF_VERSION := 0.17.8
+RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
+
 # What Go's own tools skip: hidden directories and testdata.
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
@@ -24,8 +27,10 @@ test:
 race:
 	CGO_ENABLED=1 go test -race -timeout 30m ./...
 
-# gofmt, go vet and golangci-lint, on every module in the tree.
-lint: $(LINTER)
+# gofmt, go vet and golangci-lint, on every module in the tree; ruff on the Python.
+lint: $(LINTER) $(RUFF)
+	$(RUFF) check --no-cache test/interop/python
+	$(RUFF) format --no-cache --diff test/interop/python
 	@unformatted=$$($(FIND) -name '*.go' -exec gofmt -l {} +) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "gofmt would change:"; echo "$$unformatted"; exit 1; fi
 	@for module in $(MODULES); do \
@@ -36,7 +41,11 @@ lint: $(LINTER)
 $(LINTER):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 
-# Real clients against real processes. Needs kcat, a JDK 17 and Maven.
+$(RUFF):
+	python3 -m venv --clear $(dir $(@D))
+	$(@D)/pip install --quiet --disable-pip-version-check ruff==$(RUFF_VERSION)
+
+# Real clients against real processes. Needs kcat, a JDK 17, Maven, Python 3.11, Node.js and npm.
 interop: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' test/interop/run.sh
 

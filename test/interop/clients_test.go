@@ -30,22 +30,22 @@ var scenarios = []struct {
 	{"reads from an offset and from a time", readsFromAnOffsetAndFromATime},
 }
 
-func TestOneNode(t *testing.T)    { runScenarios(t, proc.Layout{Combined: 1}) }
-func TestThreeNodes(t *testing.T) { runScenarios(t, proc.Layout{Combined: 3}) }
+func TestOneNode(t *testing.T)    { runScenarios(t, 1) }
+func TestThreeNodes(t *testing.T) { runScenarios(t, 3) }
 
-func runScenarios(t *testing.T, layout proc.Layout) {
+func runScenarios(t *testing.T, nodes int) {
 	t.Parallel()
-	c := proc.StartCluster(t, layout)
+	c := startCluster(t, nodes)
 	s := &stage{Cluster: c, clients: map[string]client{}, helper: franz{c.Bootstrap()}}
 	for _, f := range families {
 		// One address is enough: clients must learn of the others.
 		s.clients[f.name] = f.connect(t, c.Bootstrap()[len(c.Brokers)-1:])
 	}
-	for _, f := range families {
+	together(t, families, func(t *testing.T, f family) {
 		for _, scenario := range scenarios {
-			t.Run(f.name+" "+scenario.name, func(t *testing.T) { scenario.run(t, s, f) })
+			t.Run(scenario.name, func(t *testing.T) { scenario.run(t, s, f) })
 		}
-	}
+	})
 }
 
 // createTopic puts a replica of each partition on every broker.
@@ -92,26 +92,27 @@ func administersTopics(t *testing.T, s *stage, f family) {
 	awaitListed(false)
 }
 
+// Each codec has a partition, which takes a write at every level of acks.
 func writesWhatEveryFamilyReads(t *testing.T, s *stage, f family) {
 	topic := f.name + "-written"
-	var writes []write
-	for _, codec := range f.codecs {
-		for _, acks := range []string{"0", "1", "all"} {
-			writes = append(writes, write{topic, int32(len(writes)), codec, acks, compressibleValues(codec+" "+acks, 100)})
-		}
-	}
-	s.createTopic(t, topic, len(writes))
-
-	for _, w := range writes {
-		t.Run(w.Codec+" acks="+w.Acks, func(t *testing.T) {
-			must(t, s.clients[f.name].produce(patiently(t), w))
-			for _, reader := range families {
-				s.expectRead(t, reader, read{Topic: topic, Partition: w.Partition, Count: len(w.Values)}, w.Values, 0)
+	s.createTopic(t, topic, len(f.codecs))
+	for partition, codec := range f.codecs {
+		t.Run(codec, func(t *testing.T) {
+			all := read{Topic: topic, Partition: int32(partition)}
+			var values []string
+			for _, acks := range []string{"0", "1", "all"} {
+				w := write{topic, all.Partition, codec, acks, compressibleValues(codec+" "+acks, 100)}
+				must(t, s.clients[f.name].produce(patiently(t), w))
+				values = append(values, w.Values...)
+				all.Count = len(values)
+				expectRead(t, s.helper, all, values, 0) // or the next write could overtake this one
 			}
+			readers := slices.DeleteFunc(slices.Clone(families), func(f family) bool { return !slices.Contains(f.codecs, codec) })
+			together(t, readers, func(t *testing.T, reader family) { expectRead(t, s.clients[reader.name], all, values, 0) })
 			for _, node := range s.Brokers {
-				stored, err := node.StoredCodecs(topic, w.Partition)
+				stored, err := node.StoredCodecs(topic, all.Partition)
 				must(t, err)
-				if !slices.Equal(stored, []string{w.Codec}) {
+				if !slices.Equal(stored, []string{codec}) {
 					t.Errorf("node %d stores batches in %v", node.ID, stored)
 				}
 			}
@@ -142,24 +143,24 @@ func readsFromAnOffsetAndFromATime(t *testing.T, s *stage, f family) {
 			{Time: exactly.Add(-spacing / 2).UnixMilli()},
 		} {
 			r.Topic, r.Count = topic, len(values)-first
-			s.expectRead(t, f, r, values, first)
+			expectRead(t, s.clients[f.name], r, values, first)
 		}
 	}
 }
 
 // expectRead checks that r gives a partition's values from the offset first on.
-func (s *stage) expectRead(t *testing.T, reader family, r read, values []string, first int) {
+func expectRead(t *testing.T, reader client, r read, values []string, first int) {
 	t.Helper()
 	var want []record
 	for offset := first; offset < len(values); offset++ {
 		want = append(want, record{int64(offset), values[offset]})
 	}
-	got, err := s.clients[reader.name].consume(patiently(t), r)
+	got, err := reader.consume(patiently(t), r)
 	if err != nil {
-		t.Fatalf("%s reading %+v: %v", reader.name, r, err)
+		t.Fatalf("reading %+v: %v", r, err)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s reading %+v (-want +got):\n%s", reader.name, r, diff)
+		t.Errorf("reading %+v (-want +got):\n%s", r, diff)
 	}
 }
 

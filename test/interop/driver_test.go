@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"testing"
 
 	"highwater/test/proc"
@@ -17,6 +18,8 @@ import (
 // prints a line {"result": RESULT} or {"error": MESSAGE}.
 type driver struct {
 	process *proc.Process
+
+	turn    sync.Mutex // held from a call until its reply
 	calls   *json.Encoder
 	replies *json.Decoder
 }
@@ -32,14 +35,18 @@ func startDriver(t *testing.T, cmd *exec.Cmd) *driver {
 	t.Cleanup(func() {
 		process.Kill()
 		if t.Failed() {
-			t.Logf("%s printed:\n%s", cmd.Path, process.Output())
+			const shown = 4000
+			output := process.Output()
+			t.Logf("%s printed last:\n%s", cmd.Path, output[max(0, len(output)-shown):])
 		}
 		must(t, errors.Join(calls.Close(), replies.Close()))
 	})
-	return &driver{process, json.NewEncoder(calls), json.NewDecoder(replies)}
+	return &driver{process: process, calls: json.NewEncoder(calls), replies: json.NewDecoder(replies)}
 }
 
 func (d *driver) call(ctx context.Context, op string, args, result any) error {
+	d.turn.Lock()
+	defer d.turn.Unlock()
 	defer context.AfterFunc(ctx, d.process.Kill)()
 	reply := struct {
 		Result any
@@ -65,6 +72,12 @@ func (d *driver) consume(ctx context.Context, r read) (records []record, err err
 	return records, err
 }
 
+func (d *driver) join(ctx context.Context, s subscription) (member, error) {
+	m := driverMember{driver: d}
+	err := d.call(ctx, "join", s, &m.id)
+	return m, err
+}
+
 func (d *driver) describeCluster(ctx context.Context) (view clusterView, err error) {
 	err = d.call(ctx, "describeCluster", nil, &view)
 	return view, err
@@ -82,3 +95,16 @@ func (d *driver) createTopic(ctx context.Context, topic newTopic) error {
 func (d *driver) deleteTopic(ctx context.Context, name string) error {
 	return d.call(ctx, "deleteTopic", name, nil)
 }
+
+// driverMember is a member inside a driver, which numbers them.
+type driverMember struct {
+	driver *driver
+	id     int
+}
+
+func (m driverMember) progress(ctx context.Context) (p progress, err error) {
+	err = m.driver.call(ctx, "progress", m.id, &p)
+	return p, err
+}
+
+func (m driverMember) leave(ctx context.Context) error { return m.driver.call(ctx, "leave", m.id, nil) }

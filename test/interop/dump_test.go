@@ -132,7 +132,7 @@ type dump []string
 
 func runDump(t *testing.T, files []string, options ...string) dump {
 	t.Helper()
-	output, err := runKafkaTool(t, "DumpLogSegments", append(options, "--files", strings.Join(files, ","))...)
+	output, err := runKafkaTool(t, "dump-log", "", append(options, "--files", strings.Join(files, ","))...)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output[max(0, len(output)-2000):])
 	}

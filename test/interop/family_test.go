@@ -7,31 +7,70 @@ package interop
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
 	"testing"
+	"time"
 
 	"highwater/test/proc"
 )
 
 func TestMain(m *testing.M) { proc.Main(m) }
 
-// family is one client library.
-type family struct {
-	name    string
-	codecs  []string // those it can send
-	connect func(t *testing.T, bootstrap []string) client
+// Groups react quickly, but a busy machine must not expire a session.
+const (
+	sessionMs   = 10000
+	heartbeatMs = 300
+	commitMs    = 200
+)
+
+// startCluster starts combined nodes. All groups have the same coordinator.
+func startCluster(t *testing.T, nodes int) *proc.Cluster {
+	return proc.StartCluster(t, proc.Layout{Combined: nodes, Settings: map[string]string{
+		"offsets.topic.num.partitions":             "1",
+		"group.initial.rebalance.delay.ms":         "0",
+		"group.consumer.min.session.timeout.ms":    fmt.Sprint(sessionMs),
+		"group.consumer.session.timeout.ms":        fmt.Sprint(sessionMs),
+		"group.consumer.min.heartbeat.interval.ms": fmt.Sprint(heartbeatMs),
+		"group.consumer.heartbeat.interval.ms":     fmt.Sprint(heartbeatMs),
+		"log.cleaner.backoff.ms":                   "100",
+	}})
 }
 
+// family is one client library.
+type family struct {
+	name      string
+	codecs    []string // those it can send and read
+	protocols []string // those it can join a group with
+	connect   func(t *testing.T, bootstrap []string) client
+}
+
+func (f family) String() string { return f.name }
+
+// The group protocols, by Kafka's names. The second is that of KIP-848.
+var (
+	classicOnly   = []string{"classic"}
+	bothProtocols = []string{"classic", "consumer"}
+)
+
 var families = []family{
-	// librdkafka sends lz4 only to a broker that advertises FindCoordinator.
-	{"kcat", []string{"none", "gzip", "snappy", "zstd"}, connectKcat},
-	{"franz-go", proc.Codecs, connectFranz},
-	{"java", proc.Codecs, connectJava},
+	{"java", proc.Codecs, bothProtocols, connectJava},
+	{"kcat", proc.Codecs, classicOnly, connectKcat},
+	{"confluent-kafka", proc.Codecs, bothProtocols, connectConfluent},
+	{"franz-go", proc.Codecs, bothProtocols, connectFranz},
+	{"sarama", proc.Codecs, classicOnly, connectSarama},
+	{"kafka-python", proc.Codecs, classicOnly, connectKafkaPython},
+	{"kafka-python-2.0", proc.Codecs, classicOnly, connectOldKafkaPython},
+	{"kafkajs", []string{"none", "gzip"}, classicOnly, connectKafkaJS},
 }
 
 // client is what every family can do.
 type client interface {
 	produce(context.Context, write) error
 	consume(context.Context, read) ([]record, error)
+	join(context.Context, subscription) (member, error)
 	describeCluster(context.Context) (clusterView, error)
 	listTopics(context.Context) ([]string, error)
 }
@@ -40,6 +79,13 @@ type client interface {
 type topicAdmin interface {
 	createTopic(context.Context, newTopic) error
 	deleteTopic(ctx context.Context, name string) error
+}
+
+// member reads in the background, from the earliest offset if its group has
+// committed none, and commits by its library's own automatic means.
+type member interface {
+	progress(context.Context) (progress, error)
+	leave(context.Context) error
 }
 
 type write struct {
@@ -64,6 +110,23 @@ type record struct {
 	Value  string `json:"value"`
 }
 
+// subscription describes a member. Under KIP-848 the broker sets the session
+// and the heartbeat instead.
+type subscription struct {
+	Group       string `json:"group"`
+	Topic       string `json:"topic"`
+	Protocol    string `json:"protocol"`
+	SessionMs   int    `json:"sessionMs"`
+	HeartbeatMs int    `json:"heartbeatMs"`
+	CommitMs    int    `json:"commitMs"`
+}
+
+// progress is what a member owns now, and all that it has read.
+type progress struct {
+	Partitions []int32            `json:"partitions"`
+	Records    map[int32][]record `json:"records"`
+}
+
 type newTopic struct {
 	Name       string `json:"name"`
 	Partitions int    `json:"partitions"`
@@ -80,6 +143,29 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// cached returns the path of something that run.sh has fetched.
+func cached(t *testing.T, path string) string {
+	root, err := proc.Root()
+	must(t, err)
+	path = filepath.Join(root, ".cache", path)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("start these tests with run.sh: %v", err)
+	}
+	return path
+}
+
+func millis(n int) time.Duration { return time.Duration(n) * time.Millisecond }
+
+// together runs a subtest for each item, all at once. t.Parallel would run only
+// as many as there are cores, and these mostly wait.
+func together[T fmt.Stringer](t *testing.T, items []T, test func(*testing.T, T)) {
+	var running sync.WaitGroup
+	for _, item := range items {
+		running.Go(func() { t.Run(item.String(), func(t *testing.T) { test(t, item) }) })
+	}
+	running.Wait()
 }
 
 func patiently(t *testing.T) context.Context {

@@ -27,8 +27,17 @@ type franz struct{ bootstrap []string }
 
 func connectFranz(_ *testing.T, bootstrap []string) client { return franz{bootstrap} }
 
+func (f franz) open(options ...kgo.Opt) (*kgo.Client, error) {
+	defaults := []kgo.Opt{
+		kgo.SeedBrokers(f.bootstrap...),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), // which every family can read
+	}
+	return kgo.NewClient(append(defaults, options...)...)
+}
+
 func (f franz) with(use func(*kgo.Client) error, options ...kgo.Opt) error {
-	c, err := kgo.NewClient(append(options, kgo.SeedBrokers(f.bootstrap...), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
+	c, err := f.open(options...)
 	if err != nil {
 		return err
 	}
@@ -68,6 +77,31 @@ func (f franz) consume(ctx context.Context, r read) (records []record, err error
 		return nil
 	}, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.Topic: {r.Partition: from}}))
 	return records, err
+}
+
+func (f franz) join(ctx context.Context, s subscription) (member, error) {
+	m := &goMember{group: s.Group}
+	gain := func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) { m.gain(partitions[s.Topic]) }
+	lose := func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) { m.lose(partitions[s.Topic]) }
+	options := []kgo.Opt{
+		kgo.ConsumerGroup(s.Group), kgo.ConsumeTopics(s.Topic), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.SessionTimeout(millis(s.SessionMs)), kgo.HeartbeatInterval(millis(s.HeartbeatMs)),
+		kgo.AutoCommitInterval(millis(s.CommitMs)), kgo.FetchMaxWait(millis(s.HeartbeatMs)),
+		kgo.OnPartitionsAssigned(gain), kgo.OnPartitionsRevoked(lose), kgo.OnPartitionsLost(lose),
+	}
+	if s.Protocol == "consumer" {
+		options = append(options, kgo.ServerSideBalancer())
+	}
+	c, err := f.open(options...)
+	if err != nil {
+		return nil, err
+	}
+	m.start(ctx, c.Close, func(ctx context.Context) error {
+		fetches := c.PollFetches(ctx)
+		fetches.EachRecord(func(got *kgo.Record) { m.note(got.Partition, record{got.Offset, string(got.Value)}) })
+		return fetches.Err()
+	})
+	return m, nil
 }
 
 func (f franz) describeCluster(ctx context.Context) (view clusterView, err error) {

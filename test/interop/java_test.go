@@ -1,7 +1,6 @@
 package interop
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -16,13 +15,7 @@ var quickJVM = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-Use
 
 // java prepares to run a class of Apache Kafka's, or the driver.
 func java(t *testing.T, class string, args ...string) *exec.Cmd {
-	root, err := proc.Root()
-	must(t, err)
-	cache := filepath.Join(root, ".cache", "kafka")
-	if _, err := os.Stat(filepath.Join(cache, "driver")); err != nil {
-		t.Fatalf("start these tests with run.sh: %v", err)
-	}
-	classPath := filepath.Join(cache, "driver") + ":" + filepath.Join(cache, "lib", "*")
+	classPath := cached(t, "kafka/driver") + ":" + filepath.Join(cached(t, "kafka/lib"), "*")
 	// Codecs unpack native libraries, which a killed JVM would leave behind.
 	options := []string{"-Djava.io.tmpdir=" + t.TempDir(), "-cp", classPath, class}
 	return exec.Command("java", slices.Concat(quickJVM, options, args)...)
@@ -32,9 +25,24 @@ func connectJava(t *testing.T, bootstrap []string) client {
 	return startDriver(t, java(t, "Driver", strings.Join(bootstrap, ",")))
 }
 
+// toolClasses are what Kafka's scripts start, by the scripts' names.
+var toolClasses = map[string]string{
+	"configs":          "org.apache.kafka.tools.ConfigCommand",
+	"console-consumer": "org.apache.kafka.tools.consumer.ConsoleConsumer",
+	"console-producer": "org.apache.kafka.tools.ConsoleProducer",
+	"consumer-groups":  "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+	"delete-records":   "org.apache.kafka.tools.DeleteRecordsCommand",
+	"dump-log":         "org.apache.kafka.tools.DumpLogSegments",
+	"get-offsets":      "org.apache.kafka.tools.GetOffsetShell",
+	"log-dirs":         "org.apache.kafka.tools.LogDirsCommand",
+	"topics":           "org.apache.kafka.tools.TopicCommand",
+}
+
 // runKafkaTool returns all that a tool prints, and how it ended.
-func runKafkaTool(t *testing.T, tool string, args ...string) (string, error) {
-	p, err := proc.Spawn(java(t, "org.apache.kafka.tools."+tool, args...))
+func runKafkaTool(t *testing.T, tool, input string, args ...string) (string, error) {
+	cmd := java(t, toolClasses[tool], args...)
+	cmd.Stdin = strings.NewReader(input)
+	p, err := proc.Spawn(cmd)
 	must(t, err)
 	err = p.Wait(proc.Patience)
 	return p.Output(), err

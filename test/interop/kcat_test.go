@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,11 +19,16 @@ type kcat struct{ bootstrap string }
 
 func connectKcat(_ *testing.T, bootstrap []string) client { return kcat{strings.Join(bootstrap, ",")} }
 
-func (k kcat) run(ctx context.Context, input string, args ...any) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "kcat", "-q", "-b", k.bootstrap)
+func (k kcat) command(ctx context.Context, args ...any) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "kcat", "-b", k.bootstrap)
 	for _, arg := range args {
 		cmd.Args = append(cmd.Args, fmt.Sprint(arg))
 	}
+	return cmd
+}
+
+func (k kcat) run(ctx context.Context, input string, args ...any) ([]byte, error) {
+	cmd := k.command(ctx, append(args, "-q")...)
 	var output bytes.Buffer
 	cmd.Stdin, cmd.Stdout = strings.NewReader(input), &output
 	p, err := proc.Spawn(cmd)
@@ -62,6 +69,54 @@ func (k kcat) consume(ctx context.Context, r read) ([]record, error) {
 		records = append(records, record{message.Offset, message.Payload})
 	}
 	return records, nil
+}
+
+func (k kcat) join(ctx context.Context, s subscription) (member, error) {
+	p, err := proc.Spawn(k.command(ctx, "-G", s.Group, "-u", "-f", "record %p %o %s\n",
+		"-E", // a broker's death is no reason to exit
+		"-X", "auto.offset.reset=earliest",
+		"-X", fmt.Sprint("session.timeout.ms=", s.SessionMs),
+		"-X", fmt.Sprint("heartbeat.interval.ms=", s.HeartbeatMs),
+		"-X", fmt.Sprint("auto.commit.interval.ms=", s.CommitMs),
+		s.Topic))
+	return kcatMember{p}, err
+}
+
+// kcatMember is a running kcat, whose progress is read from what it prints.
+type kcatMember struct{ process *proc.Process }
+
+var (
+	kcatRebalance = regexp.MustCompile(`rebalanced \(memberid .*\): (assigned|revoked): (.*)\n`)
+	kcatPartition = regexp.MustCompile(`\[(\d+)\]`)
+	kcatRecord    = regexp.MustCompile(`record (\d+) (\d+) (.*)\n`)
+)
+
+func (m kcatMember) progress(context.Context) (progress, error) {
+	p, output := progress{Records: map[int32][]record{}}, m.process.Output()
+	if m.process.HasExited() {
+		return p, fmt.Errorf("kcat has ended:\n%s", output)
+	}
+	for _, rebalance := range kcatRebalance.FindAllStringSubmatch(output, -1) {
+		p.Partitions = nil
+		if rebalance[1] == "assigned" {
+			for _, partition := range kcatPartition.FindAllStringSubmatch(rebalance[2], -1) {
+				p.Partitions = append(p.Partitions, int32(number(partition[1])))
+			}
+		}
+	}
+	for _, got := range kcatRecord.FindAllStringSubmatch(output, -1) {
+		partition := int32(number(got[1]))
+		p.Records[partition] = append(p.Records[partition], record{number(got[2]), got[3]})
+	}
+	return p, nil
+}
+
+func (m kcatMember) leave(context.Context) error { return m.process.Terminate() }
+
+// number converts what a pattern has matched as digits.
+func number(digits string) int64 {
+	n, _ := strconv.ParseInt(digits, 10, 64)
+	return n
 }
 
 type kcatListing struct {

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Runs other projects' clients and tools against the broker. It needs kcat,
-# a JDK of version 17 or later, and Maven. Arguments go to go test.
+# a JDK of version 17 or later, Maven, Python 3.11 or later with venv, Node.js
+# and npm. Arguments go to go test.
 set -euo pipefail
 cd "$(dirname "$0")"
 cache=../../.cache
 
-for tool in go kcat java javac; do
+for tool in go kcat java javac python3 node npm; do
   if ! command -v "$tool" >/dev/null; then
     echo "the interoperability tests need $tool" >&2
     exit 1
@@ -13,9 +14,13 @@ for tool in go kcat java javac; do
 done
 
 kafka/fetch.sh
-if [[ ! $cache/kafka/driver/Driver.class -nt java/Driver.java ]]; then
-  javac -proc:none -cp "$cache/kafka/lib/*" -d "$cache/kafka/driver" java/Driver.java
-fi
+python/fetch.sh
+node/fetch.sh
+for source in java/*.java; do
+  if [[ ! $cache/kafka/driver/Driver.class -nt $source ]]; then
+    javac -proc:none -cp "$cache/kafka/lib/*" -d "$cache/kafka/driver" java/*.java
+  fi
+done
 
 # go test cannot see the broker or the clients change, so it must not cache.
 exec go test -count=1 -timeout 10m "$@" .

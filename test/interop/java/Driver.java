@@ -22,6 +22,7 @@ import org.apache.kafka.common.serialization.StringSerializer;
 public final class Driver {
     private final String bootstrap;
     private final Admin admin;
+    private final List<Member> members = new ArrayList<>();
 
     private Driver(String bootstrap) {
         this.bootstrap = bootstrap;
@@ -50,6 +51,9 @@ public final class Driver {
         return switch (op) {
             case "produce" -> produce(args);
             case "consume" -> consume(args);
+            case "join" -> join(args);
+            case "progress" -> members.get(args.asInt()).progress();
+            case "leave" -> members.get(args.asInt()).leave();
             case "describeCluster" -> describeCluster();
             case "listTopics" -> admin.listTopics().names().get();
             case "createTopic" -> createTopic(args);
@@ -80,7 +84,7 @@ public final class Driver {
         return null;
     }
 
-    private record Consumed(long offset, String value) {}
+    record Consumed(long offset, String value) {}
 
     private List<Consumed> consume(JsonNode args) {
         var settings = settings();
@@ -102,6 +106,23 @@ public final class Driver {
             }
             return records.subList(0, count);
         }
+    }
+
+    private int join(JsonNode args) {
+        var settings = settings();
+        String protocol = args.get("protocol").asText();
+        settings.put("group.id", args.get("group").asText());
+        settings.put("group.protocol", protocol);
+        settings.put("auto.offset.reset", "earliest");
+        settings.put("auto.commit.interval.ms", args.get("commitMs").asInt());
+        if (protocol.equals("classic")) {
+            settings.put("session.timeout.ms", args.get("sessionMs").asInt());
+            settings.put("heartbeat.interval.ms", args.get("heartbeatMs").asInt());
+        }
+        var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
+        consumer.subscribe(List.of(args.get("topic").asText()));
+        members.add(new Member(consumer));
+        return members.size() - 1;
     }
 
     private record Cluster(int controller, Map<Integer, String> brokers) {}
