@@ -32,6 +32,6 @@ func (t table) add(r row, measured result) {
 func (t table) printf(format string, args ...any) { _, _ = fmt.Fprintf(t.out, format, args...) }
 
 func (t table) flush() {
-	t.printf("\nMedians of %d rounds on %d CPUs, %s/%s, %s.\n", rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	t.printf("\nUnless a row says otherwise, medians of %d rounds. %d CPUs, %s/%s, %s.\n", rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	_ = t.out.Flush()
 }
