@@ -50,6 +50,14 @@ var (
 	boolean = topicconfig.Domain{Type: topicconfig.Boolean}
 )
 
+// RackAwareSelector is the replica.selector.class that sends consumers to their own rack.
+const RackAwareSelector = "org.apache.kafka.common.replica.RackAwareReplicaSelector"
+
+const (
+	leaderSelector = "org.apache.kafka.common.replica.LeaderSelector"
+	unlimited      = "9223372036854775807"
+)
+
 func intFrom(lowest int64) topicconfig.Domain  { return topicconfig.AtLeast(topicconfig.Int, lowest) }
 func longFrom(lowest int64) topicconfig.Domain { return topicconfig.AtLeast(topicconfig.Long, lowest) }
 
@@ -144,6 +152,14 @@ var table = []section{
 			"The most that a follower fetches in one request. A larger batch still gets through."},
 		{"replica.fetch.backoff.ms", intFrom(0), "1000",
 			"How long a follower waits before it retries a partition whose fetch failed."},
+		{"replica.selector.class", topicconfig.OneOf("", leaderSelector, RackAwareSelector), "",
+			"Which replica a consumer is told to read: the leader, or with the rack-aware class an in-sync one in its client.rack."},
+		{topicconfig.LeaderRateKey, topicconfig.Rate, unlimited,
+			"Bytes a second that this broker sends to out-of-sync followers, for the replicas in leader.replication.throttled.replicas."},
+		{topicconfig.FollowerRateKey, topicconfig.Rate, unlimited,
+			"Bytes a second that this broker fetches while out of sync, for the replicas in follower.replication.throttled.replicas."},
+		{topicconfig.MoveRateKey, topicconfig.Rate, unlimited,
+			"Bytes a second that this broker copies between its log directories."},
 		{"replica.socket.timeout.ms", intFrom(1), "30000",
 			"How long a follower waits for a leader's reply."},
 		{"replica.high.watermark.checkpoint.interval.ms", longFrom(1), "5000",

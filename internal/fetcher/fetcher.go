@@ -28,12 +28,37 @@ type followed struct {
 	moved     bool      // cursor is out of date
 	retryAt   time.Time // set while it is set aside
 	backoff   peer.Backoff
+	limit     int32  // on the bytes of one answer while it is throttled, else 0
+	stored    int    // bytes of the last answer
 	lastError string // keeps a lasting failure from filling the log
 }
 
-// replicaFetcher is the loop that asks one leader and stores its answers.
+// source is where a fetcher gets its records: a leader, or this broker's other disks.
+type source interface {
+	// endpoint returns where to send the next round. Any goroutine may call it.
+	endpoint() peer.Endpoint
+	// pace applies the throttle, by setting partitions aside or limiting them.
+	pace(partitions map[partitionID]*followed, now time.Time)
+	// fetch asks for every partition that is not set aside, and passes on each answer.
+	fetch(ctx context.Context, to peer.Endpoint, partitions map[partitionID]*followed, wait time.Duration, use func(*followed, answer)) error
+	// span asks where the source's log starts and ends.
+	span(ctx context.Context, to peer.Endpoint, state *followed) (start, end kafka.Offset, err error)
+	// saveStarts is called before a fetch that names a higher log start.
+	saveStarts() error
+	close()
+}
+
+// answer is the source's reply for one partition. Its records are valid only
+// during the call that receives it.
+type answer struct {
+	partition.Fetched
+	diverging kafka.EpochEnd
+	err       error
+}
+
+// replicaFetcher is the loop that asks one source and stores its answers.
 type replicaFetcher struct {
-	leader   *leaderLink
+	source   source
 	settings Settings
 	logger   *zap.Logger
 	stop     context.CancelFunc
@@ -50,9 +75,9 @@ type replicaFetcher struct {
 	interrupt context.CancelFunc // ends the current round
 }
 
-func newReplicaFetcher(leader *leaderLink, settings Settings, logger *zap.Logger, stop context.CancelFunc) *replicaFetcher {
+func newReplicaFetcher(from source, settings Settings, logger *zap.Logger, stop context.CancelFunc) *replicaFetcher {
 	return &replicaFetcher{
-		leader:    leader,
+		source:    from,
 		settings:  settings,
 		logger:    logger,
 		stop:      stop,
@@ -79,14 +104,14 @@ func (f *replicaFetcher) unassign(p *partition.Partition) {
 func (f *replicaFetcher) refresh() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.grew || f.endpoint != f.leader.endpoint() {
+	if f.grew || f.endpoint != f.source.endpoint() {
 		f.interrupt()
 	}
 	return len(f.assigned) > 0
 }
 
 func (f *replicaFetcher) run(ctx context.Context) {
-	defer f.leader.close()
+	defer f.source.close()
 	backoff := peer.Backoff{Max: f.settings.Backoff}
 	failing := false
 	for ctx.Err() == nil {
@@ -111,7 +136,7 @@ func (f *replicaFetcher) run(ctx context.Context) {
 func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.interrupt, f.endpoint = interrupt, f.leader.endpoint()
+	f.interrupt, f.endpoint = interrupt, f.source.endpoint()
 	if !f.changed {
 		return f.endpoint
 	}
@@ -138,7 +163,7 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 	ready, wait := f.prepare(time.Now())
 	// The leader takes the starts that we name as proof that a deletion is done.
 	if f.startsRose {
-		if err := f.leader.cluster.CheckpointStarts(); err != nil {
+		if err := f.source.saveStarts(); err != nil {
 			f.logger.Warn("cannot checkpoint log starts", zap.Error(err))
 		}
 		f.startsRose = false
@@ -150,7 +175,7 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 		}
 		return nil
 	}
-	return f.leader.fetch(ctx, to, f.partitions, wait, func(state *followed, reply answer) {
+	return f.source.fetch(ctx, to, f.partitions, wait, func(state *followed, reply answer) {
 		if err := f.store(ctx, to, state, reply); err != nil {
 			f.setAside(state, err)
 			return
@@ -172,6 +197,9 @@ func (f *replicaFetcher) prepare(now time.Time) (ready int, wait time.Duration) 
 				f.setAside(state, err)
 			}
 		}
+	}
+	f.source.pace(f.partitions, now)
+	for _, state := range f.partitions {
 		if state.isSetAside() {
 			nextRetry = min(nextRetry, state.retryAt.Sub(now))
 			wait = min(wait, nextRetry)
@@ -197,10 +225,10 @@ func (s *followed) updateCursor() (err error) {
 
 // store acts on the leader's answer for one partition.
 func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *followed, reply answer) error {
-	state.moved = true
+	state.moved, state.stored = true, 0
 	switch {
 	case errors.Is(reply.err, kerr.OffsetOutOfRange):
-		start, end, err := f.leader.span(ctx, to, state.partition.Name(), state.cursor.LeaderEpoch)
+		start, end, err := f.source.span(ctx, to, state)
 		if err == nil {
 			err = state.partition.Realign(state.cursor, start, end)
 		}
@@ -214,7 +242,7 @@ func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *fol
 	// A log that is empty at the leader's start may begin with a batch from before it.
 	f.startsRose = f.startsRose || reply.Start > state.cursor.Start || reply.Start > 0 && reply.Start == state.cursor.End
 	stored, err := state.partition.Replicate(state.cursor, reply.Fetched)
-	if err == nil && stored == 0 && len(reply.Records) > 0 {
+	if state.stored = stored; err == nil && stored == 0 && len(reply.Records) > 0 {
 		return errNoWholeBatch
 	}
 	return err
@@ -243,5 +271,5 @@ func isRoleChange(err error) bool {
 		kerr.UnknownTopicOrPartition.Code, kerr.UnknownTopicID.Code, kerr.InconsistentTopicID.Code:
 		return true
 	}
-	return errors.Is(err, partition.ErrStaleReply)
+	return errors.Is(err, partition.ErrStaleReply) || errors.Is(err, partition.ErrNotCaughtUp)
 }

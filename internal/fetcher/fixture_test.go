@@ -19,6 +19,7 @@ import (
 	"highwater/internal/logstore"
 	"highwater/internal/partition"
 	"highwater/internal/peer"
+	"highwater/internal/quota"
 	"highwater/internal/topicconfig"
 	"highwater/internal/vfs/memfs"
 )
@@ -60,7 +61,8 @@ func onFollower(t *testing.T, test func(*testing.T, *follower)) {
 	})
 }
 
-func (f *follower) CheckpointStarts() error { return nil }
+func (f *follower) CheckpointStarts() error                     { return nil }
+func (f *follower) Throttle(*partition.Partition) *quota.Bucket { return nil }
 
 func (f *follower) Endpoint(int32) (peer.Endpoint, bool) {
 	return peer.Endpoint{Address: "leader"}, true

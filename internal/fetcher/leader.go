@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -12,6 +13,7 @@ import (
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
 	"highwater/internal/peer"
+	"highwater/internal/quota"
 )
 
 const (
@@ -24,21 +26,14 @@ var (
 	errNotRegistered = errors.New("another process has registered with this node.id")
 )
 
-// leaderLink is one fetcher's connection and session with one leader.
+// leaderLink is the source that is one connection and session with one leader.
 type leaderLink struct {
 	settings Settings
 	cluster  Cluster
 	leader   int32
 	client   *peer.Client
 	session  session
-}
-
-// answer is the leader's reply for one partition. Its records are valid only
-// during the call that receives it.
-type answer struct {
-	partition.Fetched
-	diverging kafka.EpochEnd
-	err       error
+	throttle *quota.Bucket // of the partitions that have a limit
 }
 
 func newLeaderLink(settings Settings, cluster Cluster, dial peer.Dialer, at slot) *leaderLink {
@@ -54,7 +49,32 @@ func (l *leaderLink) endpoint() peer.Endpoint {
 
 func (l *leaderLink) close() { l.client.Close() }
 
-// fetch asks for every partition that is not set aside, and passes on each answer.
+func (l *leaderLink) saveStarts() error { return l.cluster.CheckpointStarts() }
+
+// pace lets the throttled partitions share one portion, or sets them aside
+// while the throttle is in debt.
+func (l *leaderLink) pace(partitions map[partitionID]*followed, now time.Time) {
+	var throttled []*followed
+	var throttle *quota.Bucket
+	for _, state := range partitions {
+		state.limit = 0
+		if bucket := l.cluster.Throttle(state.partition); bucket != nil && !state.isSetAside() {
+			throttled, throttle = append(throttled, state), bucket
+		}
+	}
+	if l.throttle = throttle; throttle == nil {
+		return
+	}
+	// A long debt is looked at again soon, in case the rate was raised.
+	delay := min(throttle.Delay(now), time.Second)
+	limit := min(int32(max(throttle.Portion(math.MaxInt32)/len(throttled), 1)), l.settings.PartitionMaxBytes)
+	for _, state := range throttled {
+		if state.limit = max(limit, 1); delay > 0 {
+			state.retryAt = now.Add(delay)
+		}
+	}
+}
+
 func (l *leaderLink) fetch(
 	ctx context.Context, to peer.Endpoint, partitions map[partitionID]*followed, wait time.Duration, use func(*followed, answer),
 ) error {
@@ -91,6 +111,9 @@ func (l *leaderLink) fetch(
 			p := &topic.Partitions[i]
 			if state := partitions[partitionID{topic: topic.TopicID, index: p.Partition}]; state != nil && !state.isSetAside() {
 				use(state, answerFrom(p))
+				if state.limit > 0 {
+					l.throttle.Charge(time.Now(), float64(state.stored))
+				}
 			}
 		}
 	}
@@ -115,10 +138,8 @@ func answerFrom(p *kmsg.FetchResponseTopicPartition) answer {
 	return a
 }
 
-// span asks where the log of the leader of epoch starts and ends.
-func (l *leaderLink) span(
-	ctx context.Context, to peer.Endpoint, name kafka.TopicPartition, epoch kafka.LeaderEpoch,
-) (start, end kafka.Offset, err error) {
+func (l *leaderLink) span(ctx context.Context, to peer.Endpoint, state *followed) (start, end kafka.Offset, err error) {
+	name, epoch := state.partition.Name(), state.cursor.LeaderEpoch
 	ctx, cancel := context.WithTimeout(ctx, l.settings.Timeout)
 	defer cancel()
 	if start, err = l.listOffset(ctx, to, name, epoch, partition.Earliest); err != nil {

@@ -1,4 +1,5 @@
-// Package fetcher keeps followers up to date with their leaders.
+// Package fetcher keeps followers up to date with their leaders, and future
+// replicas with their current ones.
 //
 // A few ReplicaFetcher goroutines per source broker each serve many partitions
 // over one connection. A partition that fails is set aside and retried while
@@ -17,6 +18,7 @@ import (
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
 	"highwater/internal/peer"
+	"highwater/internal/quota"
 )
 
 // Settings tune every fetcher of a broker.
@@ -37,6 +39,8 @@ type Cluster interface {
 	Endpoint(node int32) (peer.Endpoint, bool)
 	// BrokerEpoch returns this broker's epoch, or NoBrokerEpoch once it is replaced.
 	BrokerEpoch() int64
+	// Throttle returns the bucket that fetching for p is charged to now, or nil.
+	Throttle(p *partition.Partition) *quota.Bucket
 	// CheckpointStarts makes every log's start durable. Only it may block.
 	CheckpointStarts() error
 }
@@ -104,9 +108,6 @@ func (m *Manager) Commit() {
 		}
 	}
 }
-
-// Fetchers returns the number of fetchers at work.
-func (m *Manager) Fetchers() int { return len(m.fetchers) }
 
 // Close stops every fetcher and waits for it.
 func (m *Manager) Close() {

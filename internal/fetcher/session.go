@@ -1,6 +1,7 @@
 package fetcher
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -16,14 +17,20 @@ import (
 type session struct {
 	id    int32
 	epoch int32 // 0 asks for a new session, and closes the one under id
-	told  map[partitionID]partition.Cursor
+	told  map[partitionID]wish
+}
+
+// wish is what a follower wants of one partition.
+type wish struct {
+	partition.Cursor
+	maxBytes int32
 }
 
 // describe fills in request's session and partitions.
 func (s *session) describe(request *kmsg.FetchRequest, partitions map[partitionID]*followed, maxBytes int32) {
 	request.SessionID, request.SessionEpoch = s.id, s.epoch
 	if s.epoch == 0 {
-		s.told = make(map[partitionID]partition.Cursor, len(partitions))
+		s.told = make(map[partitionID]wish, len(partitions))
 	}
 
 	places := map[kafka.UUID]int{}
@@ -33,16 +40,17 @@ func (s *session) describe(request *kmsg.FetchRequest, partitions map[partitionI
 			continue
 		}
 		active++
-		if told, ok := s.told[id]; ok && told == state.cursor {
+		want := wish{state.cursor, cmp.Or(state.limit, maxBytes)}
+		if told, ok := s.told[id]; ok && told == want {
 			continue
 		}
-		s.told[id] = state.cursor
+		s.told[id] = want
 		place, ok := places[id.topic]
 		if !ok {
 			place, places[id.topic] = len(request.Topics), len(request.Topics)
 			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{TopicID: id.topic})
 		}
-		request.Topics[place].Partitions = append(request.Topics[place].Partitions, wanted(id, state.cursor, maxBytes))
+		request.Topics[place].Partitions = append(request.Topics[place].Partitions, wanted(id, want.Cursor, want.maxBytes))
 	}
 	if len(s.told) == active {
 		return

@@ -50,6 +50,9 @@ func (n Node) setting(name string) (Setting, bool) {
 // dynamicDomain returns the values of a broker setting that can change at run
 // time. A setting belongs here only if its user follows the image.
 func dynamicDomain(name string) (domain topicconfig.Domain, dynamic bool) {
+	if slices.Contains(topicconfig.RateKeys, name) {
+		return topicconfig.Rate, true
+	}
 	setting, dynamic := topicconfig.LookupDefault(name)
 	return setting.Domain, dynamic
 }

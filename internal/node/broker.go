@@ -34,8 +34,9 @@ func (n *Node) newBroker() *broker {
 		NewFetchers: func(cluster fetcher.Cluster) replicamanager.Fetchers {
 			return fetcher.NewManager(fetcherSettings(n.cfg), cluster, n.env.Dial, n.env.Logger)
 		},
-		Logger:  n.env.Logger,
-		Metrics: n.env.Registry,
+		Selector: replicaSelector(n.cfg),
+		Logger:   n.env.Logger,
+		Metrics:  n.env.Registry,
 	})
 	b.groups = group.New(groupSettings(n.cfg), b.replicas, n.env.Logger)
 	return b

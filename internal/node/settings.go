@@ -98,8 +98,20 @@ func lifecycleSettings(cfg *config.Config) lifecycle.Settings {
 	return s
 }
 
+func replicaSelector(cfg *config.Config) replicamanager.Selector {
+	if cfg.String("replica.selector.class") == config.RackAwareSelector {
+		return replicamanager.RackSelector{}
+	}
+	return nil
+}
+
 func replicaSettings(cfg *config.Config) replicamanager.Settings {
+	rates := map[string]int64{}
+	for _, key := range topicconfig.RateKeys {
+		rates[key] = cfg.Int64(key)
+	}
 	return replicamanager.Settings{
+		Rates:               rates,
 		NodeID:              cfg.NodeID(),
 		InterBrokerListener: cfg.InterBrokerListener(),
 		MaxLag:              cfg.Duration("replica.lag.time.max.ms"),

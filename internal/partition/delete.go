@@ -23,19 +23,19 @@ func (p *Partition) DeleteBefore(offset kafka.Offset) (kafka.Offset, error) {
 func (p *Partition) raiseStart(offset kafka.Offset) (kafka.Offset, error) {
 	p.appendLock.Lock()
 	defer p.appendLock.Unlock()
-	highWatermark := p.log.Bounds().HighWatermark.Offset
+	highWatermark := p.Log().Bounds().HighWatermark.Offset
 	if offset == ToHighWatermark {
 		offset = highWatermark
 	}
 	switch {
 	case !p.Status().Leading:
 		return kafka.NoOffset, kerr.NotLeaderForPartition
-	case !p.log.Config().Delete:
+	case !p.Log().Config().Delete:
 		return kafka.NoOffset, kafka.Errorf(kerr.PolicyViolation, "the cleanup.policy of %s does not include delete", p.name.Topic)
 	case offset < 0 || offset > highWatermark:
 		return kafka.NoOffset, kafka.Errorf(kerr.OffsetOutOfRange, "offset %d is not between 0 and the high watermark, %d", offset, highWatermark)
 	}
-	return offset, p.log.RaiseStart(offset)
+	return offset, p.Log().RaiseStart(offset)
 }
 
 // LowWatermark returns the lowest log start among a leader's live replicas.
@@ -45,5 +45,5 @@ func (p *Partition) LowWatermark() (kafka.Offset, error) {
 	if p.leadership == nil {
 		return kafka.NoOffset, kerr.NotLeaderForPartition
 	}
-	return p.leadership.lowWatermark(p.log.Bounds().Start), nil
+	return p.leadership.lowWatermark(p.Log().Bounds().Start), nil
 }

@@ -22,10 +22,10 @@ type Cursor struct {
 // Cursor returns where to fetch from under the leader of epoch. A fetch tells
 // the leader that all before it is safe, so if the topic asks, it syncs first.
 func (p *Partition) Cursor(epoch kafka.LeaderEpoch) (Cursor, error) {
-	bounds := p.log.Bounds()
-	cursor := Cursor{LeaderEpoch: epoch, Start: bounds.Start, End: bounds.End.Offset, LastEpoch: p.log.LastEpoch()}
-	if p.syncsEveryWrite() && p.log.SyncedEnd().Offset < cursor.End {
-		return cursor, p.log.Sync()
+	bounds := p.Log().Bounds()
+	cursor := Cursor{LeaderEpoch: epoch, Start: bounds.Start, End: bounds.End.Offset, LastEpoch: p.Log().LastEpoch()}
+	if p.syncsEveryWrite() && p.Log().SyncedEnd().Offset < cursor.End {
+		return cursor, p.Log().Sync()
 	}
 	return cursor, nil
 }
@@ -42,16 +42,16 @@ func (p *Partition) Replicate(at Cursor, fetched Fetched) (stored int, err error
 	err = p.whileFollowing(at, func() error {
 		// A batch from a later epoch means that the leader's file was refilled
 		// while it was being sent.
-		if stored, err = p.log.AppendAsFollower(fetched.Records, at.LeaderEpoch); err != nil {
+		if stored, err = p.Log().AppendAsFollower(fetched.Records, at.LeaderEpoch); err != nil {
 			return err
 		}
-		if _, err = p.log.FollowHighWatermark(fetched.HighWatermark); err != nil {
+		if _, err = p.Log().FollowHighWatermark(fetched.HighWatermark); err != nil {
 			return err
 		}
-		p.log.SetFullyReplicated(fetched.FullyReplicated)
-		p.lag.Store(int64(max(fetched.HighWatermark-p.log.Bounds().End.Offset, 0)))
-		if fetched.Start > p.log.Bounds().Start {
-			return p.log.RaiseStart(fetched.Start)
+		p.Log().SetFullyReplicated(fetched.FullyReplicated)
+		p.lag.Store(int64(max(fetched.HighWatermark-p.Log().Bounds().End.Offset, 0)))
+		if fetched.Start > p.Log().Bounds().Start {
+			return p.Log().RaiseStart(fetched.Start)
 		}
 		return nil
 	})
@@ -64,7 +64,7 @@ func (p *Partition) Replicate(at Cursor, fetched Fetched) (stored int, err error
 func (p *Partition) Reconcile(at Cursor, theirs kafka.EpochEnd) error {
 	return p.whileFollowing(at, func() error {
 		end := min(theirs.End, at.End)
-		if ours := p.log.EndOfEpoch(theirs.Epoch); ours != kafka.NoEpochEnd {
+		if ours := p.Log().EndOfEpoch(theirs.Epoch); ours != kafka.NoEpochEnd {
 			end = min(end, ours.End)
 		}
 		return p.truncate(end)
@@ -80,14 +80,14 @@ func (p *Partition) Realign(at Cursor, start, end kafka.Offset) error {
 		case at.End < start:
 			p.host.Logger.Info("the leader no longer has our next record; starting again from its first",
 				zap.Stringer("partition", p.name), zap.Int64("end", int64(at.End)), zap.Int64("leader_start", int64(start)))
-			return p.log.ResetTo(start)
+			return p.Log().ResetTo(start)
 		}
 		return nil
 	})
 }
 
 func (p *Partition) truncate(end kafka.Offset) error {
-	before := p.log.Bounds()
+	before := p.Log().Bounds()
 	fields := []zap.Field{zap.Stringer("partition", p.name), zap.Int64("from", int64(before.End.Offset)), zap.Int64("to", int64(end))}
 	switch {
 	case end < before.HighWatermark.Offset:
@@ -97,7 +97,7 @@ func (p *Partition) truncate(end kafka.Offset) error {
 	case end < before.End.Offset:
 		p.host.Logger.Info("cutting a tail that was never committed", fields...)
 	}
-	return p.log.TruncateTo(end)
+	return p.Log().TruncateTo(end)
 }
 
 // whileFollowing changes the log only if the partition still stands at the
@@ -105,7 +105,7 @@ func (p *Partition) truncate(end kafka.Offset) error {
 func (p *Partition) whileFollowing(at Cursor, change func() error) error {
 	p.appendLock.Lock()
 	err := ErrStaleReply
-	if status := p.Status(); !status.Leading && status.LeaderEpoch == at.LeaderEpoch && p.log.Bounds().End.Offset == at.End {
+	if status := p.Status(); !status.Leading && status.LeaderEpoch == at.LeaderEpoch && p.Log().Bounds().End.Offset == at.End {
 		err = change()
 	}
 	p.appendLock.Unlock()

@@ -60,7 +60,7 @@ func bytesOf(t fataler, region logstore.Region) []byte {
 }
 
 func contents(t fataler, p *Partition) []byte {
-	return bytesOf(t, must(p.log.Read(logstore.ReadRequest{MaxBytes: 1 << 20}))(t).Records)
+	return bytesOf(t, must(p.Log().Read(logstore.ReadRequest{MaxBytes: 1 << 20}))(t).Records)
 }
 
 // fetchOnce does what a fetcher does in one round, and reports whether anything changed.
@@ -111,7 +111,7 @@ func TestAFollowerKeepsRecordsAboveItsHighWatermark(t *testing.T) {
 	write(t, a, "acknowledged")
 	fetchOnce(t, b, a)
 	elect(t, 2, 1, b)
-	if bounds := b.log.Bounds(); bounds.HighWatermark.Offset != 0 || must(b.Cursor(1))(t).End != 1 {
+	if bounds := b.Log().Bounds(); bounds.HighWatermark.Offset != 0 || must(b.Cursor(1))(t).End != 1 {
 		t.Errorf("the follower stands at %+v", bounds)
 	}
 }
@@ -125,8 +125,8 @@ func TestAReplyFromAnEarlierEpochIsDroppedEvenAtTheSameOffset(t *testing.T) {
 		elect(t, leader, kafka.LeaderEpoch(epoch+1), b)
 		_, err := b.Replicate(at, held)
 		for _, err := range []error{err, b.Reconcile(at, kafka.EpochEnd{}), b.Realign(at, 5, 5)} {
-			if !errors.Is(err, ErrStaleReply) || b.log.Bounds().End.Offset != 0 {
-				t.Errorf("under leader %d: %v, and the log ends at %d", leader, err, b.log.Bounds().End.Offset)
+			if !errors.Is(err, ErrStaleReply) || b.Log().Bounds().End.Offset != 0 {
+				t.Errorf("under leader %d: %v, and the log ends at %d", leader, err, b.Log().Bounds().End.Offset)
 			}
 		}
 	}
@@ -140,11 +140,11 @@ func TestAFollowerOutOfRangeRealignsAndRaisesAnAlarmForCommittedRecords(t *testi
 	for fetchOnce(t, b, a) {
 	}
 	must(0, b.Realign(must(b.Cursor(0))(t), 0, 1))(t)
-	if end, alarms := b.log.Bounds().End.Offset, b.host.CutsBelowHighWatermark.Load(); end != 1 || alarms != 1 {
+	if end, alarms := b.Log().Bounds().End.Offset, b.host.CutsBelowHighWatermark.Load(); end != 1 || alarms != 1 {
 		t.Errorf("ahead of the leader: ends at %d with %d alarms", end, alarms)
 	}
 	must(0, b.Realign(must(b.Cursor(0))(t), 7, 9))(t)
-	if bounds := b.log.Bounds(); bounds.Start != 7 || bounds.End.Offset != 7 {
+	if bounds := b.Log().Bounds(); bounds.Start != 7 || bounds.End.Offset != 7 {
 		t.Errorf("behind the leader: %+v", bounds)
 	}
 }
@@ -155,8 +155,8 @@ func TestAReplyIsDroppedOnceTheLogHasMovedWithinItsEpoch(t *testing.T) {
 	write(t, a, "kept")
 	at := must(b.Cursor(0))(t)
 	fetchOnce(t, b, a)
-	if err := b.Reconcile(at, kafka.EpochEnd{}); !errors.Is(err, ErrStaleReply) || b.log.Bounds().End.Offset != 1 {
-		t.Errorf("%v, and the log ends at %d", err, b.log.Bounds().End.Offset)
+	if err := b.Reconcile(at, kafka.EpochEnd{}); !errors.Is(err, ErrStaleReply) || b.Log().Bounds().End.Offset != 1 {
+		t.Errorf("%v, and the log ends at %d", err, b.Log().Bounds().End.Offset)
 	}
 }
 
@@ -174,11 +174,11 @@ func TestBatchesNewerThanTheFetchesEpochAreDropped(t *testing.T) {
 
 func TestWithFlushMessagesOneAFollowerClaimsOnlyWhatItHasSynced(t *testing.T) {
 	a, b := newPartition(t, 0), newPartition(t, 1)
-	b.log.SetConfig(topicconfig.Resolve(map[string]string{"flush.messages": "1"}))
+	b.Log().SetConfig(topicconfig.Resolve(map[string]string{"flush.messages": "1"}))
 	elect(t, 0, 0, a, b)
 	write(t, a, "a")
 	fetchOnce(t, b, a)
-	if claimed, synced := must(b.Cursor(0))(t).End, b.log.SyncedEnd().Offset; claimed != 1 || synced != 1 {
+	if claimed, synced := must(b.Cursor(0))(t).End, b.Log().SyncedEnd().Offset; claimed != 1 || synced != 1 {
 		t.Errorf("it claims %d and has synced %d", claimed, synced)
 	}
 }

@@ -41,7 +41,7 @@ func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, a
 	}
 	p.Appends.Check()
 	if acks == AcksLeader && p.syncsEveryWrite() {
-		if err := p.log.Sync(); err != nil {
+		if err := p.Log().Sync(); err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -63,7 +63,7 @@ func (p *Partition) write(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks
 		return Receipt{}, kafka.Errorf(kerr.NotEnoughReplicas,
 			"%s has %d in-sync replicas and needs %d", p.name, len(status.ISR), status.MinISR)
 	}
-	appended, err := p.log.AppendAsLeader(batch, status.LeaderEpoch)
+	appended, err := p.Log().AppendAsLeader(batch, status.LeaderEpoch)
 	return Receipt{Appended: appended, Epoch: status.LeaderEpoch}, err
 }
 
@@ -76,7 +76,7 @@ func (p *Partition) Committed(receipt Receipt) (bool, error) {
 	if p.leadership == nil || p.state.LeaderEpoch != receipt.Epoch {
 		return false, kerr.NotLeaderForPartition
 	}
-	return p.log.Bounds().HighWatermark.Offset > receipt.Last, nil
+	return p.Log().Bounds().HighWatermark.Offset > receipt.Last, nil
 }
 
 // Reconsider reviews a leader's ISR and high watermark. Call it as time
@@ -85,7 +85,7 @@ func (p *Partition) Reconsider() {
 	p.mu.Lock()
 	effects := p.advance()
 	if p.leadership != nil {
-		if isr := p.leadership.reviewedISR(p.log.Bounds(), time.Now()); isr != nil {
+		if isr := p.leadership.reviewedISR(p.Log().Bounds(), time.Now()); isr != nil {
 			effects.proposal = p.propose(isr)
 		}
 	}
@@ -116,22 +116,22 @@ func (p *Partition) perform(e effects) {
 // advance raises a leader's high watermark as far as it may go. The caller
 // holds the partition lock.
 func (p *Partition) advance() effects {
-	if p.leadership == nil {
+	if p.leadership == nil || p.changingLogs {
 		return effects{}
 	}
-	own := p.log.Bounds().End
+	own := p.Log().Bounds().End
 	if p.syncsEveryWrite() {
 		end := own
-		if own = p.log.SyncedEnd(); own.Offset < end.Offset && !p.syncing {
+		if own = p.Log().SyncedEnd(); own.Offset < end.Offset && !p.syncing {
 			p.syncing = true
 			p.host.syncs.Go(p.syncAndAdvance)
 		}
 	}
 	// Below min ISR nothing commits, so that the replicas dropped last still
 	// hold every committed record and stay fit to lead.
-	committed := len(p.state.ISR) >= p.minISR() && p.log.RaiseHighWatermark(p.leadership.replicated(own))
-	if p.log.Config().Compact {
-		p.log.SetFullyReplicated(p.leadership.everywhere(p.log.Bounds().HighWatermark.Offset))
+	committed := len(p.state.ISR) >= p.minISR() && p.Log().RaiseHighWatermark(p.leadership.replicated(own))
+	if p.Log().Config().Compact {
+		p.Log().SetFullyReplicated(p.leadership.everywhere(p.Log().Bounds().HighWatermark.Offset))
 	}
 	return effects{committed: committed}
 }
@@ -139,10 +139,13 @@ func (p *Partition) advance() effects {
 // syncAndAdvance covers all the appends so far with one sync, while followers
 // fetch them and further appends go on.
 func (p *Partition) syncAndAdvance() {
-	if p.log.Sync() != nil {
+	log := p.Log()
+	err := log.Sync()
+	p.mu.Lock()
+	if err != nil && log == p.Log() && !p.changingLogs {
+		p.mu.Unlock()
 		return // The log has reported its failure, and is never synced again.
 	}
-	p.mu.Lock()
 	p.syncing = false
 	effects := p.advance()
 	p.mu.Unlock()

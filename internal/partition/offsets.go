@@ -30,7 +30,7 @@ type OffsetQuery struct {
 func (p *Partition) ListOffset(query OffsetQuery) (logstore.TimedOffset, error) {
 	p.mu.Lock()
 	err := p.admit(query.CurrentEpoch, query.LeaderOnly)
-	epoch, bounds := p.state.LeaderEpoch, p.log.Bounds()
+	epoch, bounds := p.state.LeaderEpoch, p.Log().Bounds()
 	// Until a new leader's high watermark reaches its epoch's start, the last
 	// leader may have shown consumers a later one.
 	uncertain := query.Isolation != logstore.ToEnd &&
@@ -45,14 +45,14 @@ func (p *Partition) ListOffset(query OffsetQuery) (logstore.TimedOffset, error) 
 	var found bool
 	switch {
 	case query.Timestamp == Earliest, query.Timestamp == EarliestLocal:
-		answer, found = untimed(bounds.Start, p.log.EpochAt(bounds.Start)), true
+		answer, found = untimed(bounds.Start, p.Log().EpochAt(bounds.Start)), true
 	case query.Timestamp == Latest:
 		answer, found = untimed(limit, epoch), !uncertain
 	case query.Timestamp == GreatestTimestamp:
-		answer, found, err = p.log.GreatestTimestamp(limit)
+		answer, found, err = p.Log().GreatestTimestamp(limit)
 		found = found && !uncertain
 	case query.Timestamp >= 0:
-		answer, found, err = p.log.OffsetForTime(query.Timestamp, limit)
+		answer, found, err = p.Log().OffsetForTime(query.Timestamp, limit)
 	default:
 		return NotFound, nil // The other places are in tiered storage.
 	}
@@ -78,5 +78,5 @@ func (p *Partition) EndOfEpoch(current, asked kafka.LeaderEpoch) (kafka.EpochEnd
 	if err := p.admit(current, true); err != nil {
 		return kafka.NoEpochEnd, err
 	}
-	return p.log.EndOfEpoch(asked), nil
+	return p.Log().EndOfEpoch(asked), nil
 }

@@ -62,7 +62,7 @@ type Partition struct {
 	Appends, Commits, Starts purgatory.Key
 
 	name kafka.TopicPartition
-	log  *logstore.Log
+	log  atomic.Pointer[logstore.Log] // changes only at the end of a move, under both locks
 	host *Host
 	lag  atomic.Int64 // as a follower, records behind the leader's high watermark
 
@@ -73,20 +73,24 @@ type Partition struct {
 	leadership *leadership // nil unless leading; a new one for each leader epoch
 	cannotLead error       // why the order to lead in this epoch failed
 	syncing    bool
+	// changingLogs holds the high watermark still, so that the new log starts with the same one.
+	changingLogs bool
 }
 
 var noRole = State{Leader: kafka.NoNode, LeaderEpoch: kafka.NoEpoch, PartitionEpoch: -1}
 
 // New returns the partition that log stores.
 func New(name kafka.TopicPartition, log *logstore.Log, host *Host) *Partition {
-	return &Partition{name: name, log: log, host: host, appendLock: iolock.New(), state: noRole}
+	p := &Partition{name: name, host: host, appendLock: iolock.New(), state: noRole}
+	p.log.Store(log)
+	return p
 }
 
 // Name returns the partition's topic and number.
 func (p *Partition) Name() kafka.TopicPartition { return p.name }
 
 // Log returns the partition's log. Write to it only through the partition.
-func (p *Partition) Log() *logstore.Log { return p.log }
+func (p *Partition) Log() *logstore.Log { return p.log.Load() }
 
 // Transition is the effect of one order.
 type Transition int8
@@ -126,12 +130,12 @@ func (p *Partition) transition(next State) (Transition, error) {
 	var won *leadership
 	var err error
 	if next.Leader == p.host.NodeID {
-		if err = p.log.BeginEpoch(next.LeaderEpoch); err == nil {
-			won = newLeadership(p.host, next, p.log.Bounds().End.Offset, time.Now())
+		if err = p.Log().BeginEpoch(next.LeaderEpoch); err == nil {
+			won = newLeadership(p.host, next, p.Log().Bounds().End.Offset, time.Now())
 		}
 	}
 	p.lag.Store(0)
-	p.log.SetFullyReplicated(0)
+	p.Log().SetFullyReplicated(0)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.state, p.leadership, p.cannotLead = next, won, err
@@ -149,7 +153,7 @@ func (p *Partition) adopt(next State) bool {
 		return false
 	}
 	if !slices.Equal(next.Replicas, p.state.Replicas) {
-		p.log.SetFullyReplicated(0)
+		p.Log().SetFullyReplicated(0)
 	}
 	p.state.PartitionEpoch, p.state.Replicas = next.PartitionEpoch, next.Replicas
 	if p.leadership != nil {
@@ -204,10 +208,10 @@ func (p *Partition) Status() Status {
 	return Status{State: p.state, Leading: p.leadership != nil, MinISR: p.minISR(), Lag: p.lag.Load()}
 }
 
-func (p *Partition) minISR() int { return min(p.log.Config().MinISR, len(p.state.Replicas)) }
+func (p *Partition) minISR() int { return min(p.Log().Config().MinISR, len(p.state.Replicas)) }
 
 // syncsEveryWrite reports whether a replica counts only what is on its disk.
-func (p *Partition) syncsEveryWrite() bool { return p.log.Config().FlushMessages == 1 }
+func (p *Partition) syncsEveryWrite() bool { return p.Log().Config().FlushMessages == 1 }
 
 // admit checks a request's idea of the leader epoch, which may be NoEpoch, and
 // that this replica may serve it. The caller holds the partition lock.

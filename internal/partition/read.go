@@ -35,6 +35,7 @@ type ReadResult struct {
 
 // Mark is where a read began, for asking later what has arrived since.
 type Mark struct {
+	log       *logstore.Log
 	epoch     kafka.LeaderEpoch
 	isolation logstore.Isolation
 	from      logstore.Point
@@ -50,7 +51,7 @@ func (p *Partition) Read(request ReadRequest) (ReadResult, error) {
 		return ReadResult{}, err
 	}
 
-	result, err := p.readLog(request)
+	result, err := readLog(p.Log(), request)
 	result.Mark.epoch = epoch
 	// The log may have been cut and refilled since the role was checked.
 	if p.Status().LeaderEpoch != epoch {
@@ -60,9 +61,9 @@ func (p *Partition) Read(request ReadRequest) (ReadResult, error) {
 	return result, err
 }
 
-func (p *Partition) readLog(request ReadRequest) (ReadResult, error) {
+func readLog(log *logstore.Log, request ReadRequest) (ReadResult, error) {
 	if last := request.LastFetchedEpoch; last != kafka.NoEpoch {
-		end, bounds := p.log.EndOfEpoch(last), p.log.Bounds()
+		end, bounds := log.EndOfEpoch(last), log.Bounds()
 		if end == kafka.NoEpochEnd || request.Offset < bounds.Start {
 			return ReadResult{}, kerr.OffsetOutOfRange
 		}
@@ -70,12 +71,12 @@ func (p *Partition) readLog(request ReadRequest) (ReadResult, error) {
 			return ReadResult{Bounds: bounds, Diverging: end}, nil
 		}
 	}
-	read, err := p.log.Read(request.ReadRequest)
+	read, err := log.Read(request.ReadRequest)
 	return ReadResult{
 		Records:   read.Records,
 		Bounds:    read.Bounds,
 		Diverging: kafka.NoEpochEnd,
-		Mark:      Mark{isolation: request.Isolation, from: read.From, start: read.Bounds.Start},
+		Mark:      Mark{log: log, isolation: request.Isolation, from: read.From, start: read.Bounds.Start},
 	}, err
 }
 
@@ -100,7 +101,7 @@ func (p *Partition) ReadAsFollower(request ReadRequest, by Follower) (ReadResult
 
 func (p *Partition) recordFetch(by Follower, read ReadResult) (effects, error) {
 	l := p.leadership
-	if l == nil || p.state.LeaderEpoch != read.Mark.epoch {
+	if l == nil || p.state.LeaderEpoch != read.Mark.epoch || p.Log() != read.Mark.log {
 		return effects{}, kerr.NotLeaderForPartition
 	}
 	follower := l.follower(by.NodeID)
@@ -116,20 +117,43 @@ func (p *Partition) recordFetch(by Follower, read ReadResult) (effects, error) {
 
 	effects := p.advance()
 	effects.startsMoved = startMoved
-	if l.mayJoin(follower, p.log.Bounds().HighWatermark.Offset) {
+	if l.mayJoin(follower, p.Log().Bounds().HighWatermark.Offset) {
 		effects.proposal = p.propose(append(slices.Clip(l.isr), by.NodeID))
 	}
 	return effects, nil
+}
+
+// Holder is a replica, and where its log ends.
+type Holder struct {
+	NodeID int32
+	End    kafka.Offset
+}
+
+// Holders returns a leader, and then those of its ISR whose logs span offset.
+// On a follower it returns nothing.
+func (p *Partition) Holders(offset kafka.Offset) []Holder {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.leadership == nil {
+		return nil
+	}
+	holders := []Holder{{p.host.NodeID, p.Log().Bounds().End.Offset}}
+	for _, follower := range p.leadership.followers {
+		if slices.Contains(p.state.ISR, follower.id) && follower.start <= offset && offset <= follower.end.Offset {
+			holders = append(holders, Holder{follower.id, follower.end.Offset})
+		}
+	}
+	return holders
 }
 
 // Since returns how many bytes a read from mark would now find, with no I/O.
 // It reports readAgain when only a read can tell: the role has changed, or the
 // data goes on in a later segment.
 func (p *Partition) Since(mark Mark) (bytes int64, readAgain bool) {
-	if p.Status().LeaderEpoch != mark.epoch {
+	if p.Status().LeaderEpoch != mark.epoch || p.Log() != mark.log {
 		return 0, true
 	}
-	bounds := p.log.Bounds()
+	bounds := mark.log.Bounds()
 	switch limit := bounds.Limit(mark.isolation); {
 	case mark.from.Offset > bounds.End.Offset, mark.from.Offset < bounds.Start:
 		return 0, true

@@ -20,12 +20,14 @@ type remoteReplica struct {
 	leaderEndAtLastFetch kafka.Offset
 }
 
+var unknownEnd = logstore.Point{Offset: kafka.NoOffset}
+
 func newRemoteReplica(id int32) *remoteReplica {
 	return &remoteReplica{
 		id:          id,
 		brokerEpoch: kafka.NoBrokerEpoch,
 		start:       kafka.NoOffset,
-		end:         logstore.Point{Offset: kafka.NoOffset},
+		end:         unknownEnd,
 	}
 }
 

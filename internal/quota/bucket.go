@@ -35,6 +35,15 @@ func (b *Bucket) Rate() float64 {
 	return b.rate
 }
 
+// Portion returns how many bytes to take at a time, at most limit, for the
+// flow to stay even.
+func (b *Bucket) Portion(limit int) int {
+	if rate := b.Rate(); rate > 0 {
+		return int(min(max(rate/4, 1), float64(limit)))
+	}
+	return limit
+}
+
 // Charge records a use, and returns how long it is until the debt is paid.
 func (b *Bucket) Charge(now time.Time, amount float64) time.Duration {
 	b.mu.Lock()

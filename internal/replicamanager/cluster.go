@@ -1,10 +1,14 @@
 package replicamanager
 
 import (
+	"slices"
+
 	"highwater/internal/kafka"
 	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
+	"highwater/internal/partition"
 	"highwater/internal/peer"
+	"highwater/internal/quota"
 	"highwater/internal/watch"
 )
 
@@ -14,6 +18,8 @@ type clusterView struct {
 	listener string
 	epoch    func() int64
 	dirs     *dirs.Manager
+	self     int32
+	throttle *quota.Bucket
 }
 
 // Endpoint implements fetcher.Cluster.
@@ -34,6 +40,17 @@ func (v clusterView) BrokerEpoch() int64 { return v.epoch() }
 
 // CheckpointStarts implements fetcher.Cluster.
 func (v clusterView) CheckpointStarts() error { return v.dirs.CheckpointStarts() }
+
+// Throttle implements fetcher.Cluster. Writes wait for an in-sync replica, so it is never throttled.
+func (v clusterView) Throttle(p *partition.Partition) *quota.Bucket {
+	if !p.Log().Config().FollowerThrottled.Has(p.Name().Partition, v.self) || v.throttle.Rate() == 0 {
+		return nil
+	}
+	if state := v.images.Load().Partition(p.Name()); state != nil && slices.Contains(state.ISR, v.self) {
+		return nil
+	}
+	return v.throttle
+}
 
 // eligible keeps out of the ISR a broker that is fenced or stopping, or whose
 // log was seen before it restarted. Fetches below v15 carry no epoch.

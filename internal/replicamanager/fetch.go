@@ -17,7 +17,8 @@ type FetchParams struct {
 	MaxWait            time.Duration
 	MinBytes, MaxBytes int32
 	ReadCommitted      bool
-	AllowFollower      bool // a consumer may read from a replica that does not lead
+	AllowFollower      bool   // a consumer may read from a replica that does not lead
+	Rack               string // a consumer's
 }
 
 func (p FetchParams) fromFollower() bool { return p.ReplicaID >= 0 }
@@ -48,9 +49,10 @@ type Read struct {
 	PreferredReplica                    int32
 	FullyReplicated                     kafka.Offset // for a follower; else 0
 
-	replica replica
-	mark    partition.Mark
-	ready   int64 // bytes that have arrived while the fetch waits
+	replica             replica
+	mark                partition.Mark
+	throttled, heldBack bool
+	ready               int64 // bytes that have arrived while the fetch waits
 }
 
 func (r *Read) set(result partition.ReadResult, err error) {
@@ -73,9 +75,12 @@ func (r *Read) isUrgent() bool {
 // the results are final.
 func (m *Manager) Fetch(params FetchParams, reads []Read) Pending {
 	params.MinBytes = min(params.MinBytes, params.MaxBytes)
-	bytes, urgent := m.readAll(params, reads, params.fromFollower())
+	bytes, urgent, heldFor := m.readAll(params, reads, params.fromFollower())
+	if heldFor > 0 {
+		params.MaxWait = min(params.MaxWait, heldFor)
+	}
 	if params.MaxWait <= 0 || len(reads) == 0 || bytes >= int(params.MinBytes) || urgent {
-		finishFetch(params, reads)
+		m.finishFetch(params, reads)
 		return nil
 	}
 
@@ -98,7 +103,8 @@ func (m *Manager) Fetch(params FetchParams, reads []Read) Pending {
 
 // readAll fills in every read. Only a follower's first pass shows its progress:
 // by the second, it may be long gone.
-func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) (bytes int, urgent bool) {
+func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) (bytes int, urgent bool, heldFor time.Duration) {
+	throttle := leaderThrottle{bucket: &m.throttles.leader, self: m.settings.NodeID, follower: params.ReplicaID}
 	for i := range reads {
 		r := &reads[i]
 		request := partition.ReadRequest{
@@ -113,7 +119,14 @@ func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) 
 			LeaderOnly:       params.fromFollower() || !params.AllowFollower,
 		}
 		var err error
-		switch r.replica, err = m.replica(r.Partition, r.TopicID); {
+		preferred := kafka.NoNode
+		if r.replica, err = m.replica(r.Partition, r.TopicID); err == nil {
+			r.throttled = throttle.limit(r, &request)
+			if preferred = m.preferredReplica(params, r); preferred != kafka.NoNode {
+				request.MaxBytes, request.AtLeastOne = 0, false
+			}
+		}
+		switch {
 		case err != nil:
 			r.set(partition.ReadResult{}, err)
 		case showsProgress:
@@ -122,28 +135,38 @@ func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) 
 		default:
 			r.set(r.replica.Read(request))
 		}
-		if r.Err == nil && params.fromFollower() {
+		switch {
+		case r.Err != nil:
+		case params.fromFollower():
 			r.FullyReplicated = r.replica.Log().FullyReplicated()
+		default:
+			r.PreferredReplica = preferred
+		}
+		if r.throttled {
+			throttle.sent += r.Records.Len()
 		}
 		bytes += r.Records.Len()
 		urgent = urgent || r.isUrgent()
 	}
-	return bytes, urgent
+	return bytes, urgent, throttle.delay
 }
 
 // finishFetch counts what is about to be sent, and lets go of the partitions,
 // since a session keeps its reads for long.
-func finishFetch(params FetchParams, reads []Read) {
+func (m *Manager) finishFetch(params FetchParams, reads []Read) {
 	for i := range reads {
 		r := &reads[i]
 		switch size := int64(r.Records.Len()); {
 		case size == 0:
 		case params.fromFollower():
 			r.replica.topic.replicationBytesOut.Add(size)
+			if r.throttled {
+				m.throttles.leader.Charge(time.Now(), float64(size))
+			}
 		default:
 			r.replica.topic.bytesOut.Add(size)
 		}
-		r.replica = replica{}
+		r.replica, r.mark = replica{}, partition.Mark{}
 	}
 }
 
@@ -160,6 +183,9 @@ type delayedFetch struct {
 func (d *delayedFetch) Try(i int) bool {
 	r := &d.reads[i]
 	ready, readAgain := r.replica.Since(r.mark)
+	if r.heldBack {
+		return readAgain && !r.replica.Status().Leading
+	}
 	// The first batch is sent whatever its size, so a limit of 0 still counts.
 	ready = min(ready, max(int64(r.MaxBytes), 1))
 	d.ready += ready - r.ready
@@ -171,7 +197,7 @@ func (d *delayedFetch) Try(i int) bool {
 func (d *delayedFetch) Await(ctx context.Context) {
 	d.waiter.Wait(ctx)
 	if ctx.Err() != nil {
-		finishFetch(d.params, d.reads)
+		d.manager.finishFetch(d.params, d.reads)
 		return
 	}
 	d.readAgain()
@@ -179,5 +205,5 @@ func (d *delayedFetch) Await(ctx context.Context) {
 
 func (d *delayedFetch) readAgain() {
 	d.manager.readAll(d.params, d.reads, false)
-	finishFetch(d.params, d.reads)
+	d.manager.finishFetch(d.params, d.reads)
 }

@@ -28,6 +28,7 @@ func (m *Manager) applyImage(image *metadata.Image) {
 		return
 	}
 	m.applied = image
+	m.throttles.update(image, m.settings)
 	if previous == nil {
 		m.enterStoredLogs(image)
 		return

@@ -34,6 +34,7 @@ type Settings struct {
 	MaxLag              time.Duration     // replica.lag.time.max.ms
 	CheckpointInterval  time.Duration     // replica.high.watermark.checkpoint.interval.ms
 	TopicDefaults       map[string]string // by topic-level name
+	Rates               map[string]int64  // the static throttles, by topicconfig.RateKeys
 }
 
 // Parts are what a Manager works with.
@@ -44,6 +45,7 @@ type Parts struct {
 	BrokerEpoch func() int64
 	Controller  Controller
 	NewFetchers func(fetcher.Cluster) Fetchers
+	Selector    Selector // nil sends every consumer to the leader
 	Logger      *zap.Logger
 	Metrics     prometheus.Registerer
 }
@@ -74,6 +76,7 @@ type Manager struct {
 	fetches   *purgatory.Purgatory
 	deletions *purgatory.Purgatory
 	isr       *isrSender
+	throttles *throttles
 	zstd      record.ZstdPool
 	stopping  atomic.Bool
 
@@ -91,7 +94,11 @@ type Manager struct {
 
 // New returns a Manager that hosts nothing until its first image.
 func New(settings Settings, parts Parts) *Manager {
-	view := clusterView{images: parts.Images, listener: settings.InterBrokerListener, epoch: parts.BrokerEpoch, dirs: parts.Dirs}
+	limits := new(throttles)
+	view := clusterView{
+		images: parts.Images, listener: settings.InterBrokerListener, epoch: parts.BrokerEpoch,
+		dirs: parts.Dirs, self: settings.NodeID, throttle: &limits.follower,
+	}
 	m := &Manager{
 		Parts:     parts,
 		settings:  settings,
@@ -100,6 +107,7 @@ func New(settings Settings, parts Parts) *Manager {
 		fetches:   purgatory.New(),
 		deletions: purgatory.New(),
 		isr:       newISRSender(settings.NodeID, parts),
+		throttles: limits,
 		changes:   iolock.New(),
 		fetchers:  parts.NewFetchers(view),
 	}
@@ -151,6 +159,9 @@ func (m *Manager) Close() {
 	m.fetches.Close()
 	m.deletions.Close()
 	m.host.Wait()
+	if m.Selector != nil {
+		m.Selector.Close()
+	}
 	m.checkpoint()
 	m.Metrics.Unregister(collector{m})
 }

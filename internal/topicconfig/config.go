@@ -42,6 +42,8 @@ type Config struct {
 	MinISR          int
 	UncleanElection bool
 
+	LeaderThrottled, FollowerThrottled *ReplicaSet
+
 	Compression string // "producer", "uncompressed", "gzip", "snappy", "lz4" or "zstd".
 	GzipLevel   int
 	LZ4Level    int
@@ -128,6 +130,10 @@ func assign(field any, value string) {
 	case *cleanupPolicy:
 		policies := SplitList(value)
 		field.Delete, field.Compact = slices.Contains(policies, "delete"), slices.Contains(policies, "compact")
+	case **ReplicaSet:
+		if set, err := parseReplicaSet(value); err == nil {
+			*field = set
+		}
 	case *float64:
 		if f, err := strconv.ParseFloat(value, 64); err == nil {
 			*field = f

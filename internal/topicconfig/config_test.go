@@ -58,7 +58,7 @@ func TestValidateHoldsValuesToTheirDomain(t *testing.T) {
 		{"min.cleanable.dirty.ratio", []string{"0", "0.01", "1.0"}, []string{"1.1", "-0.1", "NaN", "half"}},
 		{"retention.ms", []string{"-1", never}, []string{"-2", strings.Repeat("0", MaxValueBytes+1)}},
 		{"remote.storage.enable", []string{"false"}, []string{"true", " TRUE "}},
-		{"leader.replication.throttled.replicas", []string{""}, []string{"*", "0:1", "first"}},
+		{"leader.replication.throttled.replicas", []string{"", "*", "0:1, 12:3"}, []string{"first", "*,0:1", "0:-1", "0"}},
 		{"no.such.setting", nil, []string{"1"}},
 		{"log.roll.ms", nil, []string{"1"}},
 	} {

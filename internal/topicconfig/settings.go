@@ -134,7 +134,8 @@ var Settings = []Setting{
 	{
 		Name:   "follower.replication.throttled.replicas",
 		Domain: throttledReplicas, Default: "",
-		Help: "Replication cannot be throttled, so only an empty list is accepted.",
+		Help:  "The replicas, as partition:broker or *, that fetch within follower.replication.throttled.rate while they are out of sync.",
+		field: func(c *Config) any { return &c.FollowerThrottled },
 	},
 	{
 		Name: "index.interval.bytes", BrokerName: "log.index.interval.bytes",
@@ -145,7 +146,8 @@ var Settings = []Setting{
 	{
 		Name:   "leader.replication.throttled.replicas",
 		Domain: throttledReplicas, Default: "",
-		Help: "Replication cannot be throttled, so only an empty list is accepted.",
+		Help:  "The replicas, as partition:broker or *, that serve out-of-sync followers within leader.replication.throttled.rate when they lead.",
+		field: func(c *Config) any { return &c.LeaderThrottled },
 	},
 	{
 		Name: "local.retention.bytes", BrokerName: "log.local.retention.bytes",

@@ -2,8 +2,6 @@ package topicconfig
 
 import (
 	"errors"
-	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -12,8 +10,7 @@ var (
 	// TieredStorage is the domain of the switches that turn tiered storage on.
 	TieredStorage = offOnly("tiered storage is not supported, so it cannot be turned on")
 
-	deadLetterQueue   = offOnly("share groups, and so their dead-letter queues, are not supported")
-	throttledReplicas = Domain{Type: List, refuse: refuseThrottledReplicas}
+	deadLetterQueue = offOnly("share groups, and so their dead-letter queues, are not supported")
 )
 
 func offOnly(reason string) Domain {
@@ -23,18 +20,4 @@ func offOnly(reason string) Domain {
 		}
 		return nil
 	}}
-}
-
-var replicaPattern = regexp.MustCompile(`^[0-9]+:[0-9]+$`)
-
-func refuseThrottledReplicas(value string) error {
-	replicas := SplitList(value)
-	switch {
-	case len(replicas) == 0:
-		return nil
-	case value != "*" && slices.ContainsFunc(replicas, func(r string) bool { return !replicaPattern.MatchString(r) }):
-		return errors.New("expected * or a list of partition:broker")
-	default:
-		return errors.New("replication cannot be throttled, so the list must be empty")
-	}
 }

@@ -80,7 +80,6 @@ func TestABadEditFailsItsResourceAloneAndChangesNothing(t *testing.T) {
 			{topic, "cleanup.policy+=shred", "shred", kerr.InvalidConfig},
 			{topic, "min.compaction.lag.ms=5 max.compaction.lag.ms=4", "must not exceed", kerr.InvalidConfig},
 			{topic, "remote.storage.enable=true", "tiered storage", kerr.InvalidConfig},
-			{topic, "leader.replication.throttled.replicas=0:1", "cannot be throttled", kerr.InvalidConfig},
 			{topic, "follower.replication.throttled.replicas=all", "partition:broker", kerr.InvalidConfig},
 			{topic, "retention.ms", "no value", kerr.InvalidRequest},
 			{topic, "retention.ms=1 -retention.ms", "more than once", kerr.InvalidRequest},

@@ -82,6 +82,7 @@ func (r *Router) fetchParams(req *kmsg.FetchRequest) replicamanager.FetchParams 
 		MaxBytes:      max(min(req.MaxBytes, r.FetchMaxBytes), 0),
 		ReadCommitted: req.IsolationLevel == readCommitted,
 		AllowFollower: req.Version >= 11,
+		Rack:          req.Rack,
 	}
 }
 
