@@ -48,9 +48,10 @@ func TestCompactionKeepsEachKeysLastValueAtItsOffset(t *testing.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		var history []stored
 
-		crashTo := func(disk *memfs.FS) {
+		crashTo := func(cut func() *memfs.FS) {
+			// Before the cut, because a background sync may finish after it.
 			durable, old := r.SyncedEnd().Offset, r.dirs
-			r = r.on(disk)
+			r = r.on(cut())
 			_ = old.Close(1)
 			if r.end() < durable {
 				t.Fatalf("the log ends at %d, but %d was synced", r.end(), durable)
@@ -77,7 +78,7 @@ func TestCompactionKeepsEachKeysLastValueAtItsOffset(t *testing.T) {
 			"wait":      func(*rapid.T) { r.now = r.now.Add(40 * time.Minute) },
 			"new epoch": func(*rapid.T) { r.epoch++ },
 			"restart":   func(*rapid.T) { r.restart() },
-			"power cut": func(*rapid.T) { crashTo(r.disk.PowerCutRandom(random)) },
+			"power cut": func(*rapid.T) { crashTo(func() *memfs.FS { return r.disk.PowerCutRandom(random) }) },
 			"power cut while cleaning": func(t *rapid.T) {
 				steps := rapid.IntRange(0, 60).Draw(t, "steps")
 				must(t, r.Sync()) // So that nothing is due in the background.
@@ -87,7 +88,7 @@ func TestCompactionKeepsEachKeysLastValueAtItsOffset(t *testing.T) {
 						disk = r.disk.PowerCutRandom(random)
 					}
 				}, r.clean)
-				crashTo(disk)
+				crashTo(func() *memfs.FS { return disk })
 			},
 			"truncate": func(*rapid.T) {
 				must(t, r.TruncateTo(r.Bounds().HighWatermark.Offset))
