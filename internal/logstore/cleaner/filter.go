@@ -8,10 +8,11 @@ import (
 // filter decides what stays of each batch. It sees them in order, and does no I/O.
 type filter struct {
 	latest *keyMap
+	dirty  kafka.Offset // no earlier pass has compared the keys from here on
 	mapped kafka.Offset // latest knows every dirty record below this
 	// fullyReplicated is asked afresh for each batch, because it may fall.
 	fullyReplicated func() kafka.Offset
-	now, horizon    int64 // horizon is for the batches that have none yet
+	now, horizon    int64 // horizon is for the tombstones whose time starts now
 
 	waiting tombstones
 
@@ -45,7 +46,10 @@ func (f *filter) applyToRecords(b record.Batch) (record.Batch, error) {
 	// Only if the whole batch was mapped does this pass remove all that its
 	// tombstones delete. Until then their time does not start, nor end.
 	settled, horizon := b.LastOffset() < f.mapped, b.DeleteHorizon()
-	expired := settled && horizon != record.NoHorizon &&
+	// A dirty batch may carry another replica's horizon. Here, readers could see
+	// the deleted values until now, so its time starts again.
+	started := horizon != record.NoHorizon && b.LastOffset() < f.dirty
+	expired := settled && started &&
 		tombstones{b.LastOffset() + 1, horizon}.expired(f.now, f.fullyReplicated())
 
 	f.keep = f.keep[:0]
@@ -63,8 +67,8 @@ func (f *filter) applyToRecords(b record.Batch) (record.Batch, error) {
 		return nil, err
 	}
 	if keptTombstone && settled {
-		if horizon == record.NoHorizon {
-			horizon = f.horizon
+		if !started {
+			horizon = max(horizon, f.horizon)
 		}
 		f.waiting = tombstones{b.LastOffset() + 1, max(f.waiting.horizon, horizon)}
 	}

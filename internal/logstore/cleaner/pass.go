@@ -40,7 +40,7 @@ func (p *pass) run(ctx context.Context, log *logstore.Log, now time.Time) error 
 	p.utilization = latest.utilization()
 
 	f := filter{
-		latest: latest, mapped: p.cleaned, fullyReplicated: log.FullyReplicated,
+		latest: latest, dirty: cleaning.From, mapped: p.cleaned, fullyReplicated: log.FullyReplicated,
 		now: now.UnixMilli(), horizon: now.UnixMilli() + cleaning.Config.DeleteRetention.Milliseconds(),
 		rewriter: record.Rewriter{Topic: cleaning.Config},
 	}

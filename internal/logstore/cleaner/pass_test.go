@@ -96,10 +96,17 @@ func TestATombstoneStaysUntilEveryReplicaHasIt(t *testing.T) {
 	leader.clean()
 	leader.want("1:b=0 2:a")
 
-	// The tombstone arrives expired, and still takes the value with it.
+	// The tombstone arrives expired. Whoever has just read the value from this
+	// replica must still get the time to reach it.
 	lagging.follow(leader)
 	lagging.now = leader.now
 	lagging.seal()
+	lagging.clean()
+	lagging.want("1:b=0 2:a")
+	lagging.now = leader.now.Add(day - time.Millisecond)
+	lagging.clean()
+	lagging.want("1:b=0 2:a")
+	lagging.now = leader.now.Add(day)
 	lagging.clean()
 	lagging.want("1:b=0")
 }
