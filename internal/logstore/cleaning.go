@@ -11,7 +11,7 @@ import (
 )
 
 // ErrInterrupted ends a cleaning whose log was truncated, shortened, paused,
-// closed or given another policy. What it had swapped in stays, and is right.
+// closed or told to keep more. What it had swapped in stays, and is right.
 var ErrInterrupted = errors.New("the cleaning was interrupted")
 
 // Cleaning is one pass of compaction over a log. It does the reading, writing
@@ -76,6 +76,9 @@ func (c *Cleaning) check() error {
 
 func (c *Cleaning) checkLocked() error {
 	if l := c.log; !l.compactable() || l.interruptions != c.interruptions || l.bounds.LastStable.Offset < c.Limit {
+		return ErrInterrupted
+	}
+	if cfg := c.log.Config(); cfg.MinCompactionLag > c.Config.MinCompactionLag || cfg.DeleteRetention > c.Config.DeleteRetention {
 		return ErrInterrupted
 	}
 	return nil
