@@ -40,8 +40,10 @@ func (l *Log) ApplyRetention(now time.Time) error {
 
 // retainedFrom returns the end of the last segment that can go, or NoOffset.
 func (l *Log) retainedFrom(v view, now time.Time) (kafka.Offset, error) {
-	deletes := l.configured.Load() && l.Config().Delete
-	cfg, size, start := l.Config(), sizeOf(v.segments), kafka.NoOffset
+	// The settings are read once, and after the flag that vouches for them.
+	configured := l.configured.Load()
+	cfg := l.Config()
+	deletes, size, start := configured && cfg.Delete, sizeOf(v.segments), kafka.NoOffset
 	for i, s := range v.segments {
 		end, sealed := v.End.Offset, i+1 < len(v.segments)
 		if sealed {
