@@ -67,9 +67,13 @@ func (l *leaderLink) pace(partitions map[partitionID]*followed, now time.Time) {
 	}
 	// A long debt is looked at again soon, in case the rate was raised.
 	delay := min(throttle.Delay(now), time.Second)
-	limit := min(int32(max(throttle.Portion(math.MaxInt32)/len(throttled), 1)), l.settings.PartitionMaxBytes)
-	for _, state := range throttled {
-		if state.limit = max(limit, 1); delay > 0 {
+	portion := throttle.Portion(math.MaxInt32)
+	shares := min(portion/quota.MinPortion, len(throttled))
+	for i, state := range throttled { // In a new order each time, as they come from a map.
+		if state.limit = 1; i < shares {
+			state.limit = max(min(int32(portion/shares), l.settings.PartitionMaxBytes), 1)
+		}
+		if delay > 0 {
 			state.retryAt = now.Add(delay)
 		}
 	}
@@ -112,7 +116,7 @@ func (l *leaderLink) fetch(
 			if state := partitions[partitionID{topic: topic.TopicID, index: p.Partition}]; state != nil && !state.isSetAside() {
 				use(state, answerFrom(p))
 				if state.limit > 0 {
-					l.throttle.Charge(time.Now(), float64(state.stored))
+					l.throttle.Charge(time.Now(), float64(len(p.RecordBatches)))
 				}
 			}
 		}

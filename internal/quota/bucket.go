@@ -35,11 +35,14 @@ func (b *Bucket) Rate() float64 {
 	return b.rate
 }
 
+// MinPortion keeps reads from being mostly waste: each may end in a partial batch.
+const MinPortion = 128 << 10
+
 // Portion returns how many bytes to take at a time, at most limit, for the
 // flow to stay even.
 func (b *Bucket) Portion(limit int) int {
 	if rate := b.Rate(); rate > 0 {
-		return int(min(max(rate/4, 1), float64(limit)))
+		return int(min(max(rate/4, MinPortion), float64(limit)))
 	}
 	return limit
 }
