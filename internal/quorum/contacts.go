@@ -12,10 +12,11 @@ import (
 // would not do: a new learner has none, and nodes that have moved must reach
 // each other before they can commit their new endpoints.
 type contact struct {
-	instance    uint64
-	claimed     *Member // its own word, which overrides the roster
-	lastMessage time.Time
-	link        *link // nil until we have something to send
+	instance     uint64
+	claimed      *Member // its own word, which overrides the roster
+	lastMessage  time.Time
+	lastCaughtUp time.Time // kept while we lead
+	link         *link     // nil until we have something to send
 }
 
 func (c *contact) redial() {

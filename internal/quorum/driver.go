@@ -29,6 +29,7 @@ type driver struct {
 
 	roster roster
 	config *pb.ConfState
+	listed []int32 // controllers in our own settings, known once we have led
 
 	committed uint64 // the last index given to the applier
 	applied   uint64 // the last index that it has finished

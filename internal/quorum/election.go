@@ -49,6 +49,7 @@ func (d *driver) campaignEarly() {
 
 func (d *driver) tick() {
 	d.raft.Tick()
+	d.noteCaughtUp()
 	// A voter forgets a silent leader by campaigning. A learner has to be told.
 	self, _ := d.roster.member(d.self.RaftID)
 	leader := d.contacts[d.raft.BasicStatus().Lead]

@@ -77,10 +77,18 @@ func (d *driver) changeMembership() {
 	if !d.established() || d.leadership.changing || d.handingOver() {
 		return
 	}
-	if c, ok := d.nextChange(); ok && d.raft.ProposeConfChange(c.forRaft()) == nil {
-		d.leadership.changing = true
-		d.leadership.unsaved++
+	if c, ok := d.nextChange(); ok {
+		d.proposeChange(c)
 	}
+}
+
+func (d *driver) proposeChange(c change) bool {
+	if d.raft.ProposeConfChange(c.forRaft()) != nil {
+		return false
+	}
+	d.leadership.changing = true
+	d.leadership.unsaved++
+	return true
 }
 
 func (d *driver) nextChange() (change, bool) {
@@ -94,10 +102,14 @@ func (d *driver) nextChange() (change, bool) {
 	case len(l.applicants) > 0:
 		return d.roster.admit(l.applicants[0]), true
 	}
-	return d.roster.promote(func(m Member) bool {
+	ready := func(m Member) bool {
 		// A learner that claims our own node id has been outlived by us.
 		return m.NodeID != d.self.NodeID && d.follows(m.RaftID, d.log.rosterIndex)
-	})
+	}
+	if c, ok := d.roster.promote(ready); ok {
+		return c, true
+	}
+	return d.roster.grow(d.listed, ready)
 }
 
 func (d *driver) applyMembership(entry *pb.Entry) error {
@@ -114,6 +126,9 @@ func (d *driver) applyMembership(entry *pb.Entry) error {
 	}
 	if d.leadership != nil {
 		d.leadership.changing = false
+	}
+	if d.leadership != nil && !slices.Equal(roster.Listed, d.roster.Listed) {
+		d.logger.Info("quorum voters changed", zap.Int32s("voters", roster.Listed))
 	}
 	d.logger.Debug("quorum membership changed", zap.Any("members", roster.Members))
 	d.setRoster(entry.GetIndex(), roster, d.raft.ApplyConfChange(&c))

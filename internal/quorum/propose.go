@@ -47,6 +47,10 @@ func (q *Quorum) Propose(ctx context.Context, term uint64, data []byte) (index u
 	case <-q.ctx.Done():
 		return 0, ErrNotLeader
 	}
+	return q.await(ctx, p)
+}
+
+func (q *Quorum) await(ctx context.Context, p *proposal) (index uint64, err error) {
 	select {
 	case <-p.done:
 		return p.index, p.err
@@ -73,6 +77,11 @@ func (d *driver) propose(p *proposal) {
 		return
 	}
 	d.leadership.unsaved++
+	d.track(p)
+}
+
+// track has p wait for the entry that was proposed last.
+func (d *driver) track(p *proposal) {
 	d.leadership.proposals[d.log.lastIndex()+d.leadership.unsaved] = p
 }
 

@@ -9,7 +9,8 @@
 //
 // One goroutine, the driver, owns Raft's state and waits for nothing but the
 // disk. Around it run the applier, which calls the state machine; the seeker,
-// which founds or joins the cluster; and one link for each peer.
+// which founds or joins the cluster; a reader of the list of controllers; and
+// one link for each peer.
 package quorum
 
 import (
@@ -64,6 +65,7 @@ type Settings struct {
 	NodeID             int32
 	IsController       bool
 	Endpoint           peer.Endpoint // where other nodes reach this one
+	Directory          kafka.UUID    // the id of the directory that holds the store
 	ControllerListener string        // the listener at the seeds' addresses
 	Seeds              []Seed
 
@@ -108,7 +110,7 @@ func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger 
 		settings: s,
 		self: sender{
 			NodeID: s.NodeID, RaftID: stored.Head.RaftID, Instance: randomID(),
-			Endpoint: s.Endpoint, IsController: s.IsController,
+			Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController,
 		},
 		dial:       dial,
 		logger:     logger,
@@ -132,6 +134,7 @@ func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger 
 	q.spawn(d.run)
 	q.spawn(d.applier.run)
 	q.spawn(q.seek)
+	q.spawn(q.followList)
 	return q, nil
 }
 

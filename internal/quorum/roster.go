@@ -18,6 +18,7 @@ type roster struct {
 	Listed  []int32 // the nodes that are meant to vote
 	Formed  bool    // they all have, at some time
 	Members []Member
+	Retired []Member // voters removed on purpose, whose nodes no list promotes again
 }
 
 // change is one step of membership: Raft's part, and the roster that results.
@@ -55,6 +56,18 @@ func (r roster) find(match func(Member) bool) (Member, bool) {
 	return Member{}, false
 }
 
+func (r roster) voter(node int32) (Member, bool) {
+	return r.find(func(m Member) bool { return m.NodeID == node && m.Voter })
+}
+
+func (r roster) learner(node int32) (Member, bool) {
+	return r.find(func(m Member) bool { return m.NodeID == node && !m.Voter })
+}
+
+func (r roster) isRetired(node int32) bool {
+	return slices.ContainsFunc(r.Retired, func(m Member) bool { return m.NodeID == node })
+}
+
 // has reports whether m is a member just as described, voting or not.
 func (r roster) has(m Member) bool {
 	known, ok := r.member(m.RaftID)
@@ -86,7 +99,7 @@ func (r roster) admit(applicant Member) change {
 		c.step(pb.ConfChangeUpdateNode, applicant)
 	} else {
 		c.step(pb.ConfChangeAddLearnerNode, applicant)
-		if old, ok := r.find(func(m Member) bool { return m.NodeID == applicant.NodeID && !m.Voter }); ok {
+		if old, ok := r.learner(applicant.NodeID); ok {
 			c.step(pb.ConfChangeRemoveNode, old)
 			c.roster = c.roster.without(old.RaftID)
 		}
@@ -101,7 +114,7 @@ func (r roster) admit(applicant Member) change {
 func (r roster) promote(ready func(Member) bool) (c change, ok bool) {
 	c.roster = r
 	for _, node := range r.Listed {
-		old, votes := r.find(func(m Member) bool { return m.NodeID == node && m.Voter })
+		old, votes := r.voter(node)
 		learner, found := r.find(func(m Member) bool { return m.NodeID == node && !m.Voter && m.IsController && ready(m) })
 		if !found {
 			if !votes && !r.Formed {

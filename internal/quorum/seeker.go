@@ -24,6 +24,11 @@ type fatalError struct{ error }
 // seek founds or joins the cluster, and asks around again whenever this node
 // has been out of touch for longer than an election should take.
 func (q *Quorum) seek(ctx context.Context) error {
+	// The driver takes calls once it has replayed the stored roster, which may
+	// be the only way left to the quorum.
+	if _, err := call(ctx, q, func(*driver) bool { return true }); err != nil {
+		return err
+	}
 	for {
 		if err := q.seekUntilSettled(ctx); err != nil {
 			return err
@@ -121,7 +126,7 @@ func (q *Quorum) join(ctx context.Context, leader peer.Endpoint, clusterID strin
 	return nil
 }
 
-// survey asks all the listed nodes and known voters at once. It stops waiting
+// survey asks all the listed nodes and known controllers at once. It stops waiting
 // for the others once a leader has answered.
 func (q *Quorum) survey(ctx context.Context, status Status) survey {
 	s := survey{self: q.introduce(), wanted: cmp.Or(status.ClusterID, q.settings.ClusterID), findings: q.addresses(status)}
@@ -153,7 +158,7 @@ func (q *Quorum) addresses(status Status) (findings []finding) {
 	}
 	for _, m := range status.Members {
 		asked := slices.ContainsFunc(findings, func(f finding) bool { return f.seed.Address == m.Endpoint.Address })
-		if m.Voter && m.RaftID != q.self.RaftID && !asked {
+		if m.IsController && m.RaftID != q.self.RaftID && !asked {
 			findings = append(findings, finding{seed: Seed{NodeID: m.NodeID, Address: m.Endpoint.Address}})
 		}
 	}

@@ -19,6 +19,7 @@ type Status struct {
 
 	Active   bool // we lead, and have applied everything before our term
 	Voting   bool // we vote, and the change that gave us the vote is complete
+	Retired  bool // our node was removed from the voters on purpose
 	CaughtUp bool // we have applied all that the leader had committed when we met it
 	Formed   bool // all listed nodes have voted at some time: clients may be served
 
@@ -32,6 +33,7 @@ type Member struct {
 	NodeID       int32
 	RaftID       uint64
 	Endpoint     peer.Endpoint
+	Directory    kafka.UUID // of its metadata directory, by which Kafka's tools name it
 	IsController bool
 	Voter        bool
 }
@@ -58,6 +60,7 @@ func (d *driver) publish() {
 		Term:      state.GetTerm(),
 		Leader:    kafka.NoNode,
 		Voting:    self.Voter && !d.beingPromoted(),
+		Retired:   d.roster.isRetired(d.self.NodeID),
 		Formed:    d.roster.Formed,
 		Members:   d.roster.Members,
 	}

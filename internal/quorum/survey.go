@@ -12,7 +12,7 @@ import (
 // finding is what came of asking one address who is there.
 type finding struct {
 	seed   Seed
-	listed bool // in the settings, rather than remembered as a voter
+	listed bool // in the settings, rather than remembered from the roster
 	answer answer
 	err    error
 }

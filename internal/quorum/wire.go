@@ -12,6 +12,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"highwater/internal/kafka"
 	"highwater/internal/peer"
 )
 
@@ -29,11 +30,12 @@ type sender struct {
 	RaftID       uint64 // one for each store
 	Instance     uint64 // one for each start
 	Endpoint     peer.Endpoint
+	Directory    kafka.UUID
 	IsController bool
 }
 
 func (s sender) member() Member {
-	return Member{NodeID: s.NodeID, RaftID: s.RaftID, Endpoint: s.Endpoint, IsController: s.IsController}
+	return Member{NodeID: s.NodeID, RaftID: s.RaftID, Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController}
 }
 
 func (s sender) is(m Member) bool {
@@ -76,13 +78,14 @@ func split(from sender, committed uint64, message *pb.Message) ([]part, error) {
 }
 
 func (p part) encode() []byte {
-	b := make([]byte, 0, 160+len(p.data))
+	b := make([]byte, 0, 176+len(p.data))
 	b = kbin.AppendString(b, p.from.ClusterID)
 	b = kbin.AppendInt32(b, p.from.NodeID)
 	b = kbin.AppendInt64(b, int64(p.from.RaftID))
 	b = kbin.AppendInt64(b, int64(p.from.Instance))
 	b = kbin.AppendString(b, p.from.Endpoint.Listener)
 	b = kbin.AppendString(b, p.from.Endpoint.Address)
+	b = kbin.AppendUuid(b, p.from.Directory)
 	b = kbin.AppendBool(b, p.from.IsController)
 	b = kbin.AppendInt64(b, int64(p.to))
 	b = kbin.AppendInt64(b, int64(p.committed))
@@ -97,7 +100,7 @@ func decodePart(body []byte) (part, error) {
 	p := part{
 		from: sender{
 			ClusterID: r.String(), NodeID: r.Int32(), RaftID: uint64(r.Int64()), Instance: uint64(r.Int64()),
-			Endpoint: peer.Endpoint{Listener: r.String(), Address: r.String()}, IsController: r.Bool(),
+			Endpoint: peer.Endpoint{Listener: r.String(), Address: r.String()}, Directory: r.Uuid(), IsController: r.Bool(),
 		},
 		to: uint64(r.Int64()), committed: uint64(r.Int64()),
 		size: r.Uint32(), checksum: r.Uint32(), offset: r.Uint32(), data: r.Bytes(),
