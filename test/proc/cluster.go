@@ -13,6 +13,8 @@ import (
 // then combined nodes, then brokers.
 type Layout struct {
 	Controllers, Combined, Brokers int
+	// ExtraDisks is how many log directories each node has after its first.
+	ExtraDisks int
 	// Settings are overrides for every node.
 	Settings map[string]string
 }
@@ -48,6 +50,9 @@ func New(binary, dir string, layout Layout) (*Cluster, error) {
 	}
 	for _, n := range c.Nodes {
 		n.Settings["controller.quorum.voters"] = strings.Join(voters, ",")
+		for disk := range layout.ExtraDisks {
+			n.Settings["log.dirs"] += "," + n.LogDir() + strconv.Itoa(disk+2)
+		}
 		maps.Copy(n.Settings, layout.Settings)
 	}
 	return c, nil

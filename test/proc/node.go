@@ -64,8 +64,11 @@ func isBrokerSetting(variable string) bool {
 	return strings.HasPrefix(variable, "KAFKA_") || strings.HasPrefix(variable, "CLUSTER_ID=")
 }
 
-// LogDir returns the node's one log directory.
+// LogDir returns the node's first log directory, which holds its metadata too.
 func (n *Node) LogDir() string { return filepath.Join(n.Dir, "data") }
+
+// LogDirs returns all of the node's log directories.
+func (n *Node) LogDirs() []string { return strings.Split(n.Settings["log.dirs"], ",") }
 
 // AwaitReady waits until /readyz answers 200.
 func (n *Node) AwaitReady() error { return n.AwaitOK("/readyz") }

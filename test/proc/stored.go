@@ -12,10 +12,23 @@ import (
 // Codecs names the compression codecs, in the order of their numbers in a batch.
 var Codecs = []string{"none", "gzip", "snappy", "lz4", "zstd"}
 
+// DirsHolding returns the log directories with a replica of the partition. One
+// that is still being moved there does not count.
+func (n *Node) DirsHolding(topic string, partition int32) []string {
+	return slices.DeleteFunc(n.LogDirs(), func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, fmt.Sprintf("%s-%d", topic, partition)))
+		return err != nil
+	})
+}
+
 // PartitionFiles returns a replica's files that end in suffix, oldest first.
 // Finding none is an error.
 func (n *Node) PartitionFiles(topic string, partition int32, suffix string) ([]string, error) {
-	pattern := filepath.Join(n.LogDir(), fmt.Sprintf("%s-%d", topic, partition), "*"+suffix)
+	dirs := n.DirsHolding(topic, partition)
+	if len(dirs) != 1 {
+		return nil, fmt.Errorf("node %d holds %s-%d in %v, want one directory", n.ID, topic, partition, dirs)
+	}
+	pattern := filepath.Join(dirs[0], fmt.Sprintf("%s-%d", topic, partition), "*"+suffix)
 	files, err := filepath.Glob(pattern)
 	if err == nil && len(files) == 0 {
 		err = fmt.Errorf("no file matches %s", pattern)

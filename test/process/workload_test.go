@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,16 +20,27 @@ const (
 	maxUnacknowledged = 500
 )
 
+// ledger is the topic that a story's workload writes.
+const ledger = "ledger"
+
+var (
+	allThree  = []int32{1, 2, 3}
+	twoInSync = map[string]string{"min.insync.replicas": "2"}
+)
+
 // workload is an idempotent producer that writes numbered records to every
-// partition without pause, and remembers what was acknowledged.
+// partition without pause, and remembers what was acknowledged. A consumer
+// beside it must get each record once, in order.
 type workload struct {
 	topic    string
 	producer *kgo.Client
-	stop     func()
+	consumer *kgo.Client
+	stop     func() // stops the writing
 
 	mu      sync.Mutex
 	sent    []int     // by partition
 	offsets [][]int64 // by partition, then by record number
+	read    []int     // by partition
 	failure error     // the first
 }
 
@@ -37,11 +49,15 @@ func startWorkload(t *testing.T, c *proc.Cluster, topic string, partitions int) 
 		topic: topic,
 		producer: connect(t, c, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.ProducerLinger(0),
 			kgo.UnknownTopicRetries(-1), kgo.StopProducerOnDataLossDetected()),
-		sent:    make([]int, partitions),
-		offsets: make([][]int64, partitions),
+		consumer: connect(t, c, kgo.ConsumeTopics(topic), kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart())),
+		read:     make([]int, partitions),
+		sent:     make([]int, partitions),
+		offsets:  make([][]int64, partitions),
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
+	var running, reading sync.WaitGroup
+	reading.Go(func() { w.consume(t.Context()) })
+	t.Cleanup(reading.Wait)
 	running.Go(func() { w.run(ctx) })
 	w.stop = func() { cancel(); running.Wait() }
 	t.Cleanup(w.stop)
@@ -85,26 +101,52 @@ func (w *workload) acknowledge(record *kgo.Record, err error) {
 	defer w.mu.Unlock()
 	if err == nil {
 		w.offsets[record.Partition] = append(w.offsets[record.Partition], record.Offset)
-	} else if w.failure == nil {
-		w.failure = fmt.Errorf("producing %s: %w", record.Value, err)
+	} else {
+		w.failure = cmp.Or(w.failure, fmt.Errorf("producing %s: %w", record.Value, err))
 	}
 }
 
-// awaitProgress waits until every partition acknowledges a record that is sent
-// after this call.
+func (w *workload) consume(ctx context.Context) {
+	for ctx.Err() == nil {
+		fetches := w.consumer.PollFetches(ctx)
+		w.mu.Lock()
+		if err := fetches.Err(); err != nil {
+			w.failure = cmp.Or(w.failure, fmt.Errorf("consuming: %w", err))
+		}
+		for record := range fetches.RecordsAll() {
+			if want := valueOf(int(record.Partition), w.read[record.Partition]); string(record.Value) != want {
+				w.failure = cmp.Or(w.failure, fmt.Errorf("the consumer got %q, want %q", record.Value, want))
+			}
+			w.read[record.Partition]++
+		}
+		w.mu.Unlock()
+	}
+}
+
+// awaitProgress waits until, in every partition, a record that is sent after
+// this call is acknowledged and consumed.
 func (w *workload) awaitProgress(t *testing.T) {
 	t.Helper()
 	w.mu.Lock()
 	sentBefore := slices.Clone(w.sent)
 	w.mu.Unlock()
+	w.await(t, func(partition int) int { return sentBefore[partition] + 1 })
+}
+
+// await waits until each partition has had a count of records acknowledged and consumed.
+func (w *workload) await(t *testing.T, count func(partition int) int) {
+	t.Helper()
 	var failure error
 	must(t, proc.Await(func() error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		failure = w.failure
+		if failure = w.failure; failure != nil {
+			return nil
+		}
 		for partition, offsets := range w.offsets {
-			if failure == nil && len(offsets) <= sentBefore[partition] {
-				return fmt.Errorf("partition %d takes no writes", partition)
+			if want := count(partition); min(len(offsets), w.read[partition]) < want {
+				return fmt.Errorf("partition %d: of %d records, %d are acknowledged and %d consumed",
+					partition, want, len(offsets), w.read[partition])
 			}
 		}
 		return nil
@@ -118,9 +160,9 @@ func (w *workload) finishAndVerify(t *testing.T, c *proc.Cluster) {
 	t.Helper()
 	w.stop()
 	must(t, w.producer.Flush(patiently(t)))
+	w.await(t, func(partition int) int { return w.sent[partition] })
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	must(t, w.failure)
 
 	for partition, offsets := range w.offsets {
 		records := readAll(t, c, w.topic, int32(partition))
