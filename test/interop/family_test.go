@@ -103,6 +103,7 @@ type read struct {
 	Offset    int64  `json:"offset"`
 	Time      int64  `json:"time"` // Unix milliseconds
 	Count     int    `json:"count"`
+	Rack      string `json:"rack"` // heeded by the Java client and librdkafka
 }
 
 type record struct {

@@ -27,15 +27,18 @@ func connectJava(t *testing.T, bootstrap []string) client {
 
 // toolClasses are what Kafka's scripts start, by the scripts' names.
 var toolClasses = map[string]string{
-	"configs":          "org.apache.kafka.tools.ConfigCommand",
-	"console-consumer": "org.apache.kafka.tools.consumer.ConsoleConsumer",
-	"console-producer": "org.apache.kafka.tools.ConsoleProducer",
-	"consumer-groups":  "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
-	"delete-records":   "org.apache.kafka.tools.DeleteRecordsCommand",
-	"dump-log":         "org.apache.kafka.tools.DumpLogSegments",
-	"get-offsets":      "org.apache.kafka.tools.GetOffsetShell",
-	"log-dirs":         "org.apache.kafka.tools.LogDirsCommand",
-	"topics":           "org.apache.kafka.tools.TopicCommand",
+	"configs":             "org.apache.kafka.tools.ConfigCommand",
+	"console-consumer":    "org.apache.kafka.tools.consumer.ConsoleConsumer",
+	"console-producer":    "org.apache.kafka.tools.ConsoleProducer",
+	"consumer-groups":     "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+	"delete-records":      "org.apache.kafka.tools.DeleteRecordsCommand",
+	"dump-log":            "org.apache.kafka.tools.DumpLogSegments",
+	"get-offsets":         "org.apache.kafka.tools.GetOffsetShell",
+	"leader-election":     "org.apache.kafka.tools.LeaderElectionCommand",
+	"metadata-quorum":     "org.apache.kafka.tools.MetadataQuorumCommand",
+	"reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
+	"log-dirs":            "org.apache.kafka.tools.LogDirsCommand",
+	"topics":              "org.apache.kafka.tools.TopicCommand",
 }
 
 // runKafkaTool returns all that a tool prints, and how it ended.

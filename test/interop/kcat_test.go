@@ -53,7 +53,7 @@ func (k kcat) consume(ctx context.Context, r read) ([]record, error) {
 		from = fmt.Sprint("s@", r.Time)
 	}
 	output, err := k.run(ctx, "", "-C", "-J", "-t", r.Topic, "-p", r.Partition, "-o", from, "-c", r.Count,
-		"-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10") // exiting waits for the last fetch
+		"-X", "client.rack="+r.Rack, "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10") // exiting waits for the last fetch
 	if err != nil {
 		return nil, err
 	}

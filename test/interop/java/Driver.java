@@ -89,6 +89,7 @@ public final class Driver {
     private List<Consumed> consume(JsonNode args) {
         var settings = settings();
         settings.put("auto.offset.reset", "none");
+        settings.put("client.rack", args.get("rack").asText());
         settings.put("fetch.max.wait.ms", 10); // closing waits for the last fetch
         var partition = new TopicPartition(args.get("topic").asText(), args.get("partition").asInt());
         int count = args.get("count").asInt();

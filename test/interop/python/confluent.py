@@ -58,6 +58,7 @@ class Confluent(Driver):
             "enable.auto.commit": False,
             "auto.offset.reset": "error",
             "check.crcs": True,
+            "client.rack": read["rack"],
             "fetch.wait.max.ms": 10,  # closing waits for the last fetch
         }
         with Consumer(self._settings | settings) as consumer:
