@@ -48,7 +48,8 @@ func (c *Config) resolveSeeds() error {
 	case !c.IsController() && isVoter:
 		return invalid(keyVoters, "lists this node (%s=%d), but %s lacks controller", keyNodeID, c.nodeID, keyRoles)
 	case c.IsController() && key == keyVoters && !isVoter:
-		return invalid(keyVoters, "does not list this node (%s=%d), but %s has controller", keyNodeID, c.nodeID, keyRoles)
+		return invalid(keyVoters, "does not list this node (%s=%d), but %s has controller; to join without a vote, use %s",
+			keyNodeID, c.nodeID, keyRoles, keyBootstrap)
 	}
 	return nil
 }

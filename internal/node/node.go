@@ -93,7 +93,8 @@ func (n *Node) openStorage() (err error) {
 	}
 	store, err := n.env.OpenRaft(n.dirs.RaftDir())
 	if err == nil {
-		n.quorum, err = quorum.Start(quorumSettings(n.cfg, n.dirs.ClusterID()), store, n.images, n.env.Dial, n.env.Logger)
+		settings := quorumSettings(n.cfg, n.dirs.ClusterID(), n.dirs.MetadataDirID())
+		n.quorum, err = quorum.Start(settings, store, n.images, n.env.Dial, n.env.Logger)
 	}
 	if err != nil {
 		_ = n.dirs.Close(kafka.NoBrokerEpoch) // Nothing was loaded, so this only unlocks.
@@ -214,7 +215,7 @@ func (n *Node) Ready() error {
 		return errors.New("the node is recovering its logs or joining its cluster")
 	case status.Leader == kafka.NoNode:
 		return errors.New("the node knows of no active controller")
-	case n.controller != nil && (!status.Voting || !status.CaughtUp):
+	case n.controller != nil && !status.Retired && (!status.Voting || !status.CaughtUp):
 		return errors.New("the controller does not vote yet")
 	case n.broker != nil:
 		return n.broker.lifecycle.Ready()

@@ -6,6 +6,7 @@ import (
 	"highwater/config"
 	"highwater/internal/controller"
 	"highwater/internal/fetcher"
+	"highwater/internal/kafka"
 	"highwater/internal/lifecycle"
 	"highwater/internal/logstore/cleaner"
 	"highwater/internal/logstore/dirs"
@@ -52,11 +53,12 @@ func cleanerSettings(cfg *config.Config) cleaner.Settings {
 	}
 }
 
-func quorumSettings(cfg *config.Config, storedClusterID string) quorum.Settings {
+func quorumSettings(cfg *config.Config, storedClusterID string, directory kafka.UUID) quorum.Settings {
 	s := quorum.Settings{
 		NodeID:             cfg.NodeID(),
 		IsController:       cfg.IsController(),
 		Endpoint:           nodeEndpoint(cfg),
+		Directory:          directory,
 		ControllerListener: cfg.ControllerListener(),
 		ClusterID:          cmp.Or(storedClusterID, cfg.ClusterID()),
 		WasMember:          storedClusterID != "",

@@ -32,6 +32,11 @@ func (r *Router) table() []row {
 		{key: kmsg.IncrementalAlterConfigs, max: 1, on: clients | admins, handler: blocking(r.incrementalAlterConfigs)},
 		{key: kmsg.ListConfigResources, max: 1, on: clients, handler: blocking(r.listConfigResources)},
 
+		{key: kmsg.DescribeQuorum, max: 2, on: clients | admins, handler: blocking(r.describeQuorum)},
+		{key: kmsg.AddRaftVoter, max: 1, on: clients | admins, handler: blocking(r.addRaftVoter)},
+		{key: kmsg.RemoveRaftVoter, on: clients | admins, handler: blocking(r.removeRaftVoter)},
+		{key: kmsg.UnregisterController, on: clients | admins, handler: blocking(r.unregisterController)},
+
 		{key: kmsg.FindCoordinator, max: 6, on: clients, handler: blocking(r.findCoordinator)},
 		{key: kmsg.JoinGroup, max: 9, on: clients, handler: grouped(r.Groups.JoinGroup)},
 		{key: kmsg.SyncGroup, max: 5, on: clients, handler: grouped(r.Groups.SyncGroup)},
