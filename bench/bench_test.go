@@ -65,7 +65,7 @@ func TestARowIsJudgedByItsRatioIfItHasOne(t *testing.T) {
 	} {
 		var out strings.Builder
 		table := newTable(&out)
-		table.add(row{target: 1.5}, measured)
+		table.add(row{target: atMost(1.5)}, measured)
 		table.flush()
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%+v is not %q:%s", measured, want, out.String())

@@ -25,9 +25,9 @@ type row struct {
 	name   string // on the command line
 	figure string
 	unit   string
-	// target is the greatest value that passes: a ratio to the bare loop if the
+	// target holds the values that pass: as a ratio to the bare loop if the
 	// row has one, and else in the row's unit.
-	target  float64
+	target  target
 	measure func(context.Context, lab) (result, error)
 }
 
@@ -37,16 +37,16 @@ type result struct {
 }
 
 var rows = []row{
-	{"produce", "server CPU per GiB produced (16 KiB batches of 16 records, five in flight)", "s", 1.5, besideBareLoop(produceCost)},
-	{"fetch", "server CPU per GiB fetched (1 MiB fetches)", "s", 1.5, besideBareLoop(fetchCost)},
-	{"start", "exec on an empty directory to the first acknowledged write", "ms", 100, alone(timeToFirstWrite)},
-	{"memory", "resident memory, idle", "MiB", 30, alone(idleMemory)},
-	{"compact", "time to compact 10 million keys over that for 1 million (medians of three)", "×", 12, compactionScaling},
-	{"passes", "peak resident memory, compacting 10 million keys with the default buffer (one run)", "MiB", defaultBuffer/mib + 64, compactionMemory},
-	{"classic", "500 classic members settle on 5,000 partitions (one run)", "s", 30, onLargeGroup(settleClassic)},
-	{"consumer", "500 KIP-848 members settle on 5,000 partitions (one run)", "s", 30, onLargeGroup(settleConsumers)},
-	{"newcomer", "partitions that one more KIP-848 member moves (one run)", "partitions", 10, onLargeGroup(movedForNewcomer)},
-	{"load", "time to load 1 million offsets after a failover over that for 100,000", "×", 12, loadGrowth},
+	{"produce", "server CPU per GiB produced (16 KiB batches of 16 records, five in flight)", "s", atMost(1.5), besideBareLoop(produceCost)},
+	{"fetch", "server CPU per GiB fetched (1 MiB fetches)", "s", atMost(1.5), besideBareLoop(fetchCost)},
+	{"start", "exec on an empty directory to the first acknowledged write", "ms", atMost(100), alone(timeToFirstWrite)},
+	{"memory", "resident memory, idle", "MiB", atMost(30), alone(idleMemory)},
+	{"compact", "time to compact 10 million keys over that for 1 million (medians of three)", "×", atMost(12), compactionScaling},
+	{"passes", "peak resident memory, compacting 10 million keys with the default buffer (one run)", "MiB", atMost(defaultBuffer/mib + 64), compactionMemory},
+	{"classic", "500 classic members settle on 5,000 partitions (one run)", "s", atMost(30), onLargeGroup(settleClassic)},
+	{"consumer", "500 KIP-848 members settle on 5,000 partitions (one run)", "s", atMost(30), onLargeGroup(settleConsumers)},
+	{"newcomer", "partitions that one more KIP-848 member moves (one run)", "partitions", atMost(10), onLargeGroup(movedForNewcomer)},
+	{"load", "time to load 1 million offsets after a failover over that for 100,000", "×", atMost(12), loadGrowth},
 }
 
 func main() {

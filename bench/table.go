@@ -23,10 +23,10 @@ func (t table) add(r row, measured result) {
 		bare, ratio, targetUnit = fmt.Sprintf("%.2f %s", measured.bare, r.unit), fmt.Sprintf("%.2f ×", judged), "×"
 	}
 	verdict := "NOT MET"
-	if judged <= r.target {
+	if r.target.admits(judged) {
 		verdict = "met"
 	}
-	t.printf("%s\t%s\t%.2f %s\t%s\t%s\t≤ %g %s\t%s\n", r.name, r.figure, measured.broker, r.unit, bare, ratio, r.target, targetUnit, verdict)
+	t.printf("%s\t%s\t%.2f %s\t%s\t%s\t%s %s\t%s\n", r.name, r.figure, measured.broker, r.unit, bare, ratio, r.target, targetUnit, verdict)
 }
 
 func (t table) printf(format string, args ...any) { _, _ = fmt.Fprintf(t.out, format, args...) }
