@@ -45,6 +45,7 @@ type builder struct {
 	Image
 	owned       map[kafka.UUID]*Topic // copied already, so free to change
 	ownsConfigs bool                  // likewise
+	ownsQuotas  bool                  // likewise
 	restored    bool
 }
 
@@ -66,6 +67,8 @@ func (b *builder) apply(r Record) error {
 		return b.addPartitions(r.AddPartitions)
 	case r.SetConfig != nil:
 		return b.setConfig(r.SetConfig)
+	case r.SetQuotas != nil:
+		return b.setQuotas(r.SetQuotas)
 	case r.ReserveProducerIDs != nil:
 		b.NextProducerID = max(b.NextProducerID, *r.ReserveProducerIDs)
 	case r.RestorePast != nil:

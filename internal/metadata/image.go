@@ -37,6 +37,7 @@ type Image struct {
 	deleted       []kafka.UUID                   // oldest first
 	configs       map[Resource]map[string]string // of all but topics, which hold their own
 	configVersion uint64
+	quotas        map[QuotaEntity]Quotas
 }
 
 // keyed is a tree's item. It is a value, so that a lookup allocates nothing.

@@ -39,6 +39,7 @@ type Record struct {
 	AddPartitions      *PartitionAddition `json:"addPartitions,omitempty"`
 	SetConfig          *ConfigChange      `json:"setConfig,omitempty"`
 	ReserveProducerIDs *int64             `json:"reserveProducerIDs,omitempty"` // all below this one
+	SetQuotas          *QuotaChange       `json:"setQuotas,omitempty"`
 	RestorePast        *Past              `json:"restorePast,omitempty"`
 }
 
@@ -117,6 +118,9 @@ func (im *Image) snapshot() Entry {
 	}
 	for _, r := range im.Configured() {
 		records = append(records, Record{SetConfig: &ConfigChange{Resource: r, Values: im.configs[r]}})
+	}
+	for _, e := range im.QuotaEntities() {
+		records = append(records, Record{SetQuotas: &QuotaChange{Entity: e, Values: im.quotas[e]}})
 	}
 	past := &Past{DeletedTopics: im.deleted, ConfigVersion: im.configVersion}
 	return Entry{Base: im.Revision, Records: append(records, Record{RestorePast: past})}

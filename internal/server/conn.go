@@ -38,7 +38,7 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
-	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr()}}
+	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr(), Mute: new(Mute)}}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.in.socket = socket
 	c.in.reset()
@@ -72,6 +72,9 @@ func (c *conn) serveNext() error {
 	}
 	if !c.replies.accepts(route.Class) {
 		c.watching(func() { c.replies.awaitTurn(route.Class) })
+	}
+	if err := c.awaitUnmuted(); err != nil {
+		return err
 	}
 	if err := c.readFrame(route, size); err != nil {
 		return err
@@ -194,7 +197,7 @@ func (c *conn) need(bytes int) error {
 			return errEnded
 		case midFrame:
 			return fmt.Errorf("nothing arrived for %s in the middle of a frame", patience)
-		case !c.call.fromNode && !c.replies.activeWithin(patience):
+		case !c.call.fromNode && !c.replies.activeWithin(patience) && !c.call.Mute.heldWithin(patience):
 			return errEnded
 		}
 	}

@@ -53,12 +53,18 @@ type Call struct {
 	ClientID      string
 	Body          []byte
 
+	// Mute is the connection's, and outlives the call. It is nil if there is none.
+	Mute *Mute
+
 	fromNode bool
 }
 
 // MarkNode notes that the caller is another node, whose connection from now on
 // neither waits for the budget nor is closed for being idle.
 func (c *Call) MarkNode() { c.fromNode = true }
+
+// FromNode reports whether the caller is known to be another node.
+func (c *Call) FromNode() bool { return c.fromNode }
 
 // Parse fills in the call from a frame, given without its size.
 func (c *Call) Parse(frame []byte, flexible bool) error {
