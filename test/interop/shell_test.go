@@ -1,6 +1,8 @@
 package interop
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +20,19 @@ type shell struct {
 	t       *testing.T
 	cluster *proc.Cluster
 	helper  franz // prepares what a test is not about
+}
+
+// newShell starts a cluster for a test whose changes would disturb others.
+func newShell(t *testing.T, layout proc.Layout) shell {
+	c := proc.StartCluster(t, layout)
+	return shell{t, c, franz{c.Bootstrap()}}
+}
+
+// file returns the path of a new file with that content.
+func (sh shell) file(content string) string {
+	path := filepath.Join(sh.t.TempDir(), "input")
+	must(sh.t, os.WriteFile(path, []byte(content), 0o644))
+	return path
 }
 
 func (sh shell) run(command string, more ...string) printout {

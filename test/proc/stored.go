@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -73,4 +74,19 @@ func (n *Node) StoredCodecs(topic string, partition int32) ([]string, error) {
 		log = log[lengthPrefixBytes+batch.Length:]
 	}
 	return codecs, nil
+}
+
+// DirectoryID returns the id in the meta.properties of the node's first log directory.
+func (n *Node) DirectoryID() (string, error) {
+	path := filepath.Join(n.LogDir(), "meta.properties")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	for line := range strings.Lines(string(text)) {
+		if id, found := strings.CutPrefix(line, "directory.id="); found {
+			return strings.TrimSpace(id), nil
+		}
+	}
+	return "", fmt.Errorf("%s has no directory.id", path)
 }
