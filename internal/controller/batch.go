@@ -10,6 +10,9 @@ import (
 // outcome for each, and so does commitBatch. Success means that every live
 // broker has acted on it, also if an earlier try had made the change already.
 func (c *Controller) commitBatch(ctx context.Context, n int, validateOnly bool, decide func(*draft) []error) []error {
+	if validateOnly {
+		ctx = WithMutations(ctx, nil)
+	}
 	outcomes := make([]error, n)
 	err := c.serve(ctx, func(ctx context.Context, t *tenure) error {
 		err := t.commit(ctx, func(d *draft) {

@@ -55,6 +55,9 @@ func (tp *topicPlanner) grow(asked kmsg.CreatePartitionsRequestTopic) error {
 		return kafka.Errorf(kerr.InvalidPartitions, "the topic has %d partitions, and %d is not more", len(t.Partitions), asked.Count)
 	}
 	assignment, err := tp.assignAdded(t, asked)
+	if err == nil {
+		err = tp.admit(t.Name, len(assignment))
+	}
 	if err != nil {
 		return err
 	}

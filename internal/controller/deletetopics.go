@@ -83,9 +83,13 @@ func (d *draft) deleteTopics(asked []deletion) []deletion {
 		positions[key] = len(results)
 		results = append(results, r)
 	}
-	for _, r := range results {
+	for i := range results {
+		r := &results[i]
 		if r.err == nil {
-			d.add(metadata.Record{DeleteTopic: &r.id})
+			r.err = d.admit(*r.name, len(d.image.TopicByID(r.id).Partitions))
+		}
+		if r.err == nil {
+			d.add(metadata.Record{DeleteTopic: new(r.id)})
 			d.log(zap.InfoLevel, "deleted a topic", zap.String("topic", *r.name), zap.Stringer("id", r.id))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
+	"highwater/internal/quota"
 )
 
 // draft is one decision in the making.
@@ -19,6 +20,8 @@ type draft struct {
 	image    *metadata.Image
 	now      time.Time
 	settings *Settings
+	// mutations admits the partitions that it creates or deletes.
+	mutations *quota.Mutations
 
 	records []metadata.Record
 	notes   []note

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.U
 		case 0:
 			continue // Answered already.
 		case 1:
-			result.topic, result.err = planner.plan(asked)
+			result.topic, result.err = planner.plan(asked, req.ValidateOnly)
 		default:
 			result.err = kafka.Errorf(kerr.InvalidRequest, "the request names this topic more than once")
 		}
@@ -80,7 +81,7 @@ func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.U
 // metricName is the same for names that Kafka's metrics cannot tell apart.
 func metricName(topic string) string { return strings.ReplaceAll(topic, ".", "_") }
 
-func (tp *topicPlanner) plan(asked kmsg.CreateTopicsRequestTopic) (*metadata.Topic, error) {
+func (tp *topicPlanner) plan(asked kmsg.CreateTopicsRequestTopic, validateOnly bool) (*metadata.Topic, error) {
 	if err := tp.checkName(asked.Topic); err != nil {
 		return nil, err
 	}
@@ -93,6 +94,9 @@ func (tp *topicPlanner) plan(asked kmsg.CreateTopicsRequestTopic) (*metadata.Top
 		assign = tp.readAssignment
 	}
 	assignment, err := assign(asked)
+	if err == nil && !validateOnly {
+		err = tp.admit(asked.Topic, len(assignment))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -211,17 +215,29 @@ func (tp *topicPlanner) readAssignment(asked kmsg.CreateTopicsRequestTopic) ([][
 	return assignment, nil
 }
 
-// faultIn says what is wrong with one partition's replicas, if anything.
-func (d *draft) faultIn(replicas []int32, factor int) string {
+// faultInReplicas says why no partition can have these replicas, if none can.
+func (d *draft) faultInReplicas(replicas []int32) string {
 	switch {
 	case len(replicas) == 0:
 		return "has no replicas"
-	case len(replicas) != factor:
-		return "does not have as many replicas as the others"
 	case hasDuplicates(replicas):
 		return "names a broker twice"
-	case slices.ContainsFunc(replicas, func(id int32) bool { return d.image.Broker(id) == nil }):
-		return "names a broker that is not registered"
+	}
+	for _, id := range replicas {
+		if d.image.Broker(id) == nil {
+			return fmt.Sprintf("names broker %d, which is not registered", id)
+		}
+	}
+	return ""
+}
+
+// faultIn says what is wrong with a new partition's replicas, if anything.
+func (d *draft) faultIn(replicas []int32, factor int) string {
+	switch fault := d.faultInReplicas(replicas); {
+	case fault != "":
+		return fault
+	case len(replicas) != factor:
+		return "does not have as many replicas as the others"
 	case !slices.ContainsFunc(replicas, func(id int32) bool { return !d.inactive(id) }):
 		return "has only fenced brokers"
 	}

@@ -98,3 +98,12 @@ func checkLimit(kind metadata.QuotaKind, limit float64) error {
 	}
 	return nil
 }
+
+// Outcome is the answer to one entry of a request.
+func Outcome(asked kmsg.AlterClientQuotasRequestEntry, err error) kmsg.AlterClientQuotasResponseEntry {
+	answer := kmsg.AlterClientQuotasResponseEntry{ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err)}
+	for _, p := range asked.Entity {
+		answer.Entity = append(answer.Entity, kmsg.AlterClientQuotasResponseEntryEntity{Type: p.Type, Name: p.Name})
+	}
+	return answer
+}

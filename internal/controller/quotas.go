@@ -1,0 +1,86 @@
+package controller
+
+import (
+	"context"
+	"maps"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/quota"
+)
+
+// maxQuotaEntities bounds the entities that have quotas.
+const maxQuotaEntities = 20_000
+
+// AlterClientQuotas edits the quotas of each entity whose edits are all valid,
+// in one entry. When it reports success, every live broker enforces them.
+func (c *Controller) AlterClientQuotas(ctx context.Context, req *kmsg.AlterClientQuotasRequest) *kmsg.AlterClientQuotasResponse {
+	ctx, cancel := context.WithTimeout(ctx, defaultRequestTimeout)
+	defer cancel()
+	outcomes := c.commitBatch(ctx, len(req.Entries), req.ValidateOnly, func(d *draft) []error { return d.alterQuotas(req.Entries) })
+	resp := kmsg.NewPtrAlterClientQuotasResponse()
+	resp.Version = req.Version
+	for i, err := range outcomes {
+		resp.Entries = append(resp.Entries, quota.Outcome(req.Entries[i], err))
+	}
+	return resp
+}
+
+func (d *draft) alterQuotas(entries []kmsg.AlterClientQuotasRequestEntry) []error {
+	outcomes := make([]error, len(entries))
+	entities := make([]metadata.QuotaEntity, len(entries))
+	mentions := make(map[metadata.QuotaEntity]int)
+	for i, entry := range entries {
+		if entities[i], outcomes[i] = quota.ParseEntity(entry.Entity); outcomes[i] == nil {
+			mentions[entities[i]]++
+		}
+	}
+	count := d.image.QuotaCount()
+	for i, entity := range entities {
+		if outcomes[i] != nil {
+			continue
+		}
+		old := d.image.Quotas(entity)
+		switch values, err := quota.Alter(old, entries[i].Ops); {
+		case mentions[entity] > 1:
+			outcomes[i] = kafka.Errorf(kerr.InvalidRequest, "the request names this entity more than once")
+		case err != nil || maps.Equal(old, values):
+			outcomes[i] = err
+		case old == nil && count >= maxQuotaEntities:
+			outcomes[i] = kafka.Errorf(kerr.PolicyViolation, "at most %d entities may have quotas", maxQuotaEntities)
+		default:
+			if old == nil {
+				count++
+			}
+			d.add(metadata.Record{SetQuotas: &metadata.QuotaChange{Entity: entity, Values: values}})
+			d.log(zap.InfoLevel, "changed quotas", zap.Reflect("entity", entity), zap.Reflect("now_set", values))
+		}
+	}
+	return outcomes
+}
+
+type mutationsKey struct{}
+
+// WithMutations returns a context under which the partitions that a request
+// creates or deletes must be admitted by m.
+func WithMutations(ctx context.Context, m *quota.Mutations) context.Context {
+	return context.WithValue(ctx, mutationsKey{}, m)
+}
+
+func mutationsOf(ctx context.Context) *quota.Mutations {
+	m, _ := ctx.Value(mutationsKey{}).(*quota.Mutations)
+	return m
+}
+
+// admit charges for a topic's partitions. Internal topics are free: they are
+// made for everyone, in the name of whichever client came first.
+func (d *draft) admit(topic string, partitions int) error {
+	if kafka.IsInternalTopic(topic) {
+		return nil
+	}
+	return d.mutations.Admit(d.now, partitions)
+}
