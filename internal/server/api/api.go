@@ -21,6 +21,7 @@ import (
 	"highwater/internal/peer"
 	"highwater/internal/producerid"
 	"highwater/internal/quorum"
+	"highwater/internal/quota"
 	"highwater/internal/replicamanager"
 )
 
@@ -57,6 +58,7 @@ type Router struct {
 	Services
 	rows map[int16]*row
 
+	quotas      *quota.Clients
 	sessions    *fetchsession.Cache
 	forwarding  chan struct{} // a slot for each request on its way to the controller
 	creations   creations
@@ -72,6 +74,7 @@ func New(services Services) *Router {
 	r := &Router{
 		Services:   services,
 		rows:       make(map[int16]*row),
+		quotas:     quota.NewClients(),
 		sessions:   fetchsession.NewCache(services.FetchSessionSlots),
 		forwarding: make(chan struct{}, maxForwarded),
 		creations:  creations{byName: make(map[string]*creation), logged: make(map[string]string)},

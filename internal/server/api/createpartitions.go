@@ -11,7 +11,7 @@ import (
 
 func (r *Router) createPartitions(ctx context.Context, call *server.Call, req *kmsg.CreatePartitionsRequest) kmsg.Response {
 	if call.Listener.Controller {
-		return r.Controller.CreatePartitions(ctx, req)
+		return mutate(ctx, r, call, req, 3, r.Controller.CreatePartitions)
 	}
 	resp, err := forward(ctx, r, call, req, func(resp *kmsg.CreatePartitionsResponse) bool {
 		return allNotController(resp.Topics, func(t kmsg.CreatePartitionsResponseTopic) int16 { return t.ErrorCode })

@@ -11,7 +11,7 @@ import (
 
 func (r *Router) createTopics(ctx context.Context, call *server.Call, req *kmsg.CreateTopicsRequest) kmsg.Response {
 	if call.Listener.Controller {
-		return r.Controller.CreateTopics(ctx, req)
+		return mutate(ctx, r, call, req, 6, r.Controller.CreateTopics)
 	}
 	return r.forwardCreateTopics(ctx, call, req)
 }

@@ -11,7 +11,7 @@ import (
 
 func (r *Router) deleteTopics(ctx context.Context, call *server.Call, req *kmsg.DeleteTopicsRequest) kmsg.Response {
 	if call.Listener.Controller {
-		return r.Controller.DeleteTopics(ctx, req)
+		return mutate(ctx, r, call, req, 5, r.Controller.DeleteTopics)
 	}
 	resp, err := forward(ctx, r, call, req, func(resp *kmsg.DeleteTopicsResponse) bool {
 		return allNotController(resp.Topics, func(t kmsg.DeleteTopicsResponseTopic) int16 { return t.ErrorCode })

@@ -38,7 +38,7 @@ func (r *Router) serveEnclosed(ctx context.Context, l *server.Listener, req *kms
 	if call.Parse(req.RequestData, route.Flexible) != nil {
 		return nil, kerr.InvalidRequest
 	}
-	reply, err := route.Serve(ctx, &call)
+	reply, err := row.serve(ctx, &call) // The forwarding broker does the throttling.
 	if err != nil {
 		return nil, kerr.InvalidRequest
 	}

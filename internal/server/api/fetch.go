@@ -22,6 +22,7 @@ var fetchReplies = sync.Pool{New: func() any { return new(fetchReply) }}
 // fetchReply holds a Fetch request from decoding until its records are sent.
 type fetchReply struct {
 	router   *Router
+	follower bool
 	hints    leaderHints
 	round    fetchsession.Round
 	pending  replicamanager.Pending
@@ -41,10 +42,12 @@ func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, erro
 	follower := params.ReplicaID != kafka.NoNode
 	if follower {
 		call.MarkNode()
+	} else {
+		r.fitToQuota(call, &params)
 	}
 
 	f := fetchReplies.Get().(*fetchReply)
-	f.router, f.hints.listener = r, call.Listener.Name
+	f.router, f.follower, f.hints.listener = r, follower, call.Listener.Name
 	f.response.version, f.response.readCommitted = req.Version, params.ReadCommitted
 	var err error
 	if f.round, err = r.sessions.Begin(sessionRequest(&req, follower, f.round.Partitions)); err != nil {

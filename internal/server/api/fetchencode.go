@@ -14,12 +14,13 @@ import (
 
 // fetchResponse is kmsg.FetchResponse with its records left in their files.
 type fetchResponse struct {
-	version       int16
-	errorCode     int16
-	sessionID     int32
-	readCommitted bool
-	partitions    []fetchedPartition
-	brokers       []brokerAddress
+	version        int16
+	throttleMillis int32
+	errorCode      int16
+	sessionID      int32
+	readCommitted  bool
+	partitions     []fetchedPartition
+	brokers        []brokerAddress
 }
 
 type fetchedPartition struct {
@@ -43,7 +44,7 @@ const (
 func (f *fetchResponse) flexible() bool { return f.version >= 12 }
 
 func (f *fetchResponse) encode(out *server.Output) error {
-	out.B = kbin.AppendInt32(out.B, 0) // The throttle time.
+	out.B = kbin.AppendInt32(out.B, f.throttleMillis)
 	if f.version >= 7 {
 		out.B = kbin.AppendInt16(out.B, f.errorCode)
 		out.B = kbin.AppendInt32(out.B, f.sessionID)
