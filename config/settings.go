@@ -164,6 +164,10 @@ var table = []section{
 			"How long a follower waits for a leader's reply."},
 		{"replica.high.watermark.checkpoint.interval.ms", longFrom(1), "5000",
 			"How often high watermarks are saved."},
+		{"auto.leader.rebalance.enable", boolean, "true",
+			"Give each partition back to its preferred leader, the first of its replicas, once that is in sync."},
+		{"leader.imbalance.check.interval.seconds", longFrom(1), "300",
+			"How often the controller does so."},
 	}},
 	{"Requests", []setting{
 		{"socket.request.max.bytes", intFrom(1), "104857600",

@@ -29,6 +29,8 @@ const takeOverPatience = 500 * time.Millisecond
 type Settings struct {
 	NodeID         int32
 	SessionTimeout time.Duration
+	// LeaderBalanceInterval is how often preferred leaders are restored; 0 for never.
+	LeaderBalanceInterval time.Duration
 
 	DefaultPartitions        int32 // num.partitions
 	DefaultReplicationFactor int16 // default.replication.factor

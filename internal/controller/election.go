@@ -75,12 +75,20 @@ func (d *draft) elect(p partition, next *successor) {
 		next.lossy = true
 		return
 	}
-	if candidate == kafka.NoNode {
-		candidate = firstActive(p.Replicas)
+	if d.image.TopicConfig(p.topic, d.settings.NodeID, d.settings.TopicDefaults).UncleanElection {
+		d.electUncleanly(p, next)
 	}
-	if candidate != kafka.NoNode && d.image.TopicConfig(p.topic, d.settings.NodeID, d.settings.TopicDefaults).UncleanElection {
-		next.leadAlone(candidate, "unclean election, so records may be lost")
-		next.ELR, next.Candidates, next.lossy = nil, nil, true
+}
+
+// electUncleanly chooses the live replica that is likely to lack the least, if
+// there is any. One that is being added may have nothing, so it comes last.
+func (d *draft) electUncleanly(p partition, next *successor) {
+	for _, id := range slices.Concat(common(p.Replicas, next.Candidates), p.Original, p.Replicas) {
+		if !d.inactive(id) {
+			next.leadAlone(id, "unclean election, so records may be lost")
+			next.ELR, next.Candidates, next.lossy = nil, nil, true
+			return
+		}
 	}
 }
 
@@ -135,10 +143,13 @@ func without(ids, unwanted []int32) []int32 {
 // Brokers know nothing of the ELR and the candidates, so those bump no epoch.
 func (d *draft) change(p partition, next successor) {
 	record := metadata.PartitionChange{Topic: p.topic.ID, Index: p.index}
-	if next.Leader != p.Leader {
+	reassigned := !slices.Equal(next.Replicas, p.Replicas) || !slices.Equal(next.Target, p.Target)
+	// By the leader epoch, a replica that is removed and added again tells the
+	// orders of its former life from those of its new one.
+	if next.Leader != p.Leader || reassigned && len(without(p.Replicas, next.Replicas)) > 0 {
 		next.LeaderEpoch = p.LeaderEpoch + 1
 	}
-	if next.Leader != p.Leader || !slices.Equal(next.ISR, p.ISR) {
+	if next.Leader != p.Leader || reassigned || !slices.Equal(next.ISR, p.ISR) {
 		next.PartitionEpoch = p.PartitionEpoch + 1
 		record.Cause, record.Time = next.cause, d.now.UTC()
 	}

@@ -84,6 +84,7 @@ func buildOrder(im *metadata.Image, b *metadata.Broker, ack acknowledgement) *km
 				state.PartitionStates = append(state.PartitionStates, kmsg.LeaderAndISRRequestTopicPartition{
 					Partition: index, Leader: p.Leader, LeaderEpoch: int32(p.LeaderEpoch),
 					ZKVersion: p.PartitionEpoch, ISR: p.ISR, Replicas: p.Replicas,
+					AddingReplicas: p.Adding(), RemovingReplicas: p.Removing(),
 				})
 			}
 		}

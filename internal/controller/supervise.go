@@ -59,6 +59,9 @@ func (t *tenure) supervise() {
 			if d.enforce(verdicts); len(d.records) == 0 {
 				d.forgetCandidates(t.roster.leaderServes)
 			}
+			if len(d.records) == 0 {
+				d.finishReassignments()
+			}
 		})
 		news = true
 		select {

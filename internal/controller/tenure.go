@@ -41,6 +41,9 @@ func (c *Controller) beginTenure(ctx context.Context, status quorum.Status) *ten
 	t.ctx, t.cancel = context.WithCancel(ctx)
 	t.goroutines.Go(t.supervise)
 	t.goroutines.Go(t.recoverLeaders)
+	if c.settings.LeaderBalanceInterval > 0 {
+		t.goroutines.Go(t.balanceLeaders)
+	}
 	return t
 }
 
@@ -68,12 +71,15 @@ func (t *tenure) commit(ctx context.Context, decide func(*draft)) error {
 			}
 			continue
 		}
-		d := &draft{image: im, now: time.Now(), settings: &t.settings}
+		d := &draft{image: im, now: time.Now(), settings: &t.settings, mutations: mutationsOf(ctx)}
 		decide(d)
 		if len(d.records) == 0 {
 			return nil
 		}
 		applied, err := t.propose(ctx, metadata.Entry{Base: im.Revision, Records: d.records})
+		if !applied && !t.unsettled {
+			d.mutations.Refund(time.Now())
+		}
 		if err != nil {
 			return err
 		}

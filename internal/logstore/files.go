@@ -43,6 +43,15 @@ func parseName(name string) (offset kafka.Offset, suffix string, ok bool) {
 	return kafka.Offset(number), name[offsetDigits:], err == nil
 }
 
+// ReadTopicID returns the topic id of the log at path, without opening it.
+func ReadTopicID(disk vfs.FS, path string) (kafka.UUID, error) {
+	data, err := vfs.ReadFile(disk, filepath.Join(path, metadataFileName))
+	if err != nil {
+		return kafka.UUID{}, err
+	}
+	return parseTopicID(data)
+}
+
 func parseTopicID(data []byte) (kafka.UUID, error) {
 	text, ok := strings.CutPrefix(string(data), metadataPrefix)
 	if !ok {

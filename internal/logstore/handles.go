@@ -27,6 +27,20 @@ func NewHandleCache(limit int) *HandleCache {
 	return c
 }
 
+// CloseIdle closes every file that is not in use, and returns how many.
+func (c *HandleCache) CloseIdle() int {
+	var surplus []vfs.File
+	c.mu.Lock()
+	for c.idle.newer != &c.idle {
+		surplus = append(surplus, c.evict(c.idle.newer))
+	}
+	c.mu.Unlock()
+	for _, handle := range surplus {
+		closeSurplus(handle)
+	}
+	return len(surplus)
+}
+
 // file is a file that is opened on demand. It stands for the contents, not the
 // name: once it is retired its users keep what they have, and the name is free
 // for another file.

@@ -21,7 +21,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
 	"highwater/internal/iolock"
@@ -83,6 +82,7 @@ type Log struct {
 
 	mu             sync.Mutex
 	err            error      // ErrClosed or the first I/O failure; never cleared
+	condemned      bool       // err is from Fail
 	generation     uint64     // changes whenever a view goes out of date
 	segments       []*segment // never empty; an element is never overwritten
 	bounds         Bounds
@@ -178,7 +178,9 @@ func (l *Log) Discard() {
 func (l *Log) stop() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.err = ErrClosed
+	if !l.condemned {
+		l.err = ErrClosed
+	}
 	l.generation++
 }
 
@@ -193,36 +195,6 @@ func (l *Log) exclusively(change func() error) error {
 		return err
 	}
 	return l.failOn(change())
-}
-
-// failure returns why the log is out of service, or nil.
-func (l *Log) failure() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.err
-}
-
-// failOn takes the log out of service if cause is not nil: after a failed write
-// or fsync, nobody knows what the files hold.
-func (l *Log) failOn(cause error) error {
-	if cause == nil {
-		return nil
-	}
-	l.mu.Lock()
-	first := l.err == nil
-	if first {
-		l.err = l.storageError(cause)
-	}
-	err := l.err
-	l.mu.Unlock()
-	if first && l.env.OnFailure != nil {
-		l.env.OnFailure(err)
-	}
-	return err
-}
-
-func (l *Log) storageError(cause error) error {
-	return kafka.Errorf(kerr.KafkaStorageError, "log %s: %w", l.path, cause)
 }
 
 // active returns the segment that takes appends. It needs writeLock or mu.

@@ -23,7 +23,8 @@ func (l *Log) view() (view, error) {
 }
 
 // reading runs read until it has seen a view that stayed true. An I/O error
-// fails the log; damage fails only the reads that meet it.
+// fails the log; damage, or a lack of file descriptors, fails only the reads
+// that meet it.
 func (l *Log) reading(read func(view) error) error {
 	v, err := l.view()
 	for err == nil {
@@ -33,6 +34,9 @@ func (l *Log) reading(read func(view) error) error {
 		}
 		if _, answerable := errors.AsType[*kerr.Error](readErr); answerable {
 			return readErr
+		}
+		if OutOfDescriptors(readErr) {
+			return l.storageError(readErr)
 		}
 		return l.failOn(readErr)
 	}

@@ -84,6 +84,11 @@ type Partition struct {
 	// logs are compared when ISR and ELR are both empty.
 	Candidates []int32 `json:"candidates,omitempty"`
 
+	// Original and Target are where a reassignment began and where it is going,
+	// and are empty without one. Replicas begins with Target, and holds both.
+	Original []int32 `json:"original,omitempty"`
+	Target   []int32 `json:"target,omitempty"`
+
 	Leader         int32             `json:"leader"` // in the ISR, or kafka.NoNode
 	LeaderEpoch    kafka.LeaderEpoch `json:"leaderEpoch"`
 	PartitionEpoch int32             `json:"partitionEpoch"`

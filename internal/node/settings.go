@@ -2,6 +2,8 @@ package node
 
 import (
 	"cmp"
+	"math"
+	"time"
 
 	"highwater/config"
 	"highwater/internal/controller"
@@ -71,10 +73,19 @@ func quorumSettings(cfg *config.Config, storedClusterID string, directory kafka.
 	return s
 }
 
+func leaderBalanceInterval(cfg *config.Config) time.Duration {
+	if !cfg.Bool("auto.leader.rebalance.enable") {
+		return 0
+	}
+	const longest = math.MaxInt64 / int64(time.Second)
+	return time.Duration(min(cfg.Int64("leader.imbalance.check.interval.seconds"), longest)) * time.Second
+}
+
 func controllerSettings(cfg *config.Config) controller.Settings {
 	return controller.Settings{
 		NodeID:                   cfg.NodeID(),
 		SessionTimeout:           cfg.Duration("broker.session.timeout.ms"),
+		LeaderBalanceInterval:    leaderBalanceInterval(cfg),
 		DefaultPartitions:        int32(cfg.Int("num.partitions")),
 		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
 		DeleteTopicEnable:        cfg.Bool("delete.topic.enable"),

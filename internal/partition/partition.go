@@ -50,6 +50,7 @@ type State struct {
 	LeaderEpoch    kafka.LeaderEpoch
 	PartitionEpoch int32
 	Replicas       []int32
+	Adding         []int32 // the replicas that a reassignment is bringing in
 	ISR            []int32 // empty on a follower, which has no say in it
 }
 
@@ -155,7 +156,7 @@ func (p *Partition) adopt(next State) bool {
 	if !slices.Equal(next.Replicas, p.state.Replicas) {
 		p.Log().SetFullyReplicated(0)
 	}
-	p.state.PartitionEpoch, p.state.Replicas = next.PartitionEpoch, next.Replicas
+	p.state.PartitionEpoch, p.state.Replicas, p.state.Adding = next.PartitionEpoch, next.Replicas, next.Adding
 	if p.leadership != nil {
 		p.countISRChange(p.state.ISR, next.ISR)
 		p.state.ISR = next.ISR

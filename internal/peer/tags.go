@@ -25,6 +25,16 @@ func MetadataIndex(request *kmsg.LeaderAndISRRequest) uint64 {
 	return numberAt(&request.UnknownTags, metadataIndexTag)
 }
 
+// SetElectionRevision records the revision of an image that holds reply's elections.
+func SetElectionRevision(reply *kmsg.ElectLeadersResponse, revision uint64) {
+	reply.UnknownTags.Set(metadataIndexTag, binary.BigEndian.AppendUint64(nil, revision))
+}
+
+// ElectionRevision returns what SetElectionRevision recorded, or 0 if nobody was elected.
+func ElectionRevision(reply *kmsg.ElectLeadersResponse) uint64 {
+	return numberAt(&reply.UnknownTags, metadataIndexTag)
+}
+
 // FullyReplicated returns the offset under FullyReplicatedTag, or 0.
 func FullyReplicated(p *kmsg.FetchResponseTopicPartition) int64 {
 	return int64(numberAt(&p.UnknownTags, FullyReplicatedTag))

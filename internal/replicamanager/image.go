@@ -15,6 +15,7 @@ import (
 // settings, and brokers' addresses and liveness. The image must hold this
 // broker's own new registration.
 func (m *Manager) ApplyImage(image *metadata.Image) {
+	defer m.newImages.Check()
 	m.changes.Lock()
 	defer m.changes.Unlock()
 	if !m.closed {
@@ -71,6 +72,7 @@ func (m *Manager) enterStoredLogs(image *metadata.Image) {
 			m.hosted.add(t, name.Partition, partition.New(name, log, m.host))
 		}
 	}
+	m.resumeMoves()
 	m.hosted.markOpen()
 }
 
@@ -112,6 +114,7 @@ func (m *Manager) drop(t *topic, index int32, reason string) {
 	m.hosted.remove(t, index)
 	if p != nil {
 		m.fetchers.Unfollow(p)
+		m.dropMove(p.Name())
 		m.resign(replica{p, t})
 		m.deleteLog(p.Name(), reason)
 	}
@@ -140,17 +143,24 @@ func (m *Manager) reconfigure(t *topic, config *topicconfig.Config) {
 	for _, p := range t.partitions {
 		if p != nil {
 			p.Log().SetConfig(config)
+			if move := m.moves[p.Name()]; move != nil {
+				move.Future.Log().SetConfig(config)
+			}
 		}
 	}
 }
 
 // InSync reports whether this broker has taken the roles that image gives it,
-// and is in the ISR of each of its online partitions that has a leader.
+// and is in the ISR of each of its online partitions that has a leader. A
+// replica that is being added does not count: nothing relies on it yet.
 func (m *Manager) InSync(image *metadata.Image) bool {
 	self := m.settings.NodeID
 	for t := range image.Topics() {
 		for index, state := range t.Partitions {
 			if state.Leader == kafka.NoNode || !slices.Contains(state.Replicas, self) {
+				continue
+			}
+			if slices.Contains(state.Adding(), self) && !slices.Contains(state.ISR, self) {
 				continue
 			}
 			r, ok := m.hosted.find(kafka.TopicPartition{Topic: t.Name, Partition: int32(index)})

@@ -23,6 +23,7 @@ import (
 	"highwater/internal/metadata"
 	"highwater/internal/partition"
 	"highwater/internal/purgatory"
+	"highwater/internal/quota"
 	"highwater/internal/record"
 	"highwater/internal/watch"
 )
@@ -45,7 +46,8 @@ type Parts struct {
 	BrokerEpoch func() int64
 	Controller  Controller
 	NewFetchers func(fetcher.Cluster) Fetchers
-	Selector    Selector // nil sends every consumer to the leader
+	NewMover    func(*quota.Bucket, fetcher.FinishMove) Mover // nil for fetcher.NewMover
+	Selector    Selector                                      // nil sends every consumer to the leader
 	Logger      *zap.Logger
 	Metrics     prometheus.Registerer
 }
@@ -75,6 +77,8 @@ type Manager struct {
 	produces  *purgatory.Purgatory
 	fetches   *purgatory.Purgatory
 	deletions *purgatory.Purgatory
+	elections *purgatory.Purgatory
+	newImages purgatory.Key
 	isr       *isrSender
 	throttles *throttles
 	zstd      record.ZstdPool
@@ -88,6 +92,8 @@ type Manager struct {
 	applied         *metadata.Image // nil until the stored logs have been sorted out
 	controllerEpoch int32
 	fetchers        Fetchers
+	mover           Mover
+	moves           map[kafka.TopicPartition]*partition.Move
 	listeners       []RoleListener
 	closed          bool
 }
@@ -106,11 +112,13 @@ func New(settings Settings, parts Parts) *Manager {
 		produces:  purgatory.New(),
 		fetches:   purgatory.New(),
 		deletions: purgatory.New(),
+		elections: purgatory.New(),
 		isr:       newISRSender(settings.NodeID, parts),
 		throttles: limits,
 		changes:   iolock.New(),
 		fetchers:  parts.NewFetchers(view),
 	}
+	m.startMover()
 	m.host = &partition.Host{
 		NodeID:   settings.NodeID,
 		MaxLag:   settings.MaxLag,
@@ -150,6 +158,7 @@ func (m *Manager) Close() {
 	m.changes.Lock()
 	m.closed = true
 	m.fetchers.Close()
+	m.mover.Close()
 	for _, r := range m.hosted.all() {
 		m.resign(r)
 	}
@@ -158,6 +167,7 @@ func (m *Manager) Close() {
 	m.produces.Close()
 	m.fetches.Close()
 	m.deletions.Close()
+	m.elections.Close()
 	m.host.Wait()
 	if m.Selector != nil {
 		m.Selector.Close()

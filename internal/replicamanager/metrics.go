@@ -1,6 +1,10 @@
 package replicamanager
 
-import "github.com/prometheus/client_golang/prometheus"
+import (
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
 
 // The kafka_ names are those that the JMX exporter's usual rules give Kafka's
 // metrics, so that existing alerts carry over.
@@ -8,7 +12,7 @@ var (
 	leadersDesc         = describe("kafka_server_replicamanager_leadercount", "Partitions that this broker leads.")
 	partitionsDesc      = describe("kafka_server_replicamanager_partitioncount", "Partitions that this broker hosts.")
 	offlineDesc         = describe("kafka_server_replicamanager_offlinereplicacount", "Hosted partitions whose log is unusable.")
-	underReplicatedDesc = describe("kafka_server_replicamanager_underreplicatedpartitions", "Led partitions with a replica outside the ISR.")
+	underReplicatedDesc = describe("kafka_server_replicamanager_underreplicatedpartitions", "Led partitions with a replica outside the ISR, other than one being added.")
 	underMinISRDesc     = describe("kafka_server_replicamanager_underminisrpartitioncount", "Led partitions whose ISR is below min.insync.replicas.")
 	atMinISRDesc        = describe("kafka_server_replicamanager_atminisrpartitioncount", "Led partitions whose ISR is at min.insync.replicas.")
 	shrinksDesc         = describe("kafka_server_replicamanager_isrshrinks_total", "Times that the ISR of a led partition lost a member.")
@@ -62,6 +66,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(purgatoryDesc, c.m.produces.Size(), "Produce")
 	gauge(purgatoryDesc, c.m.fetches.Size(), "Fetch")
 	gauge(purgatoryDesc, c.m.deletions.Size(), "DeleteRecords")
+	gauge(purgatoryDesc, c.m.elections.Size(), "ElectLeader")
 	counter(shrinksDesc, c.m.host.Shrinks.Load())
 	counter(expansionsDesc, c.m.host.Expansions.Load())
 	counter(cutsDesc, c.m.host.CutsBelowHighWatermark.Load())
@@ -83,7 +88,8 @@ func surveyHealth(replicas []replica) (h health) {
 			continue
 		}
 		h.leaders++
-		if len(status.ISR) < len(status.Replicas) {
+		missing := func(id int32) bool { return !slices.Contains(status.ISR, id) && !slices.Contains(status.Adding, id) }
+		if slices.ContainsFunc(status.Replicas, missing) {
 			h.underReplicated++
 		}
 		switch {

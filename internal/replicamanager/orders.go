@@ -68,6 +68,7 @@ func (m *Manager) LeaderAndISR(ctx context.Context, request *kmsg.LeaderAndISRRe
 					LeaderEpoch:    kafka.LeaderEpoch(p.LeaderEpoch),
 					PartitionEpoch: p.ZKVersion,
 					Replicas:       p.Replicas,
+					Adding:         p.AddingReplicas,
 					ISR:            p.ISR,
 				},
 				fromImage: index > 0,

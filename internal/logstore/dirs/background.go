@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"highwater/internal/kafka"
 	"highwater/internal/logstore"
 )
 
@@ -21,23 +23,31 @@ const (
 // startBackground starts one goroutine for each chore, so that none waits
 // behind another, however many logs there are.
 func (m *Manager) startBackground() {
+	for _, d := range m.all { // Each on its own, since a failing disk may hang.
+		m.workers.Go(func() { m.every(verifyInterval, func() { _ = m.verify(d) }) })
+	}
 	if len(m.logDirs) == 0 {
 		return
 	}
 	m.workers.Go(func() { m.rolled.serve(m.closing, m.syncRolled) })
 	m.workers.Go(func() { m.trash.serve(m.closing, m.removeTrash) })
-	m.workers.Go(func() { m.every(maintenanceInterval, m.forLogs((*logstore.Log).Maintain)) })
+	m.workers.Go(func() { m.casualties.serve(m.closing, m.clearAway) })
 	m.workers.Go(func() {
-		m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), m.forLogs((*logstore.Log).ApplyRetention))
+		m.every(maintenanceInterval, func() { m.forEach((*logstore.Log).Maintain, m.Logs(), m.Futures()) })
 	})
 	m.workers.Go(func() {
-		m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func(d *directory) {
-			_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is reported through Failed.
+		m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), func() { m.forEach((*logstore.Log).ApplyRetention, m.Logs()) })
+	})
+	m.workers.Go(func() {
+		m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func() {
+			for _, d := range m.logDirs {
+				_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is its directory's, and reported as that.
+			}
 		})
 	})
 }
 
-func (m *Manager) every(interval time.Duration, chore func(*directory)) {
+func (m *Manager) every(interval time.Duration, chore func()) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -45,21 +55,18 @@ func (m *Manager) every(interval time.Duration, chore func(*directory)) {
 		case <-m.closing.Done():
 			return
 		case <-ticker.C:
-			for _, d := range m.logDirs {
-				chore(d)
-			}
+			chore()
 		}
 	}
 }
 
-// forLogs makes a directory's chore of one for a log.
-func (m *Manager) forLogs(chore func(*logstore.Log, time.Time) error) func(*directory) {
-	return func(d *directory) {
-		for _, log := range m.logsIn(d) {
-			if m.closing.Err() != nil || m.failure(d) != nil {
-				return
+// forEach does a chore for those of the logs that are in service.
+func (m *Manager) forEach(chore func(*logstore.Log, time.Time) error, groups ...map[kafka.TopicPartition]*logstore.Log) {
+	for _, logs := range groups {
+		for _, log := range logs {
+			if m.closing.Err() == nil && log.Err() == nil {
+				m.noteChoreError(log, chore(log, time.Now()))
 			}
-			m.noteChoreError(log, chore(log, time.Now()))
 		}
 	}
 }
@@ -77,6 +84,7 @@ func (m *Manager) noteChoreError(log *logstore.Log, err error) {
 func (m *Manager) removeTrash(path string) {
 	if err := m.fs.RemoveAll(path); err != nil {
 		m.logger.Warn("cannot remove a deleted log; the next start tries again", zap.String("path", path), zap.Error(err))
+		_ = m.blame(m.planned(filepath.Dir(path)), err)
 	}
 }
 

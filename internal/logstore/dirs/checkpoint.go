@@ -1,6 +1,7 @@
 package dirs
 
 import (
+	"cmp"
 	"maps"
 
 	"highwater/internal/kafka"
@@ -37,8 +38,8 @@ func (f checkpointFile) entriesFor(logs map[kafka.TopicPartition]*logstore.Log) 
 	return entries
 }
 
-// CheckpointHighWatermarks atomically replaces each directory's file of high
-// watermarks, unless none has changed.
+// CheckpointHighWatermarks atomically replaces each working directory's file of
+// high watermarks, unless none has changed.
 func (m *Manager) CheckpointHighWatermarks() error { return m.checkpointAll(highWatermarks) }
 
 // CheckpointStarts makes every log's start durable.
@@ -49,7 +50,7 @@ func (m *Manager) checkpointAll(file checkpointFile) error {
 		return err
 	}
 	defer m.workers.Done()
-	return m.eachLogDir(func(d *directory) error { return m.checkpoint(d, file) })
+	return cmp.Or(m.eachWorkingDir(func(d *directory) error { return m.checkpoint(d, file) }), m.fatalFailure())
 }
 
 // checkpoint durably brings files up to date with d's logs.
@@ -61,7 +62,7 @@ func (m *Manager) checkpoint(d *directory, files ...checkpointFile) error {
 	if err := m.failure(d); err != nil {
 		return err
 	}
-	logs, changed := m.logsIn(d), false
+	logs := m.contents(d)
 	for _, file := range files {
 		entries := file.entriesFor(logs)
 		if maps.Equal(entries, d.stored[file]) {
@@ -70,12 +71,13 @@ func (m *Manager) checkpoint(d *directory, files ...checkpointFile) error {
 		if err := vfs.SwapFile(m.fs, d.join(string(file)), entries.encode()); err != nil {
 			return m.fail(d, err)
 		}
-		d.stored[file], changed = entries, true
+		d.stored[file], d.unsynced = entries, true
 	}
-	if changed {
+	if d.unsynced {
 		if err := m.fs.SyncDir(d.path); err != nil {
 			return m.fail(d, err)
 		}
+		d.unsynced = false
 	}
 	return nil
 }
@@ -85,7 +87,7 @@ func (m *Manager) checkpoint(d *directory, files ...checkpointFile) error {
 // makes recreating a whole topic cost one rewrite.
 func (m *Manager) forgetCheckpoints(d *directory, tp kafka.TopicPartition) error {
 	d.writing.Lock()
-	stale := false
+	stale := d.unsynced
 	for _, entries := range d.stored {
 		_, listed := entries[tp]
 		stale = stale || listed

@@ -17,31 +17,37 @@ import (
 	"highwater/internal/logstore"
 	"highwater/internal/topicconfig"
 	"highwater/internal/vfs"
+	"highwater/internal/watch"
 )
 
 // Claim takes the directories for this node, creating those that are missing.
 // It inspects all before it changes any file, and refuses in one line if one
-// is unwritable, in use, another node's or cluster's, or Apache Kafka's.
+// is in use, another node's or cluster's, or Apache Kafka's. One that does not
+// work is left offline, unless it holds the metadata or is the last for logs.
 func Claim(fsys vfs.FS, s Settings, logger *zap.Logger) (*Manager, error) {
 	if s.Defaults == nil {
 		s.Defaults = topicconfig.Resolve()
 	}
+	handles := logstore.NewHandleCache(cmp.Or(s.MaxOpenFiles, DefaultMaxOpenFiles))
 	m := &Manager{
-		fs:        fsys,
-		settings:  s,
-		logger:    logger,
-		handles:   logstore.NewHandleCache(cmp.Or(s.MaxOpenFiles, DefaultMaxOpenFiles)),
-		lifecycle: iolock.New(),
-		rolled:    newQueue[*logstore.Log](),
-		trash:     newQueue[string](),
-		busy:      map[kafka.TopicPartition]chan struct{}{},
+		fs:         thriftyFS{fsys, handles},
+		settings:   s,
+		logger:     logger,
+		handles:    handles,
+		lifecycle:  iolock.New(),
+		rolled:     newQueue[*logstore.Log](),
+		trash:      newQueue[string](),
+		casualties: newQueue[*directory](),
+		faults:     watch.New(struct{}{}),
+		failed:     make(chan error, 1),
+		preferred:  map[kafka.TopicPartition]*directory{},
+		busy:       map[kafka.TopicPartition]chan struct{}{},
 	}
 	if err := m.claim(); err != nil {
 		m.unlock()
 		return nil, err
 	}
 	m.cleanEpoch = m.findCleanEpoch()
-	m.failed = make(chan error, len(m.all))
 	m.closing, m.stop = context.WithCancel(context.Background())
 	return m, nil
 }
@@ -51,7 +57,7 @@ func (m *Manager) claim() error {
 		return err
 	}
 	for _, d := range m.all {
-		if err := m.inspect(d); err != nil {
+		if err := m.tolerate(d, m.inspect(d)); err != nil {
 			return err
 		}
 	}
@@ -59,9 +65,24 @@ func (m *Manager) claim() error {
 		return err
 	}
 	for _, d := range m.all {
-		if err := m.prepare(d); err != nil {
+		if d.failure != nil {
+			continue
+		}
+		if err := m.tolerate(d, m.prepare(d)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// tolerate returns err, unless the node can start with d offline.
+func (m *Manager) tolerate(d *directory, err error) error {
+	if _, broken := errors.AsType[brokenError](err); !broken || logstore.OutOfDescriptors(err) {
+		return err
+	}
+	d.found, d.foundFutures, d.trash = nil, nil, nil
+	if _ = m.fail(d, err); m.fatal != nil {
+		return err
 	}
 	return nil
 }
@@ -124,7 +145,7 @@ func (m *Manager) compare() error {
 			continue
 		}
 		for _, tp := range d.found {
-			if other := homes[tp]; other != nil {
+			if other := homes[tp]; other != nil && !m.areNamesakes(tp, d, other) {
 				return d.refuse("holds partition %s, and so does %s; move one copy away", tp, other.path)
 			}
 			homes[tp] = d
@@ -144,7 +165,7 @@ func (d *directory) checkCluster(id string) error {
 func (m *Manager) prepare(d *directory) error {
 	if d.identity.id.IsZero() {
 		if err := m.makeDurably(d.path); err != nil {
-			return d.refuse("cannot be created by uid %d: %w", os.Geteuid(), err)
+			return d.broken("cannot be created by uid %d: %w", os.Geteuid(), err)
 		}
 	}
 	if d.lock == nil { // It is new, but another process may have been quicker.
@@ -153,7 +174,7 @@ func (m *Manager) prepare(d *directory) error {
 		}
 	}
 	if err := m.furnish(d); err != nil {
-		return d.refuse("cannot be written by uid %d: %w", os.Geteuid(), err)
+		return d.broken("cannot be written by uid %d: %w", os.Geteuid(), err)
 	}
 	return nil
 }
@@ -174,6 +195,7 @@ func (m *Manager) makeDurably(dir string) error {
 
 func (m *Manager) furnish(d *directory) error {
 	if d.identity.id.IsZero() {
+		d.fresh = true
 		d.identity = identity{nodeID: m.settings.NodeID, id: kafka.NewUUID(), clusterID: m.clusterID}
 		if err := vfs.SwapFile(m.fs, d.join(identityFile), d.identity.encode()); err != nil {
 			return err

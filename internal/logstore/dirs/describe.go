@@ -19,6 +19,8 @@ type Description struct {
 type LogSize struct {
 	Partition kafka.TopicPartition
 	Bytes     int64
+	Future    bool
+	OffsetLag int64 // of a future, behind the end of its log
 }
 
 // Describe lists the log directories, each with its logs in order.
@@ -38,9 +40,13 @@ func (m *Manager) describe(d *directory) Description {
 	if total, usable, err := m.fs.Usage(d.path); err == nil {
 		description.TotalBytes, description.UsableBytes = total, usable
 	}
-	logs := m.logsIn(d)
+	logs := m.contents(d)
 	for _, name := range slices.SortedFunc(maps.Keys(logs), kafka.TopicPartition.Compare) {
-		description.Logs = append(description.Logs, LogSize{Partition: name, Bytes: logs[name].Size()})
+		size := LogSize{Partition: name, Bytes: logs[name].Size(), Future: m.Future(name) == logs[name]}
+		if current := m.Log(name); size.Future && current != nil {
+			size.OffsetLag = int64(max(current.Bounds().End.Offset-logs[name].Bounds().End.Offset, 0))
+		}
+		description.Logs = append(description.Logs, size)
 	}
 	return description
 }

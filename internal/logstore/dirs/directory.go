@@ -26,17 +26,23 @@ type directory struct {
 	identity  identity  // zero until it has one; only clusterID changes, under Manager.lifecycle
 
 	// What Claim found, for Load.
-	found     []kafka.TopicPartition
-	trash     []string
-	cleanMark cleanMark
+	found        []kafka.TopicPartition
+	foundFutures []string
+	trash        []string
+	fresh        bool // it had no identity
+	cleanMark    cleanMark
 
-	writing iolock.Mutex               // orders the writing of checkpoints, and guards stored
-	stored  map[checkpointFile]offsets // what the files hold
+	writing  iolock.Mutex               // orders the writing of checkpoints, and guards these
+	stored   map[checkpointFile]offsets // what the files hold
+	unsynced bool                       // their names are not durable yet
 
 	// Guarded by Manager.mu.
 	logs     map[kafka.TopicPartition]*logstore.Log
+	futures  map[kafka.TopicPartition]*future
 	creating int
+	loaded   bool // logs lists all that it holds
 	failure  error
+	excused  bool // see Manager.Excuse
 }
 
 func newDirectory(path string) *directory {
@@ -45,10 +51,28 @@ func newDirectory(path string) *directory {
 		writing: iolock.New(),
 		stored:  map[checkpointFile]offsets{},
 		logs:    map[kafka.TopicPartition]*logstore.Log{},
+		futures: map[kafka.TopicPartition]*future{},
 	}
 }
 
 func (d *directory) join(name string) string { return filepath.Join(d.path, name) }
+
+// enter adds a log, which shares a failure that came while it was being opened.
+// It needs Manager.mu.
+func (d *directory) enter(tp kafka.TopicPartition, log *logstore.Log) {
+	if d.logs[tp] = log; d.failure != nil {
+		log.Fail(d.failure)
+	}
+}
+
+// brokenError says that a directory does not work, and not that it is another's.
+type brokenError struct{ error }
+
+func (e brokenError) Unwrap() error { return e.error }
+
+func (d *directory) broken(format string, args ...any) error {
+	return brokenError{d.refuse(format, args...)}
+}
 
 // refuse returns the line that tells the operator why d stops the start.
 func (d *directory) refuse(format string, args ...any) error {
@@ -58,19 +82,26 @@ func (d *directory) refuse(format string, args ...any) error {
 // inspect locks d and reads what it holds, if it exists. It changes nothing.
 func (m *Manager) inspect(d *directory) error {
 	nearest, err := nearestExisting(m.fs, d.path)
+	if err == nil && nearest == d.path {
+		// First, because another's directory stops the start even if it is closed to us.
+		if err := m.inspectExisting(d); err != nil {
+			return err
+		}
+	}
 	if err == nil {
 		err = m.fs.CheckWritable(nearest)
 	}
 	if err != nil {
-		return d.refuse("cannot be written by uid %d: %w", os.Geteuid(), err)
+		return d.broken("cannot be written by uid %d: %w", os.Geteuid(), err)
 	}
-	if nearest != d.path {
-		return nil
-	}
+	return nil
+}
+
+func (m *Manager) inspectExisting(d *directory) (err error) {
 	if d.lock, err = m.fs.Lock(d.path); errors.Is(err, vfs.ErrLocked) {
 		return d.refuse("is in use: %w", vfs.ErrLocked)
 	} else if err != nil {
-		return d.refuse("cannot be locked: %w", err)
+		return d.broken("cannot be locked by uid %d: %w", os.Geteuid(), err)
 	}
 	if err := m.inspectEntries(d); err != nil {
 		return err
@@ -79,7 +110,7 @@ func (m *Manager) inspect(d *directory) error {
 		return err
 	}
 	if err := m.readState(d); err != nil {
-		return d.refuse("cannot be read: %w", err)
+		return d.broken("cannot be read: %w", err)
 	}
 	return nil
 }
@@ -99,7 +130,7 @@ func nearestExisting(fsys vfs.FS, dir string) (string, error) {
 func (m *Manager) inspectEntries(d *directory) error {
 	entries, err := m.fs.List(d.path)
 	if err != nil {
-		return d.refuse("cannot be read: %w", err)
+		return d.broken("cannot be read: %w", err)
 	}
 	for _, entry := range entries {
 		tp, isLog := parseLogName(entry.Name)
@@ -111,7 +142,9 @@ func (m *Manager) inspectEntries(d *directory) error {
 			return d.refuse("holds %s, but is not the metadata directory; set metadata.log.dir to it", RaftDirName)
 		case isLog:
 			d.found = append(d.found, tp)
-		case isRetiredName(entry.Name, deleteSuffix):
+		case isTaggedName(entry.Name, futureSuffix):
+			d.foundFutures = append(d.foundFutures, entry.Name)
+		case isTaggedName(entry.Name, deleteSuffix):
 			d.trash = append(d.trash, d.join(entry.Name))
 		case strings.HasSuffix(entry.Name, straySuffix):
 			m.logger.Warn("a log that was set aside still takes up space", zap.String("path", d.join(entry.Name)))
@@ -123,12 +156,12 @@ func (m *Manager) inspectEntries(d *directory) error {
 func (m *Manager) inspectIdentity(d *directory) error {
 	data, err := vfs.ReadFile(m.fs, d.join(identityFile))
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && len(d.found)+len(d.trash) > 0:
+	case errors.Is(err, fs.ErrNotExist) && len(d.found)+len(d.foundFutures)+len(d.trash) > 0:
 		return d.refuse("holds logs but no %s, so they are not known to be this node's", identityFile)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
-		return d.refuse("cannot be used by uid %d: %w", os.Geteuid(), err)
+		return d.broken("cannot be used by uid %d: %w", os.Geteuid(), err)
 	}
 	if d.identity, err = parseIdentity(data); err != nil {
 		return d.refuse("%w", err)

@@ -86,12 +86,15 @@ func (m *Manager) SetClusterID(id string) error {
 		}
 	}
 	for _, d := range m.all {
-		if d.identity.clusterID == id {
+		if d.identity.clusterID == id || m.failure(d) != nil {
 			continue
 		}
 		joined := identity{id: d.identity.id, nodeID: d.identity.nodeID, clusterID: id}
 		if err := vfs.ReplaceFile(m.fs, d.join(identityFile), joined.encode()); err != nil {
-			return m.fail(d, err)
+			if err := m.survive(d, err); err != nil {
+				return err
+			}
+			continue
 		}
 		d.identity.clusterID = id
 	}
@@ -102,11 +105,14 @@ func (m *Manager) SetClusterID(id string) error {
 }
 
 // DirectoryIDs returns the ids of the log directories, in the order of
-// Settings.LogDirs. A directory that was emptied or replaced has a new one.
+// Settings.LogDirs. A directory that was emptied or replaced has a new one,
+// and one that has failed has kafka.LostDirectory.
 func (m *Manager) DirectoryIDs() []kafka.UUID {
 	ids := make([]kafka.UUID, len(m.logDirs))
 	for i, d := range m.logDirs {
-		ids[i] = d.identity.id
+		if ids[i] = d.identity.id; m.failure(d) != nil {
+			ids[i] = kafka.LostDirectory
+		}
 	}
 	return ids
 }

@@ -12,6 +12,7 @@ import (
 
 // Load opens every log, recovering those of a directory that was not marked
 // clean, and starts the background work. Call it once, and Close even if it fails.
+// A directory that cannot be loaded is left offline, if the node can do without it.
 func (m *Manager) Load() error {
 	m.lifecycle.Lock()
 	defer m.lifecycle.Unlock()
@@ -22,23 +23,51 @@ func (m *Manager) Load() error {
 		panic("dirs: Load was called twice")
 	}
 
-	// Every mark goes before any log is touched, so that a crash from here on
-	// is unclean.
-	err := m.eachLogDir(func(d *directory) error {
-		if err := removeCleanMark(m.fs, d.path); err != nil {
-			return m.fail(d, err)
-		}
-		return nil
-	})
-	if err == nil {
-		err = m.eachLogDir(m.loadLogs)
-	}
-	if err != nil {
+	if err := m.loadAll(); err != nil {
 		return err
 	}
 	m.startBackground()
 	m.swapPhase(open)
 	return nil
+}
+
+func (m *Manager) loadAll() error {
+	// Every mark goes before any log is touched, so that a crash from here on
+	// is unclean.
+	if err := m.loadStep(func(d *directory) error { return removeCleanMark(m.fs, d.path) }); err != nil {
+		return err
+	}
+	for _, d := range m.logDirs {
+		m.finishPromotions(d)
+	}
+	if err := m.loadStep(m.loadLogs); err != nil {
+		return err
+	}
+	for _, d := range m.logDirs {
+		for _, name := range d.foundFutures {
+			if m.failure(d) != nil {
+				break
+			}
+			if err := m.survive(d, m.loadFuture(d, d.identifyFuture(name))); err != nil {
+				return err
+			}
+		}
+	}
+	// Recovery may have left a log shorter than its stored high watermark.
+	if err := m.loadStep(func(d *directory) error { return m.checkpoint(d, allCheckpoints...) }); err != nil {
+		return err
+	}
+	// A deleted log may be the proof that a future in a failed directory is whole.
+	if len(m.Offline()) == 0 {
+		for _, d := range m.logDirs {
+			m.trash.add(d.trash...)
+		}
+	}
+	return m.fatalFailure()
+}
+
+func (m *Manager) loadStep(step func(*directory) error) error {
+	return m.eachWorkingDir(func(d *directory) error { return m.survive(d, step(d)) })
 }
 
 func (m *Manager) swapPhase(next phase) (previous phase) {
@@ -59,36 +88,43 @@ func (m *Manager) loadLogs(d *directory) error {
 			return m.loadLog(d, tp)
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	m.trash.add(d.trash...)
-	// Recovery may have left a log shorter than its stored high watermark.
-	return m.checkpoint(d, allCheckpoints...)
+	err := group.Wait()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	d.loaded = err == nil
+	return err
 }
 
-func (m *Manager) loadLog(d *directory, tp kafka.TopicPartition) error {
+// open opens the log that d holds under name, from tp's checkpoints.
+func (m *Manager) open(d *directory, tp kafka.TopicPartition, name string, clean bool) (*logstore.Log, error) {
+	from := d.checkpointOf(tp)
+	from.Clean = clean
+	return logstore.Open(m.env(d), d.join(name), from, m.settings.Defaults)
+}
+
+func (d *directory) checkpointOf(tp kafka.TopicPartition) logstore.Checkpoint {
 	d.writing.Lock()
-	from := logstore.Checkpoint{
-		Clean:         d.cleanMark.present,
+	defer d.writing.Unlock()
+	return logstore.Checkpoint{
 		RecoveryPoint: d.stored[recoveryPoints][tp],
 		Start:         d.stored[logStarts][tp],
 		HighWatermark: d.stored[highWatermarks][tp],
 		Cleaned:       d.stored[cleanedOffsets][tp],
 	}
-	d.writing.Unlock()
+}
 
-	log, err := logstore.Open(m.env(d), d.join(tp.String()), from, m.settings.Defaults)
-	if errors.Is(err, logstore.ErrIncomplete) && from.RecoveryPoint <= from.Start {
+func (m *Manager) loadLog(d *directory, tp kafka.TopicPartition) error {
+	log, err := m.open(d, tp, tp.String(), d.cleanMark.present)
+	if from := d.checkpointOf(tp); errors.Is(err, logstore.ErrIncomplete) && from.RecoveryPoint <= from.Start {
 		// A crash cut its creation short, and it never had a record on disk.
-		return m.moveToTrash(d, tp)
+		return m.moveToTrash(d, tp, tp.String())
 	}
 	if err != nil {
 		return fmt.Errorf("loading partition %s: %w", tp, err)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	d.logs[tp] = log
+	d.enter(tp, log)
 	return nil
 }
 

@@ -13,7 +13,8 @@ import (
 	"highwater/internal/topicconfig"
 )
 
-// Log returns a partition's log, or nil if none is stored.
+// Log returns a partition's log, or nil if none is stored. That of a failed
+// directory is out of service.
 func (m *Manager) Log(tp kafka.TopicPartition) *logstore.Log {
 	_, log := m.find(tp)
 	return log
@@ -28,6 +29,17 @@ func (m *Manager) logsIn(directories ...*directory) map[kafka.TopicPartition]*lo
 	logs := map[kafka.TopicPartition]*logstore.Log{}
 	for _, d := range directories {
 		maps.Copy(logs, d.logs)
+	}
+	return logs
+}
+
+// contents returns d's logs and its futures. No directory has both of one name.
+func (m *Manager) contents(d *directory) map[kafka.TopicPartition]*logstore.Log {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	logs := maps.Clone(d.logs)
+	for tp, f := range d.futures {
+		logs[tp] = f.log
 	}
 	return logs
 }
@@ -67,8 +79,9 @@ func (m *Manager) withName(tp kafka.TopicPartition, do func() error) error {
 	return do()
 }
 
-// Create makes an empty log in the directory that has the fewest. It fails
-// with fs.ErrExist if the partition has a log already.
+// Create makes an empty log in the preferred directory, or else the working one
+// that has the fewest. It fails with fs.ErrExist if the partition has a log
+// already, be it in a failed directory. See also Incomplete.
 func (m *Manager) Create(tp kafka.TopicPartition, id kafka.UUID, cfg *topicconfig.Config) (log *logstore.Log, err error) {
 	if parsed, ok := parseLogName(tp.String()); !ok || parsed != tp || tp == kafkaMetadataLog {
 		return nil, kafka.Errorf(kerr.InvalidTopicException, "%q cannot be the name of a log", tp)
@@ -77,11 +90,11 @@ func (m *Manager) Create(tp kafka.TopicPartition, id kafka.UUID, cfg *topicconfi
 		if m.Log(tp) != nil {
 			return kafka.Errorf(kerr.KafkaStorageError, "creating the log of %s: %w", tp, fs.ErrExist)
 		}
-		d, err := m.reservePlace()
+		d, err := m.reservePlace(tp)
 		if err != nil {
 			return err
 		}
-		log, err = m.createIn(d, tp, id, cfg)
+		log, err = m.createIn(d, tp, tp.String(), id, cfg)
 
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -89,42 +102,24 @@ func (m *Manager) Create(tp kafka.TopicPartition, id kafka.UUID, cfg *topicconfi
 		if err != nil {
 			return kafka.Errorf(kerr.KafkaStorageError, "creating the log of %s: %w", tp, err)
 		}
-		d.logs[tp] = log
+		d.enter(tp, log)
 		return nil
 	})
 	return log, err
 }
 
-// reservePlace chooses a new log's directory. After a failure it has none to
-// offer: the failed directory may hold that partition, and an empty second
-// copy must not take its place.
-func (m *Manager) reservePlace() (*directory, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	var best *directory
-	for _, d := range m.logDirs {
-		if d.failure != nil {
-			return nil, d.failure
-		}
-		if best == nil || len(d.logs)+d.creating < len(best.logs)+best.creating {
-			best = d
-		}
+func (m *Manager) createIn(d *directory, tp kafka.TopicPartition, name string, id kafka.UUID, cfg *topicconfig.Config) (*logstore.Log, error) {
+	// A log in a replaced directory would keep the next start from taking it.
+	if err := m.verify(d); err != nil {
+		return nil, err
 	}
-	if best == nil {
-		return nil, kafka.Errorf(kerr.KafkaStorageError, "this node has no log directory")
-	}
-	best.creating++
-	return best, nil
-}
-
-func (m *Manager) createIn(d *directory, tp kafka.TopicPartition, id kafka.UUID, cfg *topicconfig.Config) (*logstore.Log, error) {
 	// What is in the way is not ours to clean up. On a filesystem that ignores
 	// case, it may be another topic's log.
-	path := d.join(tp.String())
+	path := d.join(name)
 	if _, err := m.fs.Stat(path); err == nil {
 		return nil, &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, m.blame(d, err)
 	}
 	if err := m.forgetCheckpoints(d, tp); err != nil {
 		return nil, err
@@ -132,69 +127,99 @@ func (m *Manager) createIn(d *directory, tp kafka.TopicPartition, id kafka.UUID,
 	log, err := logstore.Create(m.env(d), path, id, cfg)
 	if err != nil {
 		// A second attempt may choose another directory, so nothing may stay here.
-		if _, statErr := m.fs.Stat(path); !errors.Is(statErr, fs.ErrNotExist) {
-			_ = m.moveToTrash(d, tp) // A failure is reported through Failed.
+		if _, statErr := m.fs.Stat(path); statErr == nil {
+			_ = m.moveToTrash(d, tp, name) // A failure is its directory's, and reported as that.
 		}
+		return nil, m.blame(d, err)
 	}
-	return log, err
+	return log, nil
 }
 
-// Delete closes a partition's log, if it has one, and durably frees its name.
-// The files are removed in the background.
+// blame fails d if err is its disk's fault.
+func (m *Manager) blame(d *directory, err error) error {
+	if logstore.IsDiskError(err) {
+		return m.fail(d, err)
+	}
+	return err
+}
+
+// Delete closes a partition's log and its future, if it has them, and durably
+// frees its name. The files are removed in the background.
 func (m *Manager) Delete(tp kafka.TopicPartition) error {
-	return m.retire(tp, func(d *directory, log *logstore.Log) error {
+	return m.retireCurrent(tp, func(d *directory, tp kafka.TopicPartition, log *logstore.Log) error {
 		log.Discard()
-		return m.moveToTrash(d, tp)
+		return m.moveToTrash(d, tp, tp.String())
 	})
 }
 
-// SetAside is Delete, but keeps the files under a name that ends in "-stray".
+// SetAside is Delete, but keeps the log's files under a name that ends in "-stray".
 func (m *Manager) SetAside(tp kafka.TopicPartition) error {
-	return m.retire(tp, func(d *directory, log *logstore.Log) error {
-		if err := log.Close(); err != nil {
-			return m.fail(d, err)
-		}
-		path, err := m.rename(d, tp, straySuffix)
-		if err == nil {
-			m.logger.Warn("set a log aside; remove it by hand if it is not needed", zap.Stringer("partition", tp), zap.String("path", path))
-		}
-		return err
-	})
+	return m.retireCurrent(tp, m.closeAndSetAside)
 }
 
-func (m *Manager) retire(tp kafka.TopicPartition, dispose func(*directory, *logstore.Log) error) error {
+// disposal takes a log out of its directory.
+type disposal func(*directory, kafka.TopicPartition, *logstore.Log) error
+
+func (m *Manager) closeAndSetAside(d *directory, tp kafka.TopicPartition, log *logstore.Log) error {
+	if err := log.Close(); err != nil {
+		return m.fail(d, err)
+	}
+	return m.setAside(d, tp, tp.String())
+}
+
+func (m *Manager) retireCurrent(tp kafka.TopicPartition, dispose disposal) error {
 	return m.withName(tp, func() error {
-		d, log := m.find(tp)
-		if log == nil {
-			return nil
+		if d, _ := m.find(tp); d != nil {
+			return m.retire(d, tp, dispose)
 		}
-		err := dispose(d, log)
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		delete(d.logs, tp)
-		return err
+		return nil
 	})
 }
 
-func (m *Manager) moveToTrash(d *directory, tp kafka.TopicPartition) error {
-	path, err := m.rename(d, tp, deleteSuffix)
+// retire needs the partition's name.
+func (m *Manager) retire(d *directory, tp kafka.TopicPartition, dispose disposal) error {
+	m.mu.Lock()
+	log := d.logs[tp]
+	m.mu.Unlock()
+	err := errors.Join(m.dropFuture(tp), dispose(d, tp, log))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(d.logs, tp)
+	return err
+}
+
+func (m *Manager) setAside(d *directory, tp kafka.TopicPartition, name string) error {
+	stray := taggedName(tp, kafka.NewUUID(), straySuffix)
+	err := m.rename(d, name, stray)
 	if err == nil {
-		m.trash.add(path)
+		m.logger.Warn("set a log aside; remove it by hand if it is not needed", zap.Stringer("partition", tp), zap.String("path", d.join(stray)))
+	}
+	return err
+}
+
+func (m *Manager) moveToTrash(d *directory, tp kafka.TopicPartition, name string) error {
+	if _, err := m.fs.Stat(d.join(name)); errors.Is(err, fs.ErrNotExist) {
+		return m.verify(d) // A promotion that failed midway has taken it.
+	}
+	deleted := taggedName(tp, kafka.NewUUID(), deleteSuffix)
+	err := m.rename(d, name, deleted)
+	if err == nil {
+		m.trash.add(d.join(deleted))
 	}
 	return err
 }
 
 // rename is durable before any file goes, or a crash could bring back half a log.
-func (m *Manager) rename(d *directory, tp kafka.TopicPartition, suffix string) (path string, err error) {
+func (m *Manager) rename(d *directory, from, to string) error {
 	if err := m.failure(d); err != nil {
-		return "", err
+		return err
 	}
-	path = d.join(retiredName(tp, suffix))
-	if err = m.fs.Rename(d.join(tp.String()), path); err == nil {
+	err := m.fs.Rename(d.join(from), d.join(to))
+	if err == nil {
 		err = m.fs.SyncDir(d.path)
 	}
 	if err != nil {
-		return "", m.fail(d, err)
+		return m.fail(d, err)
 	}
-	return path, nil
+	return nil
 }

@@ -5,6 +5,7 @@
 //
 //	meta.properties                   the node, cluster and directory ids, and our format version
 //	<topic>-<partition>/              a log
+//	<topic>-<partition>.<id>-future/  a copy of a log in another directory, to take its place
 //	<topic>-<partition>.<id>-delete/  a deleted log, on its way out
 //	<topic>-<partition>.<id>-stray/   a log that was set aside, kept for the operator
 //	recovery-point-offset-checkpoint  how far each log is known to be synced
@@ -18,13 +19,15 @@
 // open. A checkpoint may lag its log, but never runs ahead of it and never
 // describes an earlier log of the same name.
 //
+// An I/O error fails its directory until the next start, and nothing in it is
+// written or synced again. The other directories go on.
+//
 // Locks are taken in this order: Manager.lifecycle or a partition's name, a
-// log's own locks, directory.writing, Manager.mu.
+// log's locks for I/O, directory.writing, Manager.mu.
 package dirs
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -37,6 +40,7 @@ import (
 	"highwater/internal/logstore"
 	"highwater/internal/topicconfig"
 	"highwater/internal/vfs"
+	"highwater/internal/watch"
 )
 
 // Settings configure a Manager.
@@ -73,17 +77,22 @@ type Manager struct {
 	logDirs    []*directory
 	cleanEpoch int64
 
-	lifecycle iolock.Mutex    // held by SetClusterID, Load and Close
-	closing   context.Context // ends when Close begins
-	stop      context.CancelFunc
-	workers   sync.WaitGroup // the background goroutines and the calls in progress
-	rolled    *queue[*logstore.Log]
-	trash     *queue[string]
-	failed    chan error
+	lifecycle  iolock.Mutex    // held by SetClusterID, Load and Close
+	closing    context.Context // ends when Close begins
+	stop       context.CancelFunc
+	workers    sync.WaitGroup // the background goroutines and the calls in progress
+	rolled     *queue[*logstore.Log]
+	trash      *queue[string]
+	casualties *queue[*directory] // with logs that have gone out of service
+	faults     *watch.Value[struct{}]
+	failed     chan error
 
 	mu        sync.Mutex // guards the rest, and the fields of directory that say so
 	phase     phase
 	clusterID string
+	fatal     error // what failed delivers
+	disowned  bool  // see Disown
+	preferred map[kafka.TopicPartition]*directory
 	busy      map[kafka.TopicPartition]chan struct{} // names being created or retired
 }
 
@@ -95,27 +104,6 @@ const (
 	open
 	closed
 )
-
-// Failed delivers the first I/O error of each directory.
-func (m *Manager) Failed() <-chan error { return m.failed }
-
-// fail records that d can no longer be trusted, and returns the error for a
-// client. It does not block.
-func (m *Manager) fail(d *directory, cause error) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if d.failure == nil {
-		d.failure = kafka.Errorf(kerr.KafkaStorageError, "log directory %s failed: %w", d.path, cause)
-		m.failed <- d.failure // There is room for one from each directory.
-	}
-	return d.failure
-}
-
-func (m *Manager) failure(d *directory) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return d.failure
-}
 
 // enter admits a call that writes, which Close then waits for. The caller ends
 // it with m.workers.Done.
@@ -133,7 +121,8 @@ func (m *Manager) enter() error {
 // directories clean and unlocks them. It cuts a Load in progress short.
 //
 // The mark carries brokerEpoch or, if that is -1 because the broker never
-// registered, CleanEpoch. There is none unless Load finished and nothing failed.
+// registered, CleanEpoch. There is none unless Load finished, and every
+// directory that has failed was excused.
 func (m *Manager) Close(brokerEpoch int64) error {
 	m.stop()
 	m.lifecycle.Lock()
@@ -145,25 +134,23 @@ func (m *Manager) Close(brokerEpoch int64) error {
 	}
 	defer m.unlock()
 	m.workers.Wait()
+	defer m.discardAll()
 
 	if was != open {
-		for _, log := range m.Logs() {
-			log.Discard()
-		}
 		return nil
 	}
-	if err := m.eachLogDir(m.closeLogs); err != nil {
+	if err := m.eachWorkingDir(m.closeLogs); err != nil {
 		return err
 	}
-	if brokerEpoch == kafka.NoBrokerEpoch {
-		brokerEpoch = m.cleanEpoch
-	}
-	return m.eachLogDir(func(d *directory) error {
-		if err := writeCleanMark(m.fs, d.path, brokerEpoch); err != nil {
-			return fmt.Errorf("marking %s clean: %w", d.path, err)
+	return m.markClean(brokerEpoch)
+}
+
+func (m *Manager) discardAll() {
+	for _, d := range m.logDirs {
+		for _, log := range m.contents(d) {
+			log.Discard()
 		}
-		return nil
-	})
+	}
 }
 
 // closeThreads is how many logs of a directory are closed at once. Closing is
@@ -173,7 +160,7 @@ const closeThreads = 16
 func (m *Manager) closeLogs(d *directory) error {
 	var group errgroup.Group
 	group.SetLimit(closeThreads)
-	for _, log := range m.logsIn(d) {
+	for _, log := range m.contents(d) {
 		group.Go(log.Close)
 	}
 	if err := group.Wait(); err != nil {
@@ -182,11 +169,13 @@ func (m *Manager) closeLogs(d *directory) error {
 	return m.checkpoint(d, allCheckpoints...)
 }
 
-// eachLogDir runs do on all log directories at once, as each may be a disk.
-func (m *Manager) eachLogDir(do func(*directory) error) error {
+// eachWorkingDir runs do on those log directories at once, as each may be a disk.
+func (m *Manager) eachWorkingDir(do func(*directory) error) error {
 	var group errgroup.Group
 	for _, d := range m.logDirs {
-		group.Go(func() error { return do(d) })
+		if m.failure(d) == nil {
+			group.Go(func() error { return do(d) })
+		}
 	}
 	return group.Wait()
 }

@@ -1,6 +1,8 @@
 package dirs
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"strconv"
@@ -15,6 +17,7 @@ const RaftDirName = "highwater-metadata"
 
 const (
 	deleteSuffix = "-delete"
+	futureSuffix = "-future"
 	straySuffix  = "-stray"
 
 	maxFileNameLength = 255
@@ -38,19 +41,39 @@ func parseLogName(name string) (kafka.TopicPartition, bool) {
 	return parsePartition(name[:max(dash, 0)], name[dash+1:])
 }
 
-// retiredName returns a new name for a log that is no longer in use, with the
-// topic shortened if it has to be.
-func retiredName(tp kafka.TopicPartition, suffix string) string {
-	unique := kafka.NewUUID()
-	end := fmt.Sprintf("-%d.%x%s", tp.Partition, unique[:], suffix)
+// taggedName names a log that is not a partition's current one, with the topic
+// shortened if it has to be.
+func taggedName(tp kafka.TopicPartition, id kafka.UUID, suffix string) string {
+	end := fmt.Sprintf("-%d.%x%s", tp.Partition, id[:], suffix)
 	return tp.Topic[:min(len(tp.Topic), maxFileNameLength-len(end))] + end
 }
 
-// isRetiredName is strict, because what it matches may be removed.
-func isRetiredName(name, suffix string) bool {
+// parseTaggedName is strict, because what it matches may be removed.
+func parseTaggedName(name, suffix string) (tp kafka.TopicPartition, id kafka.UUID, ok bool) {
 	name, hasSuffix := strings.CutSuffix(name, suffix)
 	dot := strings.LastIndexByte(name, '.')
-	_, isLog := parseLogName(name[:max(dot, 0)])
-	unique, err := hex.DecodeString(name[dot+1:])
-	return hasSuffix && isLog && err == nil && len(unique) == len(kafka.UUID{})
+	tp, isLog := parseLogName(name[:max(dot, 0)])
+	tag, err := hex.DecodeString(name[dot+1:])
+	copy(id[:], tag)
+	return tp, id, hasSuffix && isLog && err == nil && len(tag) == len(id)
+}
+
+func isTaggedName(name, suffix string) bool {
+	_, _, ok := parseTaggedName(name, suffix)
+	return ok
+}
+
+// digestLength is how much of a future's id is a digest of its partition's
+// name. That tells apart topics whose shortened names are alike.
+const digestLength = 8
+
+func newFutureID(tp kafka.TopicPartition) kafka.UUID {
+	id, digest := kafka.NewUUID(), sha256.Sum256([]byte(tp.String()))
+	copy(id[:], digest[:digestLength])
+	return id
+}
+
+func isFutureID(id kafka.UUID, tp kafka.TopicPartition) bool {
+	digest := sha256.Sum256([]byte(tp.String()))
+	return bytes.HasPrefix(id[:], digest[:digestLength])
 }

@@ -82,7 +82,7 @@ func New(services Services) *Router {
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.producerIDs = producerid.New(controllerLine{r}, r.NodeID, func() int64 { return r.Lifecycle.Epoch() })
 	for _, row := range r.table() {
-		row.prepare()
+		r.prepare(&row)
 		r.rows[row.key.Int16()] = &row
 	}
 	return r

@@ -30,8 +30,9 @@ func (r *Router) describeLogDirs(_ context.Context, _ *server.Call, req *kmsg.De
 				dir.Topics = append(dir.Topics, kmsg.DescribeLogDirsResponseDirTopic{Topic: log.Partition.Topic})
 			}
 			topic := &dir.Topics[len(dir.Topics)-1]
-			topic.Partitions = append(topic.Partitions,
-				kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: log.Partition.Partition, Size: log.Bytes})
+			topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{
+				Partition: log.Partition.Partition, Size: log.Bytes, OffsetLag: log.OffsetLag, IsFuture: log.Future,
+			})
 		}
 		resp.Dirs = append(resp.Dirs, dir)
 	}

@@ -21,6 +21,7 @@ func (r *Router) table() []row {
 		{key: kmsg.CreateTopics, max: 7, on: clients | admins, handler: blocking(r.createTopics)},
 		{key: kmsg.DeleteTopics, max: 6, on: clients | admins, handler: blocking(r.deleteTopics)},
 		{key: kmsg.DeleteRecords, max: 2, on: clients, handler: blocking(r.deleteRecords)},
+		{key: kmsg.AlterReplicaLogDirs, max: 2, on: clients, handler: blocking(r.alterReplicaLogDirs)},
 		{key: kmsg.DescribeLogDirs, max: 5, on: clients, handler: blocking(r.describeLogDirs)},
 		{key: kmsg.InitProducerID, max: 5, on: clients, handler: blocking(r.initProducerID)},
 		{key: kmsg.OffsetForLeaderEpoch, max: 4, on: clients, handler: blocking(r.offsetForLeaderEpoch)},
@@ -31,6 +32,11 @@ func (r *Router) table() []row {
 		{key: kmsg.AlterConfigs, max: 2, on: clients | admins, handler: blocking(r.alterConfigs)},
 		{key: kmsg.IncrementalAlterConfigs, max: 1, on: clients | admins, handler: blocking(r.incrementalAlterConfigs)},
 		{key: kmsg.ListConfigResources, max: 1, on: clients, handler: blocking(r.listConfigResources)},
+		{key: kmsg.ElectLeaders, max: 2, on: clients | admins, handler: blocking(r.electLeaders)},
+		{key: kmsg.AlterPartitionAssignments, max: 1, on: clients | admins, handler: blocking(r.alterReassignments)},
+		{key: kmsg.ListPartitionReassignments, on: clients | admins, handler: blocking(r.listReassignments)},
+		{key: kmsg.DescribeClientQuotas, max: 1, on: clients, handler: blocking(r.describeClientQuotas)},
+		{key: kmsg.AlterClientQuotas, max: 1, on: clients | admins, handler: blocking(r.alterClientQuotas)},
 
 		{key: kmsg.DescribeQuorum, max: 2, on: clients | admins, handler: blocking(r.describeQuorum)},
 		{key: kmsg.AddRaftVoter, max: 1, on: clients | admins, handler: blocking(r.addRaftVoter)},
@@ -104,13 +110,16 @@ func (r *Router) audienceOf(l *server.Listener) (a audience) {
 	return a
 }
 
-func (w *row) prepare() {
+func (r *Router) prepare(w *row) {
 	route := server.Route{Class: server.Control, FromNode: w.fromNode, Serve: w.serve}
 	switch {
 	case w.bulk:
 		route.Class = server.Bulk
 	case w.on&(clients|admins) == 0:
 		route.Class = server.Internal
+	}
+	if route.Class != server.Internal {
+		route.Serve = r.throttled(w.serve)
 	}
 	for version := range w.max + 1 {
 		if request := w.key.Request(); request != nil {

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"highwater/internal/controller"
+	"highwater/internal/metadata"
 	"highwater/internal/peer"
 	"highwater/internal/replicamanager"
 	"highwater/internal/server"
@@ -29,7 +30,7 @@ var (
 
 // routerFor has the roles but nothing behind them, which is enough for routing.
 func routerFor(isBroker, isController bool) *Router {
-	var services Services
+	services := Services{Images: metadata.NewStore()}
 	if isBroker {
 		services.Replicas = new(replicamanager.Manager)
 	}
@@ -68,8 +69,8 @@ func greeting(version int16) *kmsg.ApiVersionsRequest {
 }
 
 func TestEachListenerServesAndAdvertisesItsOwnAPIs(t *testing.T) {
-	forClients := []int16{0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 19, 20, 21, 22, 23, 32, 33, 35, 37, 42, 44, 47, 55, 60, 68, 69, 74, 75, 80, 81, 94}
-	forController := []int16{18, 19, 20, 32, 33, 37, 44, 55, 56, 58, 60, 62, 63, 67, 80, 81, 94}
+	forClients := []int16{0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 19, 20, 21, 22, 23, 32, 33, 34, 35, 37, 42, 43, 44, 45, 46, 47, 48, 49, 55, 60, 68, 69, 74, 75, 80, 81, 94}
+	forController := []int16{18, 19, 20, 32, 33, 37, 43, 44, 45, 46, 49, 55, 56, 58, 60, 62, 63, 67, 80, 81, 94}
 	forNodes := []int16{peer.KeyRaftMessages, peer.KeyQuorum}
 	forBrokers := append([]int16{kmsg.LeaderAndISR.Int16(), peer.KeyBrokerProbe}, forNodes...)
 	for name, c := range map[string]struct {
@@ -113,6 +114,7 @@ func TestClientsGetEveryVersionThatKafkaServes(t *testing.T) {
 		kmsg.OffsetCommit: {1, 10}, kmsg.OffsetFetch: {1, 10}, kmsg.OffsetDelete: {0, 0}, // OffsetCommit v1 is for sarama.
 		kmsg.ListGroups: {0, 5}, kmsg.DescribeGroups: {0, 6}, kmsg.DeleteGroups: {0, 3},
 		kmsg.ConsumerGroupHeartbeat: {0, 1}, kmsg.ConsumerGroupDescribe: {0, 1},
+		kmsg.DescribeClientQuotas: {0, 1}, kmsg.AlterClientQuotas: {0, 1},
 	}
 	rows := New(Services{}).rows
 	for key, versions := range kafka44 {

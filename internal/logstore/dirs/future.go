@@ -1,0 +1,222 @@
+package dirs
+
+import (
+	"errors"
+	"path/filepath"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/vfs"
+)
+
+// future is a copy of a log that is being built in another directory, to take
+// its place.
+type future struct {
+	log            *logstore.Log
+	id             kafka.UUID // ends its name
+	resumeCleaning func()     // of the current log
+}
+
+// Future returns a partition's future log, or nil if it is not being moved.
+func (m *Manager) Future(tp kafka.TopicPartition) *logstore.Log {
+	if _, f := m.findFuture(tp); f != nil {
+		return f.log
+	}
+	return nil
+}
+
+// Futures returns every future log, in a map of the caller's own.
+func (m *Manager) Futures() map[kafka.TopicPartition]*logstore.Log { return m.futuresIn(m.logDirs...) }
+
+func (m *Manager) futuresIn(directories ...*directory) map[kafka.TopicPartition]*logstore.Log {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	logs := map[kafka.TopicPartition]*logstore.Log{}
+	for _, d := range directories {
+		for tp, f := range d.futures {
+			logs[tp] = f.log
+		}
+	}
+	return logs
+}
+
+func (m *Manager) findFuture(tp kafka.TopicPartition) (*directory, *future) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.futureLocked(tp)
+}
+
+func (m *Manager) futureLocked(tp kafka.TopicPartition) (*directory, *future) {
+	for _, d := range m.logDirs {
+		if f := d.futures[tp]; f != nil {
+			return d, f
+		}
+	}
+	return nil, nil
+}
+
+// CreateFuture makes an empty future log in dir, in place of any other. While a
+// partition has one, neither log is compacted, and the future has no retention.
+func (m *Manager) CreateFuture(tp kafka.TopicPartition, dir string) (log *logstore.Log, err error) {
+	target, err := m.working(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = m.withName(tp, func() error {
+		switch source, current := m.find(tp); {
+		case current == nil:
+			return kafka.Errorf(kerr.ReplicaNotAvailable, "there is no log of %s to move", tp)
+		case current.Err() != nil:
+			return current.Err()
+		case source == target:
+			return kafka.Errorf(kerr.InvalidRequest, "%s is in %s already", tp, target.path)
+		default:
+			log, err = m.createFuture(target, tp, current)
+			return err
+		}
+	})
+	return log, err
+}
+
+func (m *Manager) createFuture(d *directory, tp kafka.TopicPartition, current *logstore.Log) (*logstore.Log, error) {
+	if err := m.dropFuture(tp); err != nil {
+		return nil, err
+	}
+	id := newFutureID(tp)
+	log, err := m.createIn(d, tp, taggedName(tp, id, futureSuffix), current.TopicID(), current.Config())
+	if err != nil {
+		return nil, err
+	}
+	m.enterFuture(d, tp, &future{log: log, id: id, resumeCleaning: current.PauseCleaning()})
+	// The checkpoints keep the whole name, which the future's own may not.
+	if err := errors.Join(m.checkpoint(d, allCheckpoints...), current.Err()); err != nil {
+		return nil, errors.Join(err, m.dropFuture(tp))
+	}
+	return log, nil
+}
+
+func (m *Manager) enterFuture(d *directory, tp kafka.TopicPartition, f *future) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	d.futures[tp] = f
+}
+
+// DeleteFuture closes and removes a partition's future log, if it has one.
+func (m *Manager) DeleteFuture(tp kafka.TopicPartition) error {
+	return m.withName(tp, func() error { return m.dropFuture(tp) })
+}
+
+// dropFuture needs the partition's name.
+func (m *Manager) dropFuture(tp kafka.TopicPartition) error {
+	d, f := m.findFuture(tp)
+	if f == nil {
+		return nil
+	}
+	f.log.Discard()
+	defer f.resumeCleaning()
+	defer m.forgetFuture(d, tp)
+	if m.failure(d) != nil {
+		return nil
+	}
+	return m.moveToTrash(d, tp, filepath.Base(f.log.Path()))
+}
+
+func (m *Manager) forgetFuture(d *directory, tp kafka.TopicPartition) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(d.futures, tp)
+}
+
+// Promote makes a partition's future log its current one, and returns it,
+// reopened. The caller has stopped all writes to both, and they are equal. After
+// an error there is no future, and the old log's Err says whether it still serves.
+//
+// One rename decides: that of the old log, to a deleted log's name with the
+// future's id. A start that finds such a pair does the rest.
+func (m *Manager) Promote(tp kafka.TopicPartition) (log *logstore.Log, err error) {
+	err = m.withName(tp, func() error {
+		source, old := m.find(tp)
+		target, f := m.findFuture(tp)
+		if old == nil || f == nil {
+			return kafka.Errorf(kerr.ReplicaNotAvailable, "%s has no future log", tp)
+		}
+		if err := m.sealFuture(target, f.log, old); err != nil {
+			return errors.Join(err, m.dropFuture(tp))
+		}
+		old.Discard()
+		if log, err = m.replace(tp, source, target, f); err != nil {
+			// The files of both stay, for the next start to see which is the log.
+			old.Fail(err)
+			m.forgetFuture(target, tp)
+			m.faults.Store(struct{}{})
+			return err
+		}
+		log.SetConfig(old.Config())
+		return nil
+	})
+	return log, err
+}
+
+// sealFuture closes a future, with all that it needs to be the log on disk.
+func (m *Manager) sealFuture(d *directory, future, old *logstore.Log) error {
+	bounds := old.Bounds()
+	if end := future.Bounds().End.Offset; end != bounds.End.Offset {
+		return kafka.Errorf(kerr.ReplicaNotAvailable, "%s ends at offset %d, and its log at %d", future.Path(), end, bounds.End.Offset)
+	}
+	if _, err := future.FollowHighWatermark(bounds.HighWatermark.Offset); err != nil {
+		return err
+	}
+	if err := errors.Join(future.RaiseStart(bounds.Start), future.Close(), m.verify(d)); err != nil {
+		return err
+	}
+	if future.Size() == 0 { // A log without records syncs nothing itself.
+		if err := syncFiles(m.fs, future.Path()); err != nil {
+			return m.fail(d, err)
+		}
+	}
+	if err := m.fs.SyncDir(d.path); err != nil {
+		return m.fail(d, err)
+	}
+	return errors.Join(m.checkpoint(d, allCheckpoints...), old.Err())
+}
+
+func syncFiles(fsys vfs.FS, dir string) error {
+	entries, err := fsys.List(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		file, err := fsys.Open(filepath.Join(dir, entry.Name))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return fsys.SyncDir(dir)
+}
+
+func (m *Manager) replace(tp kafka.TopicPartition, source, target *directory, f *future) (*logstore.Log, error) {
+	retired := taggedName(tp, f.id, deleteSuffix)
+	if err := m.rename(source, tp.String(), retired); err != nil {
+		return nil, err
+	}
+	if err := m.rename(target, filepath.Base(f.log.Path()), tp.String()); err != nil {
+		return nil, err
+	}
+	log, err := m.open(target, tp, tp.String(), true)
+	if err != nil {
+		return nil, m.fail(target, err)
+	}
+	m.trash.add(source.join(retired))
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(source.logs, tp)
+	delete(target.futures, tp)
+	target.enter(tp, log)
+	return log, nil
+}
