@@ -27,6 +27,7 @@ func connectJava(t *testing.T, bootstrap []string) client {
 
 // toolClasses are what Kafka's scripts start, by the scripts' names.
 var toolClasses = map[string]string{
+	"cluster":             "org.apache.kafka.tools.ClusterTool",
 	"configs":             "org.apache.kafka.tools.ConfigCommand",
 	"console-consumer":    "org.apache.kafka.tools.consumer.ConsoleConsumer",
 	"console-producer":    "org.apache.kafka.tools.ConsoleProducer",

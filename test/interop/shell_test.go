@@ -62,6 +62,9 @@ func (sh shell) fail(command string) printout {
 func (sh shell) try(input, command string, more []string) (printout, error) {
 	words := strings.Fields(command)
 	args := slices.Concat([]string{"--bootstrap-server", sh.cluster.Bootstrap()[0]}, words[1:], more)
+	if words[0] == "cluster" { // which takes the address after its subcommand
+		args = slices.Concat(args[2:], args[:2])
+	}
 	output, err := runKafkaTool(sh.t, words[0], input, args...)
 	p := printout{t: sh.t, command: command}
 	for line := range strings.Lines(output) {

@@ -60,6 +60,19 @@ func (n *Node) Start() error {
 	return nil
 }
 
+// Command runs one of the broker's own commands against this node. An error
+// carries what it printed.
+func (n *Node) Command(args ...string) error {
+	run, err := Spawn(exec.Command(n.Binary, append(args, "--bootstrap-server", n.ClientAddress)...))
+	if err != nil {
+		return err
+	}
+	if err := run.Wait(Patience); err != nil {
+		return fmt.Errorf("broker %s: %w\n%s", strings.Join(args, " "), err, run.Output())
+	}
+	return nil
+}
+
 func isBrokerSetting(variable string) bool {
 	return strings.HasPrefix(variable, "KAFKA_") || strings.HasPrefix(variable, "CLUSTER_ID=")
 }

@@ -32,11 +32,18 @@ func patiently(t *testing.T) context.Context {
 	return ctx
 }
 
-// connect returns a client that notices a change of leader quickly.
+// connect returns a client that notices a change of leader quickly. It starts
+// from the brokers that are up, since not every request survives a dead seed.
 func connect(t *testing.T, c *proc.Cluster, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
+	var seeds []string
+	for _, node := range c.Brokers {
+		if node.Process != nil && !node.HasExited() {
+			seeds = append(seeds, node.ClientAddress)
+		}
+	}
 	client, err := kgo.NewClient(append(options,
-		kgo.SeedBrokers(c.Bootstrap()...),
+		kgo.SeedBrokers(seeds...),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MetadataMinAge(50*time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
