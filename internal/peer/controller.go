@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,6 +11,9 @@ import (
 
 // ControllerClient sends requests to whichever node is the active controller.
 type ControllerClient struct {
+	// Linger is how long a reply is still awaited once another node has taken over.
+	Linger time.Duration
+
 	client     *Client
 	controller *watch.Value[Endpoint]
 }
@@ -21,8 +25,8 @@ func NewControllerClient(dial Dialer, clientID string, controller *watch.Value[E
 }
 
 // Do waits until a controller is known and sends request to it, once. It stops
-// waiting for the reply when another node takes over. The caller retries, also
-// on NOT_CONTROLLER, if its request is safe to repeat.
+// waiting for the reply Linger after another node takes over. The caller
+// retries, also on NOT_CONTROLLER, if its request is safe to repeat.
 func (c *ControllerClient) Do(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	to, err := c.controller.Await(ctx, func(e Endpoint) bool { return e != Endpoint{} })
 	if err != nil {
@@ -34,6 +38,10 @@ func (c *ControllerClient) Do(ctx context.Context, request kmsg.Request) (kmsg.R
 		defer close(watching)
 		defer cancel()
 		_, _ = c.controller.Await(ctx, func(e Endpoint) bool { return e != to && e != Endpoint{} })
+		select {
+		case <-time.After(c.Linger):
+		case <-ctx.Done():
+		}
 	}()
 	defer func() { cancel(); <-watching }()
 	return c.client.Do(ctx, to, request)

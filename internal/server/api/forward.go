@@ -26,6 +26,10 @@ const (
 	// forwardGrace lets the controller's own, more exact, timeout come first.
 	forwardGrace = 500 * time.Millisecond
 
+	// forwardLinger lets a controller that has just handed over say what became
+	// of a request, which may be the very one that made it hand over.
+	forwardLinger = 3 * time.Second
+
 	maxForwardPause = 100 * time.Millisecond
 )
 
@@ -37,6 +41,7 @@ type controllerLine struct{ *Router }
 func (l controllerLine) Do(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	client := peer.NewControllerClient(l.Dial, fmt.Sprintf("forwarder-%d", l.NodeID), l.Quorum.Controller())
 	defer client.Close()
+	client.Linger = forwardLinger
 	return client.Do(ctx, request)
 }
 
