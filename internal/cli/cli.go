@@ -19,7 +19,7 @@ type Process struct {
 }
 
 // Run runs the command that p.Args names, and returns the exit status. The end
-// of ctx asks the command to stop, which is not a failure.
+// of ctx asks the command to stop, which is a failure only if work is left undone.
 func Run(ctx context.Context, p Process) int {
 	root := &cobra.Command{
 		Use:           "broker",
@@ -27,7 +27,7 @@ func Run(ctx context.Context, p Process) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServeCommand(p), newVersionCommand())
+	root.AddCommand(newServeCommand(p), newRebalanceCommand(), newDrainCommand(), newVersionCommand())
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(append([]string{}, p.Args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(p.Stdout)

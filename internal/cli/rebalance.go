@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"highwater/internal/rebalance"
+)
+
+// connectTimeout bounds the wait for a first answer from each bootstrap server.
+const connectTimeout = 5 * time.Second
+
+const executeHelp = `
+
+It prints the plan and changes nothing, unless --execute is given. After Ctrl-C
+the moves that have started go on; run the same command again to continue, and
+to remove the throttle.`
+
+func newRebalanceCommand() *cobra.Command {
+	var m moveFlags
+	cmd := &cobra.Command{
+		Use:   "rebalance",
+		Short: "Even out replicas, leaders and bytes across brokers and racks",
+		Long:  "Even out replicas, leaders and bytes across brokers and racks, with few moves." + executeHelp,
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("replication-factor") && m.Factor < 1 {
+				return usageError(cmd, errors.New("--replication-factor must be at least 1"))
+			}
+			return m.run(cmd)
+		},
+	}
+	m.register(cmd)
+	cmd.Flags().IntVar(&m.Factor, "replication-factor", 0, "raise partitions with fewer replicas to `N`, internal topics included")
+	cmd.Flags().StringArrayVar(&m.Topics, "topic", nil, "even out only the topic with this `NAME`; repeatable (default all)")
+	return cmd
+}
+
+func newDrainCommand() *cobra.Command {
+	var m moveFlags
+	cmd := &cobra.Command{
+		Use:   "drain ID",
+		Short: "Move every replica off a broker",
+		Long:  "Move every replica off the broker whose node.id is ID, whether it is up or down." + executeHelp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			id, err := strconv.ParseUint(strings.Join(args, " "), 10, 31)
+			if err != nil {
+				return usageError(cmd, errors.New("name one broker by its node.id, as in `broker drain 3`"))
+			}
+			m.Drain = new(int32(id))
+			return m.run(cmd)
+		},
+	}
+	m.register(cmd)
+	return cmd
+}
+
+// moveFlags is what the commands that move replicas share.
+type moveFlags struct {
+	rebalance.Options
+	servers, throttle string
+}
+
+func (m *moveFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&m.servers, "bootstrap-server", "localhost:9092", "a broker's `HOST:PORT`, or several with commas between")
+	cmd.Flags().BoolVar(&m.Execute, "execute", false, "carry the plan out")
+	cmd.Flags().StringVar(&m.throttle, "throttle", "50MiB", "the `BYTES` a second that each broker may send, and fetch, for the moves; 0 for no limit")
+}
+
+func (m *moveFlags) run(cmd *cobra.Command) (err error) {
+	if m.Throttle, err = parseThrottle(m.throttle); err != nil {
+		return err
+	}
+	client, err := connect(cmd.Context(), m.servers)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	m.Out, m.Terminal = cmd.OutOrStdout(), isTerminal(cmd.OutOrStdout())
+	return rebalance.Run(cmd.Context(), client, m.Options)
+}
+
+func connect(ctx context.Context, servers string) (*kgo.Client, error) {
+	seeds := strings.Fields(strings.ReplaceAll(servers, ",", " "))
+	if len(seeds) == 0 {
+		return nil, errors.New("--bootstrap-server is empty; give it a broker's HOST:PORT")
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(seeds...), kgo.ClientID("highwater-rebalance"), kgo.DialTimeout(connectTimeout), kgo.AlwaysRetryEOF())
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %q (%w); give --bootstrap-server a broker's HOST:PORT", servers, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(seeds))*connectTimeout)
+	defer cancel()
+	// The client's first exchange on a connection does not heed ctx, but does end with the client.
+	stop := context.AfterFunc(ctx, client.Close)
+	err = client.Ping(ctx)
+	if !stop() {
+		err = ctx.Err()
+	} else if err != nil {
+		client.Close()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no broker answers at %s (%w); start one, or give its address with --bootstrap-server", servers, err)
+	}
+	return client, nil
+}
+
+// parseThrottle reads a rate such as 50MiB, 1.5GB/s or 1000000.
+func parseThrottle(text string) (int64, error) {
+	units := map[string]float64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+	const greatest = 1 << 60
+
+	amount := strings.TrimSuffix(strings.ToLower(text), "/s")
+	unit := strings.TrimLeft(amount, "0123456789.")
+	number, err := strconv.ParseFloat(strings.TrimSuffix(amount, unit), 64)
+	scale, known := units[strings.TrimSpace(unit)]
+	rate := number * scale
+	if err != nil || !known || rate > greatest || (rate != 0 && rate < rebalance.MinThrottle) {
+		return 0, fmt.Errorf("cannot use --throttle %q; give bytes a second from %dKiB up, such as 50MiB or 1GB, or 0 for no limit", text, rebalance.MinThrottle>>10)
+	}
+	return int64(rate), nil
+}
+
+func isTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
