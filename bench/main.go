@@ -47,6 +47,7 @@ var rows = []row{
 	{"consumer", "500 KIP-848 members settle on 5,000 partitions (one run)", "s", atMost(30), onLargeGroup(settleConsumers)},
 	{"newcomer", "partitions that one more KIP-848 member moves (one run)", "partitions", atMost(10), onLargeGroup(movedForNewcomer)},
 	{"load", "time to load 1 million offsets after a failover over that for 100,000", "×", atMost(12), loadGrowth},
+	{"plan", "time to plan a rebalance of 10,000 partitions over that for 1,000", "×", atMost(15), planGrowth},
 	{"writequota", "bytes produced over producer_byte_rate (16 KiB batches, 30 s, one run)", "×", within(15, 1), shareOfQuota(&quotaShares.produced)},
 	{"readquota", "bytes fetched over consumer_byte_rate (1 MiB fetches, 30 s, one run)", "×", within(15, 1), shareOfQuota(&quotaShares.fetched)},
 	{"leader", "bytes copied under the leader's throttle over its setting (30 s, one run)", "×", within(15, 1), shareOfRate(leaderSide)},

@@ -1,7 +1,6 @@
 package rebalance
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -67,59 +66,6 @@ func (l *layout) round(weight func(a, b *node) int, step func(m *market, from, t
 	return moved
 }
 
-// market holds, for one round, the partitions that each broker could give each
-// other, by size. Its lists only shrink, which keeps a round near-linear.
-type market struct {
-	held   [][]*part
-	offers map[route]*offers
-}
-
-type route struct{ from, to *node }
-
-type offers struct {
-	route
-	parts []*part
-}
-
-func newMarket(l *layout) *market {
-	m := &market{held: make([][]*part, len(l.nodes)), offers: map[route]*offers{}}
-	for _, p := range l.bySize {
-		for _, n := range p.on {
-			m.held[n.index] = append(m.held[n.index], p)
-		}
-	}
-	return m
-}
-
-func (m *market) between(from, to *node) *offers {
-	o := m.offers[route{from, to}]
-	if o == nil {
-		o = &offers{route: route{from, to}}
-		for _, p := range m.held[from.index] {
-			if p.canMove(from, to) {
-				o.parts = append(o.parts, p)
-			}
-		}
-		m.offers[o.route] = o
-	}
-	return o
-}
-
-// nearest returns the partition that can still move and is closest to size, or nil.
-func (o *offers) nearest(size int64) *part {
-	for len(o.parts) > 0 {
-		i, _ := slices.BinarySearchFunc(o.parts, size+1, func(p *part, size int64) int { return cmp.Compare(p.Bytes, size) })
-		if i == len(o.parts) || (i > 0 && size-o.parts[i-1].Bytes <= o.parts[i].Bytes-size) {
-			i--
-		}
-		if p := o.parts[i]; p.canMove(o.from, o.to) {
-			return p
-		}
-		o.parts = slices.Delete(o.parts, i, i+1)
-	}
-	return nil
-}
-
 // shiftReplica narrows a gap in replicas, with one whose size suits the gap in bytes.
 func (m *market) shiftReplica(from, to *node) bool {
 	gap := from.replicas - to.replicas
@@ -152,12 +98,7 @@ func (m *market) shiftBytes(from, to *node) bool {
 			return true
 		}
 	}
-	for len(out.parts) > 0 {
-		large := out.parts[len(out.parts)-1]
-		out.parts = out.parts[:len(out.parts)-1]
-		if !large.canMove(from, to) {
-			continue
-		}
+	for large := out.takeLargest(); large != nil; large = out.takeLargest() {
 		if small := m.between(to, from).nearest(large.Bytes - gap/2); small != nil && worthwhile(large.Bytes, small.Bytes) {
 			large.move(from, to)
 			small.move(to, from)

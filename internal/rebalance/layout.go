@@ -10,7 +10,7 @@ import (
 type layout struct {
 	nodes  []*node
 	open   []*node // those that may gain replicas
-	parts  []part
+	parts  []*part // in the cluster's order
 	bySize []*part // those that may move, smallest first
 }
 
@@ -26,12 +26,18 @@ type node struct {
 func (n *node) isOpen() bool { return !n.Down && !n.draining }
 
 type part struct {
-	*Partition
+	Partition
 	on []*node
 }
 
+// sized stands for an element of some list, where sorting or searching needs only its size.
+type sized struct {
+	bytes int64
+	index int
+}
+
 func newLayout(c Cluster, goal Goal) *layout {
-	l := &layout{parts: make([]part, len(c.Partitions))}
+	l := &layout{parts: make([]*part, len(c.Partitions))}
 	byID := map[int32]*node{}
 	for i, b := range c.Brokers {
 		n := &node{Broker: b, index: i, draining: goal.Drain != nil && *goal.Drain == b.ID}
@@ -41,9 +47,16 @@ func newLayout(c Cluster, goal Goal) *layout {
 			l.open = append(l.open, n)
 		}
 	}
-	for i := range c.Partitions {
-		p := &l.parts[i]
-		p.Partition = &c.Partitions[i]
+	order := make([]sized, len(c.Partitions))
+	for i, p := range c.Partitions {
+		order[i] = sized{p.Bytes, i}
+	}
+	slices.SortFunc(order, func(a, b sized) int { return cmp.Compare(a.bytes, b.bytes) })
+	// Every pass goes by size, so the parts lie in memory in that order.
+	parts := make([]part, len(order))
+	for i, at := range order {
+		p := &parts[i]
+		p.Partition, l.parts[at.index] = c.Partitions[at.index], p
 		p.on = make([]*node, 0, max(len(p.Replicas), goal.Factor))
 		for _, id := range p.Replicas {
 			p.add(byID[id])
@@ -52,7 +65,6 @@ func newLayout(c Cluster, goal Goal) *layout {
 			l.bySize = append(l.bySize, p)
 		}
 	}
-	slices.SortFunc(l.bySize, func(a, b *part) int { return cmp.Compare(a.Bytes, b.Bytes) })
 	return l
 }
 

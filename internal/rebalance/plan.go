@@ -82,9 +82,9 @@ func NewPlan(c Cluster, goal Goal) (Plan, error) {
 	l.evenLeaders(goal.Drain == nil)
 
 	plan.After = l.loads()
-	for i := range l.parts {
-		if p := &l.parts[i]; p.changed() {
-			move := Move{Name: p.Name, From: p.Replicas, Bytes: p.Bytes}
+	for _, p := range l.parts {
+		if p.changed() {
+			move := Move{Name: p.Name, From: p.Replicas, To: make([]int32, 0, len(p.on)), Bytes: p.Bytes}
 			for _, n := range p.on {
 				move.To = append(move.To, n.ID)
 			}
