@@ -79,18 +79,20 @@ func TestADirectoryInUseStopsTheStartUntilItIsClosed(t *testing.T) {
 	equal(t, "records", letters(t, second.Log(orders)), "ab")
 }
 
-func TestAnUnwritableDirectoryIsNamedWithTheUID(t *testing.T) {
+func TestAnUnwritableDirectoryThatTheNodeNeedsIsNamedWithTheUID(t *testing.T) {
 	uid := fmt.Sprint("uid ", os.Geteuid())
 	disk := memfs.New()
 	must(t, disk.MkdirAll("/readonly"))
 	failing(disk, memfs.OpCheckWritable, "/readonly", syscall.EACCES)
-	expectRefusal(t, disk, "/", settings("/a", "/readonly"), "/readonly", uid, "permission denied")
-	expectRefusal(t, disk, "/", settings("/a", "/readonly/new/data"), "/readonly/new/data", uid)
+	expectRefusal(t, disk, "/", settings("/readonly", "/a"), "/readonly", uid, "permission denied")
+	onlyLogDir := settings("/readonly/new/data")
+	onlyLogDir.MetadataDir = "/a"
+	expectRefusal(t, disk, "/", onlyLogDir, "/readonly/new/data", uid)
 
 	root := t.TempDir()
 	file := filepath.Join(root, "file")
 	put(t, vfs.OS, file, "")
-	expectRefusal(t, vfs.OS, root, settings(filepath.Join(root, "a"), file), file, "not a directory")
+	expectRefusal(t, vfs.OS, root, settings(file, filepath.Join(root, "a")), file, "not a directory")
 	expectRefusal(t, vfs.OS, root, settings(filepath.Join(file, "data")), file, "not a directory")
 }
 

@@ -23,10 +23,10 @@ func TestAStopIsCleanOnlyIfEveryDirectoryAgreesAndIsWhole(t *testing.T) {
 	equal(t, "the mark", files(t, disk, "/a")[cleanMarkFile], `{"version":0,"brokerEpoch":7}`)
 	equal(t, "as it stopped", cleanEpoch(t, disk.Clone(), "/a", "/b"), 7)
 	for name, change := range map[string]func(*memfs.FS){
-		"a wiped directory": func(d *memfs.FS) { must(t, d.RemoveAll("/b")) },
-		"a missing log":     func(d *memfs.FS) { must(t, d.RemoveAll("/a/orders-0")) },
-		"an older mark":     func(d *memfs.FS) { put(t, d, cleanMarkFile, `{"version":0,"brokerEpoch":6}`) },
-		"an unknown mark":   func(d *memfs.FS) { put(t, d, cleanMarkFile, `{"version":1,"brokerEpoch":7}`) },
+		"a missing mark":  func(d *memfs.FS) { must(t, d.Remove("/b/.kafka_cleanshutdown")) },
+		"a missing log":   func(d *memfs.FS) { must(t, d.RemoveAll("/a/orders-0")) },
+		"an older mark":   func(d *memfs.FS) { put(t, d, cleanMarkFile, `{"version":0,"brokerEpoch":6}`) },
+		"an unknown mark": func(d *memfs.FS) { put(t, d, cleanMarkFile, `{"version":1,"brokerEpoch":7}`) },
 	} {
 		changed := disk.Clone()
 		change(changed)

@@ -52,10 +52,10 @@ func TestAnInvalidNameNeverReachesTheFilesystem(t *testing.T) {
 	equal(t, "files", len(files(t, disk, "/")), before)
 }
 
-func TestAFailedCreationLeavesNothingAndFailsNoOtherLog(t *testing.T) {
+func TestACreationThatFailsOnItsNameLeavesNothingAndFailsNoOtherLog(t *testing.T) {
 	disk := memfs.New()
 	m := start(t, disk, "/a", "/b")
-	failing(disk, memfs.OpWrite, "/orders-0/", syscall.ENOSPC)
+	failing(disk, memfs.OpWrite, "/orders-0/", syscall.ENAMETOOLONG)
 	if _, err := m.Create(orders, firstID, topicconfig.Resolve()); !errors.Is(err, kerr.KafkaStorageError) {
 		t.Fatalf("got %v", err)
 	}
