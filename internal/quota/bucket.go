@@ -24,6 +24,9 @@ func (b *Bucket) SetRate(perSecond, burst float64) {
 	defer b.mu.Unlock()
 	if perSecond <= 0 || math.IsInf(perSecond, 1) {
 		perSecond, b.spent = 0, 0
+	} else if perSecond < b.rate {
+		// What was used at the old rate takes as long to repay as it would have.
+		b.spent *= perSecond / b.rate
 	}
 	b.rate, b.burst = perSecond, burst
 }

@@ -20,6 +20,8 @@ func TestABucketAllowsItsBurstAndThenItsRate(t *testing.T) {
 	want(b.Charge(start, 300), 3*time.Second)
 	want(b.Delay(start.Add(time.Second)), 2*time.Second)
 	want(b.Charge(start.Add(time.Hour), 150), time.Second) // A long rest saves up only the burst.
+	b.SetRate(1, 0.5)
+	want(b.Delay(start.Add(time.Hour)), time.Second) // A lower rate does not punish the past.
 	b.SetRate(0, 0)
 	want(b.Delay(start.Add(time.Hour)), 0)
 }
