@@ -120,7 +120,7 @@ func (c *cluster) node(id int32) *node {
 	return &node{c: c, store: NewMemory(), journal: &journal{gate: iolock.New()}, settings: Settings{
 		NodeID: id, IsController: int(id) <= len(c.seeds), Seeds: slices.Clone(c.seeds),
 		Endpoint: peer.Endpoint{Listener: "CONTROLLER", Address: address(id)}, ControllerListener: "CONTROLLER",
-		SnapshotEvery: 20,
+		Directory: directory(id), SnapshotEvery: 20,
 	}}
 }
 
