@@ -13,19 +13,24 @@ import (
 	"highwater/internal/rebalance"
 )
 
-// planGrowth lets the two sizes take turns, each round on new clusters.
+// planGrowth lets the two sizes take turns, each round on new clusters. A
+// turn plans the same number of partitions at either size: one small plan alone
+// fits in memory that is warm already, and ends before any garbage is collected.
 func planGrowth(context.Context, lab) (result, error) {
-	const few, many = 1_000, 10_000
+	const few, many, perTurn = 1_000, 10_000, 200_000
 	times := map[int][]time.Duration{}
 	for round := range uint64(rounds) {
 		for _, partitions := range []int{few, many} {
 			cluster := grownCluster(partitions, round)
 			runtime.GC()
 			start := time.Now()
-			if _, err := rebalance.NewPlan(cluster, rebalance.Goal{}); err != nil {
-				return result{}, err
+			plans := perTurn / partitions
+			for range plans {
+				if _, err := rebalance.NewPlan(cluster, rebalance.Goal{}); err != nil {
+					return result{}, err
+				}
 			}
-			times[partitions] = append(times[partitions], time.Since(start))
+			times[partitions] = append(times[partitions], time.Since(start)/time.Duration(plans))
 		}
 	}
 	median := func(partitions int) time.Duration { return slices.Sorted(slices.Values(times[partitions]))[rounds/2] }
