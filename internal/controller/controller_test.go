@@ -127,7 +127,7 @@ func TestAPartitionThatFailedIsOrderedAgain(t *testing.T) {
 	withRig(t, 3, func(_ *testing.T, r *rig) {
 		r.brokers[2].failing.Store(true)
 		r.createT()
-		time.Sleep(2 * sessionTimeout)
+		time.Sleep(sessionTimeout / 2)
 		r.brokers[2].failing.Store(false)
 		time.Sleep(time.Second)
 		r.wantActive(1, 2, 3)

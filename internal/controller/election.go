@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"maps"
 	"slices"
 
 	"go.uber.org/zap"
@@ -12,10 +13,8 @@ import (
 // upheaval is what has happened to the brokers, as partitions see it.
 type upheaval struct {
 	cause string
-	// unclean lists brokers whose logs may have lost records.
-	unclean []int32
-	// wiped lists those of them whose logs may be gone altogether.
-	wiped []int32
+	// restarted, if set, is the storage of a broker that has registered again.
+	restarted *storage
 	// before, if set, is the image from before min ISR may have changed.
 	before *metadata.Image
 }
@@ -25,7 +24,7 @@ type upheaval struct {
 func (d *draft) repairPartitions(u upheaval) {
 	for p := range partitions(d.image) {
 		minISRChanged := u.before != nil && p.formerMinISR(u.before) != p.minISR(d.image)
-		if p.Leader != kafka.NoNode && !minISRChanged && !slices.ContainsFunc(p.ISR, d.inactive) && len(u.unclean) == 0 {
+		if p.Leader != kafka.NoNode && !minISRChanged && !slices.ContainsFunc(p.ISR, d.inactive) && !u.restarts(p) {
 			continue
 		}
 		next := successor{Partition: *p.Partition, minISR: p.minISR(d.image), cause: u.cause}
@@ -33,20 +32,29 @@ func (d *draft) repairPartitions(u upheaval) {
 			// The ELR was sound only under the old value. The new epoch makes
 			// the leader learn the new one before it changes the ISR again.
 			next.distrust(next.ELR)
+			next.Behind = next.Candidates
 			next.PartitionEpoch++
 		}
-		next.setISR(slices.DeleteFunc(slices.Clone(next.ISR), d.inactive))
-		next.distrust(u.unclean)
-		if len(next.ISR) == 0 && len(next.ELR) == 0 && len(without(next.Candidates, u.wiped)) == 0 {
-			// An empty log would be elected, and the others cut to match it.
-			// What they hold, however old, is all that is left.
-			next.Candidates = p.Replicas
-		}
-		if !slices.Contains(next.ISR, next.Leader) {
-			d.elect(p, &next)
-		}
-		d.change(p, next)
+		d.repair(p, next, u)
 	}
+}
+
+// restarts reports whether one of p's replicas is on the broker that has restarted.
+func (u upheaval) restarts(p partition) bool {
+	return u.restarted != nil && slices.Contains(p.Replicas, u.restarted.broker)
+}
+
+// repair records next, with only usable replicas in its ISR, and a leader if it can have one.
+func (d *draft) repair(p partition, next successor, u upheaval) {
+	next.setISR(slices.DeleteFunc(without(next.ISR, next.Offline), d.inactive))
+	if u.restarts(p) {
+		next.restartReplica(u.restarted.broker, u.restarted.fateOf(p))
+	}
+	next.distrust(next.Offline)
+	if !slices.Contains(next.ISR, next.Leader) {
+		d.elect(p, &next)
+	}
+	d.change(p, next)
 }
 
 func (d *draft) inactive(id int32) bool { return !d.image.Broker(id).Active() }
@@ -56,7 +64,7 @@ func (d *draft) inactive(id int32) bool { return !d.image.Broker(id).Active() }
 func (d *draft) elect(p partition, next *successor) {
 	firstActive := func(among []int32) int32 {
 		for _, id := range p.Replicas {
-			if slices.Contains(among, id) && !d.inactive(id) {
+			if slices.Contains(among, id) && !d.inactive(id) && !slices.Contains(next.Offline, id) {
 				return id
 			}
 		}
@@ -84,7 +92,7 @@ func (d *draft) elect(p partition, next *successor) {
 // there is any. One that is being added may have nothing, so it comes last.
 func (d *draft) electUncleanly(p partition, next *successor) {
 	for _, id := range slices.Concat(common(p.Replicas, next.Candidates), p.Original, p.Replicas) {
-		if !d.inactive(id) {
+		if !d.inactive(id) && !slices.Contains(next.Offline, id) {
 			next.leadAlone(id, "unclean election, so records may be lost")
 			next.ELR, next.Candidates, next.lossy = nil, nil, true
 			return
@@ -120,6 +128,7 @@ func (s *successor) setISR(isr []int32) {
 	s.ISR, s.ELR, s.Candidates = isr, former, without(s.Candidates, isr)
 	if len(isr) >= s.minISR {
 		s.distrust(former)
+		s.Behind = s.Candidates
 	}
 }
 
@@ -133,6 +142,19 @@ func (s *successor) leadAlone(id int32, how string) {
 	s.Leader = id
 	s.setISR([]int32{id})
 	s.cause += "; " + how
+}
+
+// tidy forgets what it knew of those that are replicas or candidates no more.
+func (s *successor) tidy() {
+	s.Behind, s.Offline = common(s.Candidates, s.Behind), common(s.Replicas, s.Offline)
+	s.Directories = maps.Clone(s.Directories)
+	maps.DeleteFunc(s.Directories, func(id int32, _ kafka.UUID) bool { return !slices.Contains(s.Replicas, id) })
+}
+
+// agreesWith compares what no epoch covers.
+func (s *successor) agreesWith(p partition) bool {
+	return slices.Equal(s.ELR, p.ELR) && slices.Equal(s.Candidates, p.Candidates) && slices.Equal(s.Behind, p.Behind) &&
+		slices.Equal(s.Offline, p.Offline) && maps.Equal(s.Directories, p.Directories)
 }
 
 func without(ids, unwanted []int32) []int32 {
@@ -153,12 +175,17 @@ func (d *draft) change(p partition, next successor) {
 		next.PartitionEpoch = p.PartitionEpoch + 1
 		record.Cause, record.Time = next.cause, d.now.UTC()
 	}
-	if next.PartitionEpoch == p.PartitionEpoch && slices.Equal(next.ELR, p.ELR) && slices.Equal(next.Candidates, p.Candidates) {
+	if next.tidy(); next.PartitionEpoch == p.PartitionEpoch && next.agreesWith(p) {
 		return
 	}
 	record.State = next.Partition
 	record.State.History = nil
 	d.add(metadata.Record{ChangePartition: &record})
+	if awaitsDisk(&next.Partition) && !awaitsDisk(p.Partition) {
+		d.log(zap.WarnLevel, "a partition has no leader, because only an offline replica may hold all its acknowledged records; "+
+			"repair or replace that disk and restart its broker, or ask for an unclean election",
+			zap.Stringer("partition", p.name()), zap.Int32s("offline", next.Offline))
+	}
 	if next.lossy {
 		d.log(zap.WarnLevel, "elected a leader that is not known to hold every acknowledged record",
 			zap.Stringer("partition", p.name()), zap.Int32("leader", next.Leader), zap.String("cause", next.cause))

@@ -17,6 +17,7 @@ import (
 const handOverPoll = 250 * time.Millisecond
 
 // Heartbeat renews a broker's session, or hands its partitions over to others.
+// It also tells of log directories that have failed.
 func (c *Controller) Heartbeat(ctx context.Context, req *kmsg.BrokerHeartbeatRequest) *kmsg.BrokerHeartbeatResponse {
 	resp := kmsg.NewPtrBrokerHeartbeatResponse()
 	resp.Version = req.Version
@@ -26,13 +27,19 @@ func (c *Controller) Heartbeat(ctx context.Context, req *kmsg.BrokerHeartbeatReq
 			return err
 		}
 		resp.IsCaughtUp, resp.IsFenced = req.CurrentMetadataOffset >= b.Epoch, b.Fenced
+		if !req.WantShutdown {
+			t.roster.heard(b, resp.IsCaughtUp && !req.WantFence, time.Now())
+		}
+		if len(newlyFailed(b, req.OfflineLogDirs)) > 0 {
+			if err := t.commit(ctx, func(d *draft) { d.failDirectories(req) }); err != nil {
+				return err
+			}
+		}
 		if req.WantShutdown {
 			resp.IsFenced = true
 			resp.ShouldShutdown, err = t.handOver(ctx, b)
-			return err
 		}
-		t.roster.heard(b, resp.IsCaughtUp && !req.WantFence, time.Now())
-		return nil
+		return err
 	}))
 	return resp
 }

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ func (t *tenure) sendOrders(ctx context.Context, to *metadata.Broker) {
 	backoff := peer.Backoff{Max: maxOrderBackoff}
 	logger := t.logger.With(zap.Int32("broker", to.ID), zap.String("address", to.NodeAddress))
 	var ack acknowledgement
+	refused := refusals{}
 	for troubled := false; ctx.Err() == nil; {
 		im := t.store.Image()
 		b, err := registered(im, to.ID, to.Epoch)
@@ -44,8 +46,15 @@ func (t *tenure) sendOrders(ctx context.Context, to *metadata.Broker) {
 		case err != nil:
 			t.roster.orderFailed(b, err, sent)
 		default:
+			maps.DeleteFunc(failed, func(id partitionID, _ bool) bool { // Nothing is expected of an offline replica.
+				state := im.TopicByID(id.topic).Partition(id.index)
+				return state != nil && slices.Contains(state.Offline, b.ID)
+			})
 			ack = acknowledgement{image: im, failed: failed}
 			t.roster.orderAcknowledged(b, ack, time.Now())
+			if hopeless := refused.update(failed, time.Now(), t.settings.SessionTimeout); len(hopeless) > 0 {
+				_ = t.commit(ctx, func(d *draft) { d.giveUpOn(b, hopeless) }) // The next failure tries again.
+			}
 		}
 		if err == nil && len(failed) == 0 {
 			troubled = false

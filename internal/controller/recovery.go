@@ -32,8 +32,11 @@ type replicaID struct {
 // awaitsComparison reports whether only its candidates' logs can give p a
 // leader, and all of them are there to be asked.
 func (p partition) awaitsComparison(im *metadata.Image) bool {
-	return p.Leader == kafka.NoNode && len(p.ELR) == 0 && len(p.Candidates) > 0 &&
-		!slices.ContainsFunc(p.Candidates, func(id int32) bool { return !im.Broker(id).Active() })
+	if p.Leader != kafka.NoNode || len(p.ELR) > 0 {
+		return false
+	}
+	asked := contenders(p.Partition)
+	return len(asked) > 0 && !slices.ContainsFunc(asked, func(id int32) bool { return !im.Broker(id).Active() })
 }
 
 // electGreatestLogs decides every partition whose candidates have all reported.
@@ -51,9 +54,9 @@ func (d *draft) electGreatestLogs(reports map[replicaID]logReport) {
 }
 
 func (d *draft) greatestLog(p partition, reports map[replicaID]logReport) (winner int32, known bool) {
-	greatest := kafka.NoEpochEnd
+	greatest, asked := kafka.NoEpochEnd, contenders(p.Partition)
 	for _, id := range p.Replicas { // In this order, so that a tie goes to the preferred leader.
-		if !slices.Contains(p.Candidates, id) {
+		if !slices.Contains(asked, id) {
 			continue
 		}
 		report, reported := reports[replicaID{p.id(), id}]
@@ -75,7 +78,7 @@ func (t *tenure) recoverLeaders() {
 		questions := make(map[int32][]partition)
 		for p := range partitions(im) {
 			if p.awaitsComparison(im) {
-				for _, id := range p.Candidates {
+				for _, id := range contenders(p.Partition) {
 					questions[id] = append(questions[id], p)
 				}
 			}

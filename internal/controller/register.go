@@ -28,6 +28,7 @@ const (
 type applicant struct {
 	broker     metadata.Broker // without an epoch
 	cleanEpoch int64
+	diskFailed bool // it has a log directory besides those that work
 	// predecessor is what became of the id's registration at predecessorEpoch.
 	predecessor      vitality
 	predecessorEpoch int64
@@ -91,14 +92,16 @@ func readApplicant(req *kmsg.BrokerRegistrationRequest) (applicant, error) {
 		b.Listeners = append(b.Listeners, metadata.Listener{Name: l.Name, Host: l.Host, Port: l.Port})
 	}
 	for _, id := range req.LogDirs {
-		b.Directories = append(b.Directories, id)
+		if id != kafka.LostDirectory {
+			b.Directories = append(b.Directories, id)
+		}
 	}
 	for _, f := range req.Features {
 		if f.Name == peer.FormatLevelFeature {
 			b.MinFormatLevel, b.MaxFormatLevel = f.MinSupportedVersion, f.MaxSupportedVersion
 		}
 	}
-	return applicant{broker: b, cleanEpoch: req.PreviousBrokerEpoch}, nil
+	return applicant{broker: b, cleanEpoch: req.PreviousBrokerEpoch, diskFailed: len(b.Directories) < len(req.LogDirs)}, nil
 }
 
 // probeVitality asks whoever is at b's endpoint who they are.
@@ -134,15 +137,12 @@ func (d *draft) register(a applicant) (int64, error) {
 	d.addVisibly(metadata.Record{RegisterBroker: &b})
 
 	u := upheaval{cause: fmt.Sprintf("broker %d restarted", b.ID), before: before}
-	switch {
-	case old == nil:
-	case !a.holdsDirectoriesOf(old):
-		u.cause, u.unclean, u.wiped = u.cause+" on replaced storage", []int32{b.ID}, []int32{b.ID}
-	case a.cleanEpoch != old.Epoch:
-		u.cause, u.unclean = u.cause+" uncleanly", []int32{b.ID}
+	if old != nil {
+		u.restarted = a.storageSince(old)
+		u.cause += u.restarted.describe()
 	}
 	d.repairPartitions(u)
-	d.log(zap.InfoLevel, "registered a broker", zap.Int32("broker", b.ID), zap.Int64("broker_epoch", b.Epoch), zap.Bool("unclean", u.unclean != nil))
+	d.log(zap.InfoLevel, "registered a broker", zap.Int32("broker", b.ID), zap.Int64("broker_epoch", b.Epoch), zap.Bool("unclean", old != nil && !u.restarted.clean))
 	return b.Epoch, nil
 }
 
@@ -160,16 +160,20 @@ func (a applicant) admissible(im *metadata.Image) error {
 		return kafka.Errorf(kerr.BrokerNotAvailable, "another process registered with the same id meanwhile")
 	case a.predecessor == alive && !old.Stopping:
 		return kafka.Errorf(kerr.DuplicateBrokerRegistration, "a broker with the same id is running at %s", old.NodeAddress)
-	case a.predecessor == silent && !old.Fenced && !a.holdsDirectoriesOf(old):
-		// Directories are locked, so holding them would prove the other dead.
+	case a.predecessor == silent && !old.Fenced && !slices.ContainsFunc(old.Directories, a.holds):
+		// Directories are locked, so holding one would prove the other dead.
 		return kafka.Errorf(kerr.BrokerNotAvailable, "a broker with the same id may be running at %s", old.NodeAddress)
 	}
 	return nil
 }
 
-func (a applicant) holdsDirectoriesOf(old *metadata.Broker) bool {
-	missing := func(id kafka.UUID) bool { return !slices.Contains(a.broker.Directories, id) }
-	return len(old.Directories) > 0 && !slices.ContainsFunc(old.Directories, missing)
+func (a applicant) holds(dir kafka.UUID) bool { return slices.Contains(a.broker.Directories, dir) }
+
+func (a applicant) storageSince(old *metadata.Broker) *storage {
+	return &storage{
+		broker: old.ID, directories: a.broker.Directories, failed: a.diskFailed, clean: a.cleanEpoch == old.Epoch,
+		changed: len(old.Directories) == 0 || slices.ContainsFunc(old.Directories, func(dir kafka.UUID) bool { return !a.holds(dir) }),
+	}
 }
 
 // registered returns the broker that a request names, unless its epoch is over.

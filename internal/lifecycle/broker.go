@@ -29,6 +29,9 @@ type Settings struct {
 	// TopicDefaults holds this node's static defaults, by topic-level name.
 	TopicDefaults map[string]string
 
+	// OfflineDirectories, if set, returns the log directories that have failed.
+	OfflineDirectories func() []kafka.UUID
+
 	HeartbeatInterval time.Duration
 	SessionTimeout    time.Duration
 }
@@ -38,7 +41,8 @@ type Registration struct {
 	ClusterID string
 	// CleanEpoch is the broker epoch at which it stopped cleanly, or else
 	// kafka.NoBrokerEpoch.
-	CleanEpoch  int64
+	CleanEpoch int64
+	// Directories has kafka.LostDirectory for each that has failed.
 	Directories []kafka.UUID
 }
 

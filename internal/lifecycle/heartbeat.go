@@ -84,6 +84,11 @@ func (b *Broker) heartbeatRequest() *kmsg.BrokerHeartbeatRequest {
 	request := kmsg.NewPtrBrokerHeartbeatRequest()
 	request.Version = 1
 	request.BrokerID, request.BrokerEpoch, request.CurrentMetadataOffset = self.ID, self.Epoch, int64(im.Index)
+	if b.settings.OfflineDirectories != nil {
+		for _, id := range b.settings.OfflineDirectories() {
+			request.OfflineLogDirs = append(request.OfflineLogDirs, id)
+		}
+	}
 	return request
 }
 

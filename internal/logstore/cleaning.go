@@ -16,7 +16,7 @@ var ErrInterrupted = errors.New("the cleaning was interrupted")
 
 // Cleaning is one pass of compaction over a log. It does the reading, writing
 // and swapping; its user decides which records stay. A log may have only one at
-// a time. Errors other than those of a swap leave the log in service.
+// a time. An I/O error fails the log; damage leaves it in service.
 type Cleaning struct {
 	// Config is the topic's settings when the pass began.
 	Config *topicconfig.Config
@@ -91,14 +91,14 @@ func (c *Cleaning) ReadDirty(visit func(record.Batch) (more bool, err error)) er
 	for _, s := range c.segments[segmentFor(c.segments, c.From) : len(c.segments)-1] {
 		found, err := s.seek(c.From)
 		if err != nil {
-			return c.explain(s, err)
+			return c.blameDisk(c.explain(s, err))
 		}
 		err = c.read(s, found.position, func(b record.Batch, _ bool) (_ bool, err error) {
 			more, err = visit(b)
 			return more, err
 		})
 		if err != nil || !more {
-			return err
+			return c.blameDisk(err)
 		}
 	}
 	return nil
@@ -132,6 +132,14 @@ func (c *Cleaning) explain(s *segment, err error) error {
 	return err
 }
 
+// blameDisk fails the log if err is the disk's fault.
+func (c *Cleaning) blameDisk(err error) error {
+	if IsDiskError(err) && c.check() == nil {
+		return c.log.failOn(err)
+	}
+	return err
+}
+
 // Rewrite filters every segment that starts below cleaned, merges neighbours
 // that fit in one, and then stores cleaned as the log's Cleaned. It works oldest
 // first and swaps each result in durably, so no tombstone goes before the
@@ -140,7 +148,7 @@ func (c *Cleaning) Rewrite(cleaned kafka.Offset, filter Filter) error {
 	for rest := c.segments; len(rest) > 1 && rest[0].base < cleaned; {
 		n := c.groupSize(rest, cleaned)
 		if err := c.rewriteGroup(rest[:n], rest[n].base, filter); err != nil {
-			return err
+			return c.blameDisk(err)
 		}
 		rest = rest[n:]
 	}

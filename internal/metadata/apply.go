@@ -57,6 +57,8 @@ func (b *builder) apply(r Record) error {
 		b.putBroker(r.RegisterBroker)
 	case r.ChangeBroker != nil:
 		return b.changeBroker(r.ChangeBroker)
+	case r.UnregisterBroker != nil:
+		return b.removeBroker(*r.UnregisterBroker)
 	case r.CreateTopic != nil:
 		return b.createTopic(r.CreateTopic)
 	case r.DeleteTopic != nil:
@@ -103,7 +105,17 @@ func (b *builder) changeBroker(change *BrokerChange) error {
 	}
 	changed := *old
 	changed.Fenced, changed.Stopping = change.Fenced, change.Stopping
+	changed.OfflineDirectories = append(slices.Clip(old.OfflineDirectories), change.FailedDirectories...)
 	b.putBroker(&changed)
+	return nil
+}
+
+func (b *builder) removeBroker(id int32) error {
+	i, found := b.findBroker(id)
+	if !found {
+		return fmt.Errorf("broker %d is not registered", id)
+	}
+	b.brokers = slices.Concat(b.brokers[:i], b.brokers[i+1:])
 	return nil
 }
 

@@ -25,6 +25,8 @@ type Broker struct {
 	NodeAddress  string `json:"nodeAddress,omitempty"`
 
 	Directories []kafka.UUID `json:"directories,omitempty"`
+	// OfflineDirectories are those of them that have failed since it registered.
+	OfflineDirectories []kafka.UUID `json:"offlineDirectories,omitempty"`
 	// DefaultMinISR is its own min.insync.replicas setting.
 	DefaultMinISR int `json:"defaultMinISR,omitempty"`
 	// MinFormatLevel and MaxFormatLevel bound the format levels that it knows.
@@ -83,6 +85,15 @@ type Partition struct {
 	// Candidates may hold every committed record, but nothing proves it. Their
 	// logs are compared when ISR and ELR are both empty.
 	Candidates []int32 `json:"candidates,omitempty"`
+	// Behind lists the candidates that were wiped, or that the high watermark
+	// may have passed.
+	Behind []int32 `json:"behind,omitempty"`
+
+	// Directories says where each broker keeps its replica, once it has told.
+	Directories map[int32]kafka.UUID `json:"directories,omitempty"`
+	// Offline lists the replicas whose logs are unusable until their broker
+	// registers again. None is in the ISR or the ELR.
+	Offline []int32 `json:"offline,omitempty"`
 
 	// Original and Target are where a reassignment began and where it is going,
 	// and are empty without one. Replicas begins with Target, and holds both.

@@ -33,6 +33,7 @@ type Record struct {
 	SetFormatLevel     *int16             `json:"setFormatLevel,omitempty"`
 	RegisterBroker     *Broker            `json:"registerBroker,omitempty"`
 	ChangeBroker       *BrokerChange      `json:"changeBroker,omitempty"`
+	UnregisterBroker   *int32             `json:"unregisterBroker,omitempty"`
 	CreateTopic        *Topic             `json:"createTopic,omitempty"`
 	DeleteTopic        *kafka.UUID        `json:"deleteTopic,omitempty"`
 	ChangePartition    *PartitionChange   `json:"changePartition,omitempty"`
@@ -43,11 +44,14 @@ type Record struct {
 	RestorePast        *Past              `json:"restorePast,omitempty"`
 }
 
-// BrokerChange fences, unfences or stops a registered broker.
+// BrokerChange fences, unfences or stops a registered broker, and adds to its
+// offline directories.
 type BrokerChange struct {
 	ID       int32 `json:"id"`
 	Fenced   bool  `json:"fenced,omitempty"`
 	Stopping bool  `json:"stopping,omitempty"`
+
+	FailedDirectories []kafka.UUID `json:"failedDirectories,omitempty"`
 }
 
 // PartitionChange replaces a partition's state, and extends its history if it

@@ -18,19 +18,24 @@ type broker struct {
 	cleaner   *cleaner.Cleaner
 	groups    *group.Coordinator
 	isrLine   *peer.ControllerClient
+	dirsLine  *peer.ControllerClient
 }
 
 func (n *Node) newBroker() *broker {
+	membership := lifecycleSettings(n.cfg)
+	membership.OfflineDirectories = n.dirs.Offline
 	b := &broker{
-		lifecycle: lifecycle.New(lifecycleSettings(n.cfg), n.images, n.controllerLine("heartbeat"), n.env.Logger),
+		lifecycle: lifecycle.New(membership, n.images, n.controllerLine("heartbeat"), n.env.Logger),
 		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.Logs, n.env.Logger, n.env.Registry),
 		isrLine:   n.controllerLine("isr"),
+		dirsLine:  n.controllerLine("directories"),
 	}
 	b.replicas = replicamanager.New(replicaSettings(n.cfg), replicamanager.Parts{
 		Dirs:        n.dirs,
 		Images:      n.images.Images(),
 		BrokerEpoch: b.lifecycle.Epoch,
 		Controller:  b.isrLine,
+		Registrar:   b.dirsLine,
 		NewFetchers: func(cluster fetcher.Cluster) replicamanager.Fetchers {
 			return fetcher.NewManager(fetcherSettings(n.cfg), cluster, n.env.Dial, n.env.Logger)
 		},
@@ -55,5 +60,6 @@ func (b *broker) close() int64 {
 	b.groups.Close()
 	b.replicas.Close()
 	b.isrLine.Close()
+	b.dirsLine.Close()
 	return b.lifecycle.Epoch()
 }

@@ -12,6 +12,7 @@ import (
 // the high watermark may go and who belongs in the ISR, and does no I/O.
 type leadership struct {
 	host       *Host
+	name       kafka.TopicPartition
 	epochStart kafka.Offset
 	followers  []*remoteReplica
 	isr        []int32 // as the controller has committed it
@@ -23,8 +24,8 @@ type leadership struct {
 	pending *Proposal // at most one change is in flight
 }
 
-func newLeadership(host *Host, state State, epochStart kafka.Offset, now time.Time) *leadership {
-	l := &leadership{host: host, epochStart: epochStart}
+func newLeadership(host *Host, name kafka.TopicPartition, state State, epochStart kafka.Offset, now time.Time) *leadership {
+	l := &leadership{host: host, name: name, epochStart: epochStart}
 	l.commit(state, now)
 	return l
 }
@@ -92,15 +93,19 @@ func (l *leadership) everywhere(highWatermark kafka.Offset) kafka.Offset {
 func (l *leadership) lowWatermark(own kafka.Offset) kafka.Offset {
 	lowest := own
 	for _, follower := range l.followers {
-		if follower.start < lowest && l.host.Eligible(follower.id, kafka.NoBrokerEpoch) {
+		if follower.start < lowest && l.eligible(follower.id, kafka.NoBrokerEpoch) {
 			lowest = follower.start
 		}
 	}
 	return lowest
 }
 
+func (l *leadership) eligible(node int32, brokerEpoch int64) bool {
+	return l.host.Eligible(node, brokerEpoch) && (l.host.Offline == nil || !l.host.Offline(l.name, node))
+}
+
 func (l *leadership) isContender(follower *remoteReplica, leaderEnd kafka.Offset, now time.Time) bool {
-	return follower.keepsUp(leaderEnd, now, l.host.MaxLag) && l.host.Eligible(follower.id, follower.brokerEpoch)
+	return follower.keepsUp(leaderEnd, now, l.host.MaxLag) && l.eligible(follower.id, follower.brokerEpoch)
 }
 
 // mayJoin reports whether follower is known to hold every committed record. A
@@ -110,7 +115,7 @@ func (l *leadership) mayJoin(follower *remoteReplica, highWatermark kafka.Offset
 	return l.pending == nil &&
 		!slices.Contains(l.isr, follower.id) &&
 		follower.end.Offset >= max(highWatermark, l.epochStart) &&
-		l.host.Eligible(follower.id, follower.brokerEpoch)
+		l.eligible(follower.id, follower.brokerEpoch)
 }
 
 // reviewedISR returns the ISR without members that lag and with outsiders that

@@ -30,6 +30,8 @@ type Host struct {
 	// Eligible reports whether that incarnation of a broker may join an ISR.
 	// It only reads a snapshot, so it is called under the partition lock.
 	Eligible func(node int32, brokerEpoch int64) bool
+	// Offline, if set, reports whether a broker's replica is known to be unusable.
+	Offline func(name kafka.TopicPartition, node int32) bool
 	// Propose takes an ISR change to the controller, without blocking.
 	Propose func(*Proposal)
 	Logger  *zap.Logger
@@ -132,7 +134,7 @@ func (p *Partition) transition(next State) (Transition, error) {
 	var err error
 	if next.Leader == p.host.NodeID {
 		if err = p.Log().BeginEpoch(next.LeaderEpoch); err == nil {
-			won = newLeadership(p.host, next, p.Log().Bounds().End.Offset, time.Now())
+			won = newLeadership(p.host, p.name, next, p.Log().Bounds().End.Offset, time.Now())
 		}
 	}
 	p.lag.Store(0)

@@ -58,3 +58,8 @@ func (v clusterView) eligible(node int32, brokerEpoch int64) bool {
 	broker := v.images.Load().Broker(node)
 	return broker.Active() && (brokerEpoch == broker.Epoch || brokerEpoch == kafka.NoBrokerEpoch)
 }
+
+func (v clusterView) offline(name kafka.TopicPartition, node int32) bool {
+	state := v.images.Load().Partition(name)
+	return state != nil && slices.Contains(state.Offline, node)
+}

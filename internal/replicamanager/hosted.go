@@ -74,18 +74,29 @@ func (h *hosted) all() []replica {
 	return all
 }
 
-// census returns every topic, and the number of partitions that are offline.
-func (h *hosted) census() (topics []*topic, offline int) {
+// each visits every replica. visit must not use h.
+func (h *hosted) each(visit func(t *topic, index int32, online bool)) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for _, t := range h.topics {
-		for _, p := range t.partitions {
-			if p == nil {
-				offline++
-			}
+		for index, p := range t.partitions {
+			visit(t, index, p != nil)
 		}
 	}
-	return slices.Collect(maps.Values(h.topics)), offline
+}
+
+// census returns the topics that have a partition online, and the number of
+// partitions that are offline.
+func (h *hosted) census() (topics []*topic, offline int) {
+	serving := map[*topic]bool{}
+	h.each(func(t *topic, _ int32, online bool) {
+		if online {
+			serving[t] = true
+		} else {
+			offline++
+		}
+	})
+	return slices.Collect(maps.Keys(serving)), offline
 }
 
 // add enters a partition of t, which is offline if p is nil.

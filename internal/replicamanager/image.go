@@ -46,6 +46,7 @@ func (m *Manager) applyImage(image *metadata.Image) {
 	}
 	if reconfigure || !slices.Equal(image.Brokers(), previous.Brokers()) {
 		m.reconsiderAll()
+		m.placementChanged() // A new registration of ours forgets what was offline.
 	}
 	m.fetchers.Commit()
 }
@@ -53,6 +54,9 @@ func (m *Manager) applyImage(image *metadata.Image) {
 // enterStoredLogs sorts out the logs found at start. One that the metadata
 // never knew may be somebody's only copy, so it is set aside, never removed.
 func (m *Manager) enterStoredLogs(image *metadata.Image) {
+	if err := m.Dirs.SettleNamesakes(func(id kafka.UUID) bool { return image.TopicByID(id) != nil }); err != nil {
+		m.Logger.Error("cannot set a log aside", zap.Error(err))
+	}
 	for name, log := range m.Dirs.Logs() {
 		known := image.TopicByID(log.TopicID())
 		state := known.Partition(name.Partition)
@@ -66,13 +70,19 @@ func (m *Manager) enterStoredLogs(image *metadata.Image) {
 			}
 		case !slices.Contains(state.Replicas, m.settings.NodeID):
 			m.deleteLog(name, "it was moved to other brokers")
+		case log.Err() != nil || m.isWrittenOff(state):
+			m.hosted.add(m.topicFor(name.Topic, known.ID), name.Partition, nil)
 		default:
 			t := m.topicFor(name.Topic, known.ID)
 			log.SetConfig(t.config)
 			m.hosted.add(t, name.Partition, partition.New(name, log, m.host))
 		}
 	}
+	if m.Dirs.Incomplete() {
+		m.enterMissingLogs(image)
+	}
 	m.resumeMoves()
+	m.placementChanged()
 	m.hosted.markOpen()
 }
 
@@ -116,7 +126,9 @@ func (m *Manager) drop(t *topic, index int32, reason string) {
 		m.fetchers.Unfollow(p)
 		m.dropMove(p.Name())
 		m.resign(replica{p, t})
-		m.deleteLog(p.Name(), reason)
+	}
+	if name := (kafka.TopicPartition{Topic: t.name, Partition: index}); m.Dirs.Log(name) != nil {
+		m.deleteLog(name, reason)
 	}
 }
 

@@ -45,6 +45,7 @@ type Parts struct {
 	// BrokerEpoch returns NoBrokerEpoch until the image holds our registration.
 	BrokerEpoch func() int64
 	Controller  Controller
+	Registrar   Controller // hears where replicas are, on a line of its own; may be nil
 	NewFetchers func(fetcher.Cluster) Fetchers
 	NewMover    func(*quota.Bucket, fetcher.FinishMove) Mover // nil for fetcher.NewMover
 	Selector    Selector                                      // nil sends every consumer to the leader
@@ -84,6 +85,8 @@ type Manager struct {
 	zstd      record.ZstdPool
 	stopping  atomic.Bool
 
+	placements chan struct{} // wakes reportPlacements
+
 	stopTasks context.CancelFunc
 	tasks     sync.WaitGroup
 
@@ -106,23 +109,25 @@ func New(settings Settings, parts Parts) *Manager {
 		dirs: parts.Dirs, self: settings.NodeID, throttle: &limits.follower,
 	}
 	m := &Manager{
-		Parts:     parts,
-		settings:  settings,
-		hosted:    hosted{topics: map[string]*topic{}},
-		produces:  purgatory.New(),
-		fetches:   purgatory.New(),
-		deletions: purgatory.New(),
-		elections: purgatory.New(),
-		isr:       newISRSender(settings.NodeID, parts),
-		throttles: limits,
-		changes:   iolock.New(),
-		fetchers:  parts.NewFetchers(view),
+		Parts:      parts,
+		settings:   settings,
+		hosted:     hosted{topics: map[string]*topic{}},
+		produces:   purgatory.New(),
+		fetches:    purgatory.New(),
+		deletions:  purgatory.New(),
+		elections:  purgatory.New(),
+		isr:        newISRSender(settings.NodeID, parts),
+		throttles:  limits,
+		placements: make(chan struct{}, 1),
+		changes:    iolock.New(),
+		fetchers:   parts.NewFetchers(view),
 	}
 	m.startMover()
 	m.host = &partition.Host{
 		NodeID:   settings.NodeID,
 		MaxLag:   settings.MaxLag,
 		Eligible: view.eligible,
+		Offline:  view.offline,
 		Propose:  m.isr.enqueue,
 		Logger:   parts.Logger,
 	}
@@ -131,6 +136,10 @@ func New(settings Settings, parts Parts) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
 	m.stopTasks = stop
 	m.tasks.Go(func() { m.isr.run(ctx) })
+	m.tasks.Go(func() { m.watchFaults(ctx) })
+	if m.Registrar != nil {
+		m.tasks.Go(func() { m.reportPlacements(ctx) })
+	}
 	m.tasks.Go(func() { every(ctx, min(settings.MaxLag/2, maxISRReviewInterval), m.reconsiderAll) })
 	m.tasks.Go(func() { every(ctx, settings.CheckpointInterval, m.checkpoint) })
 	return m
@@ -157,6 +166,7 @@ func (m *Manager) Close() {
 
 	m.changes.Lock()
 	m.closed = true
+	m.accountForLogs()
 	m.fetchers.Close()
 	m.mover.Close()
 	for _, r := range m.hosted.all() {

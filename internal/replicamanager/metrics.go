@@ -12,6 +12,7 @@ var (
 	leadersDesc         = describe("kafka_server_replicamanager_leadercount", "Partitions that this broker leads.")
 	partitionsDesc      = describe("kafka_server_replicamanager_partitioncount", "Partitions that this broker hosts.")
 	offlineDesc         = describe("kafka_server_replicamanager_offlinereplicacount", "Hosted partitions whose log is unusable.")
+	offlineDirsDesc     = describe("kafka_log_logmanager_offlinelogdirectorycount", "Log directories that have failed.")
 	underReplicatedDesc = describe("kafka_server_replicamanager_underreplicatedpartitions", "Led partitions with a replica outside the ISR, other than one being added.")
 	underMinISRDesc     = describe("kafka_server_replicamanager_underminisrpartitioncount", "Led partitions whose ISR is below min.insync.replicas.")
 	atMinISRDesc        = describe("kafka_server_replicamanager_atminisrpartitioncount", "Led partitions whose ISR is at min.insync.replicas.")
@@ -38,7 +39,7 @@ type collector struct{ m *Manager }
 func (c collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		leadersDesc, partitionsDesc, offlineDesc, underReplicatedDesc, underMinISRDesc, atMinISRDesc, shrinksDesc, expansionsDesc,
-		purgatoryDesc, maxLagDesc, messagesInDesc, bytesInDesc, bytesOutDesc, replicationOutDesc, cutsDesc,
+		purgatoryDesc, maxLagDesc, messagesInDesc, bytesInDesc, bytesOutDesc, replicationOutDesc, cutsDesc, offlineDirsDesc,
 	} {
 		out <- desc
 	}
@@ -59,6 +60,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(leadersDesc, health.leaders)
 	gauge(partitionsDesc, len(online)+offline)
 	gauge(offlineDesc, offline)
+	gauge(offlineDirsDesc, len(c.m.Dirs.Offline()))
 	gauge(underReplicatedDesc, health.underReplicated)
 	gauge(underMinISRDesc, health.underMinISR)
 	gauge(atMinISRDesc, health.atMinISR)

@@ -122,5 +122,6 @@ func (m *Manager) finishMove(ctx context.Context, move *partition.Move) error {
 		return nil
 	}
 	m.Logger.Info("moved a log", zap.String("path", move.Current.Log().Path()))
+	m.placementChanged()
 	return nil
 }

@@ -114,6 +114,14 @@ func (m *Manager) obey(logger *zap.Logger, o order) error {
 	if r.topic != nil && r.topic.id != o.topicID {
 		return kerr.InconsistentTopicID
 	}
+	if m.isWrittenOff(m.applied.TopicByID(o.topicID).Partition(o.name.Partition)) {
+		if hosted {
+			m.takeOffline(r, "the controller has given up on it")
+		} else {
+			m.hosted.add(m.topicFor(o.name.Topic, o.topicID), o.name.Partition, nil)
+		}
+		return kerr.KafkaStorageError
+	}
 	if !hosted {
 		var err error
 		if r, err = m.create(o); err != nil {
@@ -161,6 +169,7 @@ func (m *Manager) create(o order) (replica, error) {
 		r.Partition = partition.New(o.name, log, m.host)
 	}
 	m.hosted.add(r.topic, o.name.Partition, r.Partition)
+	m.placementChanged()
 	return r, err
 }
 

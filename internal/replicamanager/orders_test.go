@@ -1,9 +1,9 @@
 package replicamanager
 
 import (
-	"errors"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -71,7 +71,7 @@ func TestEachPartitionOfAnOrderGetsItsOwnAnswer(t *testing.T) {
 		b.createTopic(three)
 		b.disk.SetHook(func(op memfs.Op) error {
 			if strings.Contains(op.Path, "broken") {
-				return errors.New("injected")
+				return syscall.ENAMETOOLONG // Any other error would fail the directory.
 			}
 			return nil
 		})

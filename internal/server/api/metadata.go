@@ -147,7 +147,7 @@ func (v *clusterView) describePartition(index int32, partition *metadata.Partiti
 	p.Partition, p.Leader, p.LeaderEpoch = index, partition.Leader, int32(partition.LeaderEpoch)
 	p.Replicas, p.ISR = partition.Replicas, partition.ISR
 	for _, replica := range partition.Replicas {
-		if !listed(v.live, replica) {
+		if !listed(v.live, replica) || slices.Contains(partition.Offline, replica) {
 			p.OfflineReplicas = append(p.OfflineReplicas, replica)
 		}
 	}

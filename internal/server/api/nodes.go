@@ -23,6 +23,10 @@ func (r *Router) alterPartition(ctx context.Context, _ *server.Call, req *kmsg.A
 	return r.Controller.AlterPartition(ctx, req)
 }
 
+func (r *Router) assignReplicasToDirs(ctx context.Context, _ *server.Call, req *kmsg.AssignReplicasToDirsRequest) kmsg.Response {
+	return r.Controller.AssignReplicasToDirs(ctx, req)
+}
+
 func (r *Router) allocateProducerIDs(ctx context.Context, _ *server.Call, req *kmsg.AllocateProducerIDsRequest) kmsg.Response {
 	return r.Controller.AllocateProducerIDs(ctx, req)
 }
