@@ -45,6 +45,7 @@ type Settings struct {
 type Quorum interface {
 	Status() *watch.Value[quorum.Status]
 	Propose(ctx context.Context, term uint64, data []byte) (index uint64, err error)
+	Forget(ctx context.Context, nodeID int32) error
 }
 
 // Controller acts while its node is the active Raft leader, and otherwise

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"highwater/internal/kafka"
+	"highwater/internal/metadata"
 	"highwater/test/property"
 )
 
@@ -257,7 +258,9 @@ func TestISRAndELRMembersAreCompleteUnderRandomEvents(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		minISR := rapid.IntRange(1, 3).Draw(t, "minISR")
 		s := replicated(t, minISR)
-		broker := rapid.Int32Range(1, 3)
+		s.join(4, 5)
+		broker := rapid.Int32Range(1, 5)
+		needed := func(p *metadata.Partition) int { return min(minISR, len(p.Replicas)) }
 		complete, last := []int32{1, 2, 3}, s.partition()
 		t.Repeat(map[string]func(*rapid.T){
 			"fence":   func(t *rapid.T) { s.fence(broker.Draw(t, "id")) },
@@ -269,17 +272,31 @@ func TestISRAndELRMembersAreCompleteUnderRandomEvents(t *testing.T) {
 				complete = without(complete, []int32{id})
 			},
 			"write": func(*rapid.T) {
-				if s.leadersServe(); len(last.ISR) >= minISR {
+				if s.leadersServe(); len(last.ISR) >= needed(last) {
 					complete = last.ISR
 				}
 			},
 			"alter": func(t *rapid.T) {
-				followers := rapid.SliceOfDistinct(broker, rapid.ID).Draw(t, "followers")
+				followers := rapid.SliceOfDistinct(rapid.SampledFrom(last.Replicas), rapid.ID).Draw(t, "followers")
 				if leader := []int32{last.Leader}; last.Leader != kafka.NoNode && s.alter(s.proposal(append(without(followers, leader), leader...)...)) == nil {
 					complete = append(without(complete, followers), followers...)
 				}
 			},
-			"compare logs": func(*rapid.T) { s.report(map[int32]kafka.EpochEnd{1: {End: 1}, 2: {End: 3}, 3: {End: 2}}) },
+			"compare logs": func(*rapid.T) {
+				s.report(map[int32]kafka.EpochEnd{1: {End: 1}, 2: {End: 3}, 3: {End: 2}, 4: {End: 4}, 5: {}})
+			},
+			"reassign": func(t *rapid.T) {
+				wantError(t, s.reassign(rapid.SliceOfNDistinct(broker, 1, 4, rapid.ID).Draw(t, "target")...), nil)
+			},
+			"cancel":          func(*rapid.T) { _ = s.cancel() },
+			"finish":          func(*rapid.T) { s.decide((*draft).finishReassignments) },
+			"elect preferred": func(*rapid.T) { _ = s.elect(preferredElection) },
+			"elect uncleanly": func(*rapid.T) {
+				if s.elect(uncleanElection) == nil {
+					last = s.partition()
+					complete = []int32{last.Leader}
+				}
+			},
 			"": func(t *rapid.T) {
 				p, im := s.partition(), s.Image()
 				if p.Leader != last.Leader && strings.Contains(p.History[len(p.History)-1].Cause, "may be lost") {
@@ -289,16 +306,22 @@ func TestISRAndELRMembersAreCompleteUnderRandomEvents(t *testing.T) {
 					complete = []int32{p.Leader}
 				}
 				active := func(id int32) bool { return im.Broker(id).Active() }
-				members := slices.Concat(p.ISR, p.ELR, p.Candidates)
+				members, removed := slices.Concat(p.ISR, p.ELR, p.Candidates), without(last.Replicas, p.Replicas)
+				complete = without(complete, removed)
+				lostHolder := len(common(removed, partition{Partition: last}.holders())) > 0
 				for rule, holds := range map[string]bool{
 					"ISR and ELR are complete":            len(without(slices.Concat(p.ISR, p.ELR), complete)) == 0,
 					"the sets are disjoint":               !hasDuplicates(members),
 					"somebody can lead again":             len(members) > 0,
 					"the ISR is active":                   len(slices.DeleteFunc(slices.Clone(p.ISR), active)) == 0,
 					"an ISR has its leader":               slices.Contains(p.ISR, p.Leader) || len(p.ISR) == 0 && p.Leader == kafka.NoNode,
-					"min ISR clears the ELR":              len(p.ISR) < minISR || len(p.ELR) == 0,
+					"min ISR clears the ELR":              len(p.ISR) < needed(p) || len(p.ELR) == 0,
 					"an active ELR member is elected":     p.Leader != kafka.NoNode || !slices.ContainsFunc(p.ELR, active),
-					"a leader epoch has one leader":       (p.Leader != last.Leader) == (p.LeaderEpoch > last.LeaderEpoch),
+					"a leader epoch has one leader":       (p.Leader != last.Leader || len(removed) > 0) == (p.LeaderEpoch > last.LeaderEpoch),
+					"only replicas are members":           len(without(members, p.Replicas)) == 0 && !hasDuplicates(p.Replicas),
+					"both ends of a move are replicas":    len(without(slices.Concat(p.Original, p.Target), p.Replicas)) == 0,
+					"records go only if min ISR stays":    !lostHolder || len(p.ISR) >= needed(p),
+					"new replicas have a new epoch":       slices.Equal(p.Replicas, last.Replicas) || p.PartitionEpoch > last.PartitionEpoch,
 					"a new ISR has a new partition epoch": slices.Equal(p.ISR, last.ISR) || p.PartitionEpoch > last.PartitionEpoch,
 				} {
 					if !holds {

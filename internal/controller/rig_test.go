@@ -51,6 +51,9 @@ func (l *ledger) Propose(_ context.Context, term uint64, data []byte) (uint64, e
 	return l.commit(data)
 }
 
+// Forget has no learner to remove, since a ledger has no members.
+func (*ledger) Forget(context.Context, int32) error { return nil }
+
 func (l *ledger) commit(data []byte) (uint64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -180,6 +180,14 @@ func (r *roster) owes(b *metadata.Broker, revision uint64, now time.Time) bool {
 	return !undialled || errors.Is(s.failure, syscall.ECONNREFUSED)
 }
 
+// stillHeard reports whether b, though it may be fenced, is sending heartbeats.
+func (r *roster) stillHeard(b *metadata.Broker, now time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.session(b, now)
+	return !b.Stopping && now.Sub(s.heardAt) < r.sessionTimeout && !errors.Is(s.failure, syscall.ECONNREFUSED)
+}
+
 // justRegistered reports whether b is on its way to being unfenced.
 func (r *roster) justRegistered(b *metadata.Broker, within time.Duration, now time.Time) bool {
 	r.mu.Lock()

@@ -8,7 +8,8 @@ import (
 
 // Our own tagged fields, far above those that Kafka assigns. Each is 8 bytes.
 const (
-	metadataIndexTag = 10000
+	metadataIndexTag    = 10000
+	electionRevisionTag = 10000
 
 	// FullyReplicatedTag, on a partition of a reply to a follower's fetch, is
 	// the offset below which every replica has every record.
@@ -27,12 +28,12 @@ func MetadataIndex(request *kmsg.LeaderAndISRRequest) uint64 {
 
 // SetElectionRevision records the revision of an image that holds reply's elections.
 func SetElectionRevision(reply *kmsg.ElectLeadersResponse, revision uint64) {
-	reply.UnknownTags.Set(metadataIndexTag, binary.BigEndian.AppendUint64(nil, revision))
+	reply.UnknownTags.Set(electionRevisionTag, binary.BigEndian.AppendUint64(nil, revision))
 }
 
 // ElectionRevision returns what SetElectionRevision recorded, or 0 if nobody was elected.
 func ElectionRevision(reply *kmsg.ElectLeadersResponse) uint64 {
-	return numberAt(&reply.UnknownTags, metadataIndexTag)
+	return numberAt(&reply.UnknownTags, electionRevisionTag)
 }
 
 // FullyReplicated returns the offset under FullyReplicatedTag, or 0.

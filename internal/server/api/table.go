@@ -35,6 +35,7 @@ func (r *Router) table() []row {
 		{key: kmsg.ElectLeaders, max: 2, on: clients | admins, handler: blocking(r.electLeaders)},
 		{key: kmsg.AlterPartitionAssignments, max: 1, on: clients | admins, handler: blocking(r.alterReassignments)},
 		{key: kmsg.ListPartitionReassignments, on: clients | admins, handler: blocking(r.listReassignments)},
+		{key: kmsg.UnregisterBroker, on: clients | admins, handler: blocking(r.unregisterBroker)},
 		{key: kmsg.DescribeClientQuotas, max: 1, on: clients, handler: blocking(r.describeClientQuotas)},
 		{key: kmsg.AlterClientQuotas, max: 1, on: clients | admins, handler: blocking(r.alterClientQuotas)},
 
@@ -61,6 +62,7 @@ func (r *Router) table() []row {
 		{key: kmsg.Envelope, on: toController, handler: blocking(r.envelope)},
 		{key: kmsg.BrokerRegistration, max: 4, on: toController, handler: blocking(r.registerBroker)},
 		{key: kmsg.BrokerHeartbeat, max: 2, on: toController, handler: blocking(r.heartbeat)},
+		{key: kmsg.AssignReplicasToDirs, on: toController, handler: blocking(r.assignReplicasToDirs)},
 		{key: kmsg.AllocateProducerIDs, on: toController, handler: blocking(r.allocateProducerIDs)},
 
 		{key: kmsg.LeaderAndISR, min: 5, max: 7, on: toBroker, handler: blocking(r.leaderAndISR)},
