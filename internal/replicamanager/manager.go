@@ -136,7 +136,8 @@ func New(settings Settings, parts Parts) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
 	m.stopTasks = stop
 	m.tasks.Go(func() { m.isr.run(ctx) })
-	m.tasks.Go(func() { m.watchFaults(ctx) })
+	firstFault := m.Dirs.NextFault()
+	m.tasks.Go(func() { m.watchFaults(ctx, firstFault) })
 	if m.Registrar != nil {
 		m.tasks.Go(func() { m.reportPlacements(ctx) })
 	}

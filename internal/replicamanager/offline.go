@@ -11,20 +11,20 @@ import (
 )
 
 // watchFaults takes replicas offline as their logs go out of service.
-func (m *Manager) watchFaults(ctx context.Context) {
+func (m *Manager) watchFaults(ctx context.Context, fault <-chan struct{}) {
 	for {
-		fault := m.Dirs.NextFault()
+		select {
+		case <-fault:
+		case <-ctx.Done():
+			return
+		}
+		fault = m.Dirs.NextFault()
 		if m.changes.LockContext(ctx) != nil {
 			return
 		}
 		m.dropFailed()
 		m.fetchers.Commit()
 		m.changes.Unlock()
-		select {
-		case <-fault:
-		case <-ctx.Done():
-			return
-		}
 	}
 }
 
