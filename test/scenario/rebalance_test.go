@@ -70,6 +70,7 @@ func TestRebalanceEvensOutUnderItsThrottleAndRemovesIt(t *testing.T) {
 			fill(topics[i], 1024)
 		}
 		o := rebalance.Options{Throttle: 100 * kibibyte}
+		c.AwaitPlacements()
 		before := c.Image().Index
 		wantSaid(t, runRebalance(t, c, time.Minute, o), "3 -> 2", "0 -> 2", "add --execute")
 		if c.Image().Index != before {
