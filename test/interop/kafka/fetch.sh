@@ -6,17 +6,30 @@ here=$(cd "$(dirname "$0")" && pwd)
 cache=$(cd "$here/../../.." && pwd)/.cache/kafka
 
 # The copy of the pom is written last, so it marks a complete fetch.
-cmp -s "$here/pom.xml" "$cache/pom.xml" && exit 0
+cmp -s "$here/pom.xml" "$cache/fetched.xml" && exit 0
 
 if ! command -v mvn >/dev/null; then
   echo "fetching Apache Kafka needs Maven and Java 17 or later" >&2
   exit 1
 fi
-rm -rf "$cache"
+
+# Jars gather beside lib, so a failed fetch leaves it as it was.
+mkdir -p "$cache"
+staging=$(mktemp -d "$cache/staging.XXXXXX")
+trap 'rm -rf "$staging"' EXIT
 mvn --batch-mode --quiet --file "$here/pom.xml" dependency:copy-dependencies \
-  -DincludeScope=runtime -DoutputDirectory="$cache/lib"
+  -DincludeScope=runtime -DoutputDirectory="$staging/lib"
 
 # Logs only warnings and errors, unless a -D option says otherwise.
-echo org.slf4j.simpleLogger.defaultLogLevel=warn >"$cache/simplelogger.properties"
-jar --create --file "$cache/lib/quiet-logging.jar" -C "$cache" simplelogger.properties
-cp "$here/pom.xml" "$cache/pom.xml"
+echo org.slf4j.simpleLogger.defaultLogLevel=warn >"$staging/simplelogger.properties"
+jar --create --file "$staging/lib/quiet-logging.jar" -C "$staging" simplelogger.properties
+
+if [[ -d $cache/lib ]]; then
+  # Tests may be running: each jar arrives by a rename, before any old one goes.
+  outdated=$(comm -23 <(ls "$cache/lib") <(ls "$staging/lib"))
+  mv -f "$staging"/lib/* "$cache/lib"
+  for jar in $outdated; do rm "$cache/lib/$jar"; done
+else
+  mv "$staging/lib" "$cache/lib"
+fi
+cp "$here/pom.xml" "$cache/fetched.xml"
