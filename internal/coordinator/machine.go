@@ -85,16 +85,20 @@ type Step struct {
 // Write appends records as one atomic batch, and replays them. After an error,
 // which has a code that clients of a coordinator know, nothing has changed.
 func (s *Step) Write(records ...Record) error {
+	return s.write(s.driver.journal, records, s.driver.machine.Replay)
+}
+
+func (s *Step) write(journal Journal, records []Record, replay func(kafka.Offset, Record) error) error {
 	d := s.driver
 	if d.broken != nil || len(records) == 0 {
 		return d.broken
 	}
-	first, err := d.journal(s.Now, records)
+	first, err := journal(s.Now, records)
 	if err != nil {
 		return err
 	}
 	for i, r := range records {
-		if err := d.machine.Replay(first+kafka.Offset(i), r); err != nil {
+		if err := replay(first+kafka.Offset(i), r); err != nil {
 			d.broken = fmt.Errorf("replaying the record just written at offset %d: %w", first+kafka.Offset(i), err)
 			return d.broken
 		}

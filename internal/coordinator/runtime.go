@@ -83,17 +83,26 @@ func (r *Runtime[M]) Close() {
 // has been written there is committed, so that a read too exposes nothing that
 // could be lost. Unless that fails, it returns command's error.
 func (r *Runtime[M]) Do(ctx context.Context, key string, command func(M, *Step) error) error {
-	topic := r.replicas.Images.Load().Topic(r.settings.Topic)
-	if topic == nil {
-		return kerr.NotCoordinator
-	}
-	r.mu.Lock()
-	s := r.shards[PartitionFor(key, len(topic.Partitions))]
-	r.mu.Unlock()
+	s := r.shardFor(key)
 	if s == nil {
 		return kerr.NotCoordinator
 	}
 	return s.do(ctx, command)
+}
+
+// shardFor returns the shard that holds key, or nil if that is not led here.
+func (r *Runtime[M]) shardFor(key string) *shard[M] {
+	topic := r.replicas.Images.Load().Topic(r.settings.Topic)
+	if topic == nil {
+		return nil
+	}
+	return r.shard(PartitionFor(key, len(topic.Partitions)))
+}
+
+func (r *Runtime[M]) shard(partition int32) *shard[M] {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.shards[partition]
 }
 
 // Each is Do on every partition that is led here, in turn.

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -90,7 +89,7 @@ func (s *shard[M]) load() (*metadata.Image, error) {
 		return nil, err
 	}
 	machine := s.runtime.newMachine(s.name.Partition)
-	end, err := log.Scan(s.ctx, func(batch record.Batch) error { return replayBatch(machine, batch) })
+	end, err := log.Scan(s.ctx, func(batch record.Batch) error { return ReplayBatch(machine, batch) })
 	if err != nil {
 		return nil, err
 	}
@@ -104,16 +103,6 @@ func (s *shard[M]) load() (*metadata.Image, error) {
 	step := s.step()
 	machine.Loaded(step)
 	return step.Image, nil
-}
-
-func replayBatch(machine Machine, batch record.Batch) (err error) {
-	walkErr := batch.Each(func(r record.Record) bool {
-		if err = machine.Replay(r.Offset, Record{Key: r.Key, Value: r.Value}); err != nil {
-			err = fmt.Errorf("the record at offset %d: %w", r.Offset, err)
-		}
-		return err == nil
-	})
-	return errors.Join(err, walkErr)
 }
 
 func (s *shard[M]) unload() {
@@ -202,16 +191,21 @@ func (s *shard[M]) admit(ctx context.Context) error {
 
 // append is the machine's Journal.
 func (s *shard[M]) append(now time.Time, records []Record) (kafka.Offset, error) {
-	builder := record.Builder{Codec: s.runtime.settings.Codec}
-	for _, r := range records {
-		builder.Append(now.UnixMilli(), r.Key, r.Value)
-	}
-	appended, err := s.log.Append(builder.Build())
+	appended, err := s.log.Append(s.batch(now, nil, records))
 	if err != nil {
 		return kafka.NoOffset, translate(err)
 	}
 	s.end = appended.Last + 1
 	return appended.First, nil
+}
+
+// batch builds a batch, which is transactional if it has a producer.
+func (s *shard[M]) batch(now time.Time, producer *record.Producer, records []Record) record.Batch {
+	builder := record.Builder{Codec: s.runtime.settings.Codec, Producer: producer, Transactional: producer != nil}
+	for _, r := range records {
+		builder.Append(now.UnixMilli(), r.Key, r.Value)
+	}
+	return builder.Build()
 }
 
 // translate gives a partition's error the code that a coordinator's clients act on.

@@ -4,12 +4,12 @@ package coordinatortest
 
 import (
 	"bytes"
-	"fmt"
 	"time"
 
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
+	"highwater/internal/record"
 )
 
 // Rig stands in for the runtime, from one goroutine. It panics if the machine
@@ -19,7 +19,7 @@ type Rig struct {
 	driver  *coordinator.Driver
 	now     time.Time
 	image   *metadata.Image
-	records []coordinator.Record
+	log     []Entry
 	failure error
 }
 
@@ -33,27 +33,48 @@ func New(machine coordinator.Machine) *Rig {
 // Load unloads the current machine, and loads another from records, which
 // become the log. That is a failover.
 func (r *Rig) Load(machine coordinator.Machine, records []coordinator.Record) {
+	log := make([]Entry, len(records))
+	for i := range records {
+		log[i].Record = records[i]
+	}
+	r.LoadLog(machine, log)
+}
+
+// LoadLog is Load for a log that may hold transactions.
+func (r *Rig) LoadLog(machine coordinator.Machine, log []Entry) {
 	if r.machine != nil {
 		r.machine.Unloaded()
 	}
-	for i, record := range records {
-		if err := machine.Replay(kafka.Offset(i), record); err != nil {
-			panic(fmt.Sprintf("loading record %d: %v", i, err))
-		}
+	if err := Replay(machine, log); err != nil {
+		panic(err)
 	}
-	r.machine, r.driver, r.records = machine, coordinator.NewDriver(machine, r.append), records
+	r.machine, r.driver, r.log = machine, coordinator.NewDriver(machine, r.journal(nil)), log
 	_ = r.Do(func(s *coordinator.Step) error { machine.Loaded(s); return nil })
 }
 
-func (r *Rig) append(_ time.Time, records []coordinator.Record) (kafka.Offset, error) {
-	if r.failure != nil {
-		return kafka.NoOffset, r.failure
+func (r *Rig) journal(producer *record.Producer) coordinator.Journal {
+	return func(_ time.Time, records []coordinator.Record) (kafka.Offset, error) {
+		if r.failure != nil {
+			return kafka.NoOffset, r.failure
+		}
+		first := kafka.Offset(len(r.log))
+		for _, written := range records {
+			clone := coordinator.Record{Key: bytes.Clone(written.Key), Value: bytes.Clone(written.Value)}
+			r.log = append(r.log, Entry{Record: clone, Producer: producer})
+		}
+		return first, nil
 	}
-	first := kafka.Offset(len(r.records))
-	for _, record := range records {
-		r.records = append(r.records, coordinator.Record{Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value)})
-	}
-	return first, nil
+}
+
+// Transaction returns a producer's transaction, for any step to write to.
+func (r *Rig) Transaction(producerID int64) coordinator.Transaction {
+	return coordinator.Transaction{ProducerID: producerID, Journal: r.journal(&record.Producer{ID: producerID, Sequence: -1})}
+}
+
+// WriteMarker ends a transaction. The machine must be a coordinator.Participant.
+func (r *Rig) WriteMarker(m record.Marker) {
+	r.log = append(r.log, Entry{Marker: &m})
+	r.machine.(coordinator.Participant).ReplayMarker(m)
 }
 
 // Do runs command as one step.
@@ -96,5 +117,15 @@ func (r *Rig) SetImage(image *metadata.Image) {
 // FailWrites makes every write fail with err, until it is called with nil.
 func (r *Rig) FailWrites(err error) { r.failure = err }
 
-// Records returns the log.
-func (r *Rig) Records() []coordinator.Record { return r.records[:len(r.records):len(r.records)] }
+// Log returns the log.
+func (r *Rig) Log() []Entry { return r.log[:len(r.log):len(r.log)] }
+
+// Records returns the log's records that are part of no transaction.
+func (r *Rig) Records() (records []coordinator.Record) {
+	for _, e := range r.log {
+		if e.Producer == nil && e.Marker == nil {
+			records = append(records, e.Record)
+		}
+	}
+	return records
+}

@@ -42,7 +42,7 @@ func (sh *shard) expire(s *coordinator.Step) error {
 }
 
 // expireGroup counts an offset's age from its commit or from idleSince,
-// whichever is later.
+// whichever is later. A partition with a pending offset is in use.
 func (sh *shard) expireGroup(s *coordinator.Step, id string, idleSince int64, awaited bool) error {
 	g := sh.group(id)
 	consumes := g.consumes(s)
@@ -50,14 +50,14 @@ func (sh *shard) expireGroup(s *coordinator.Step, id string, idleSince int64, aw
 		return nil
 	}
 	now, retention := s.Now.UnixMilli(), sh.settings.OffsetsRetention.Milliseconds()
-	err := sh.deleteOffsets(s, id, func(topic string, _ int32, c committed) bool {
+	err := sh.deleteOffsets(s, id, func(topic string, partition int32, c committed) bool {
 		expired := now-max(c.time, idleSince) >= retention
 		if expiry := c.details.Value().expiry; expiry != noExpiry {
 			expired = now >= expiry
 		}
-		return expired && !consumes(topic)
+		return expired && !consumes(topic) && !sh.pending.has(id, topic, partition)
 	})
-	if err != nil || awaited || !g.empty() || sh.offsets.groups[id] != nil {
+	if err != nil || awaited || !g.empty() || sh.offsets.groups[id] != nil || sh.pending.groups[id] != nil {
 		return err
 	}
 	return sh.deleteGroup(s, id)
@@ -92,7 +92,7 @@ func (sh *shard) dropDeletedTopics(s *coordinator.Step, previous *metadata.Image
 	if len(gone)+len(goneNames) == 0 {
 		return
 	}
-	for group := range sh.offsets.groups {
+	for _, group := range sh.groupsWithOffsets() {
 		err := sh.deleteOffsets(s, group, func(topic string, _ int32, c committed) bool {
 			id := c.details.Value().topicID
 			return gone[id] || id.IsZero() && goneNames[topic]

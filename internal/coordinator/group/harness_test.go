@@ -123,41 +123,25 @@ func (w *world) failOver(compacted int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.shard = newShard(w.settings, zap.NewNop())
-	w.rig.Load(w.shard, compact(w.rig.Records(), compacted))
-}
-
-// compact drops, among the first n records, tombstones and those superseded.
-func compact(records []coordinator.Record, n int) (kept []coordinator.Record) {
-	last := map[string]int{}
-	for i, r := range records {
-		last[string(r.Key)] = i
-	}
-	for i, r := range records {
-		if i >= n || last[string(r.Key)] == i && r.Value != nil {
-			kept = append(kept, r)
-		}
-	}
-	return kept
+	w.rig.LoadLog(w.shard, coordinatortest.Compact(w.rig.Log(), compacted))
 }
 
 // checkReplay requires the log, however far it is compacted, to rebuild the
 // offsets, the consumer groups, and the classic groups that have settled.
 func (w *world) checkReplay() {
 	w.t.Helper()
-	records := w.rig.Records()
-	for _, n := range []int{0, len(records) / 2, len(records)} {
+	log := w.rig.Log()
+	for _, n := range []int{0, len(log) / 2, len(log)} {
 		loaded := newShard(w.settings, zap.NewNop())
-		for _, r := range compact(records, n) {
-			if err := loaded.Replay(0, r); err != nil {
-				w.t.Fatalf("replaying: %v", err)
-			}
+		if err := coordinatortest.Replay(loaded, coordinatortest.Compact(log, n)); err != nil {
+			w.t.Fatalf("replaying: %v", err)
 		}
 		equal(w.t, durableState(loaded, w.shard), durableState(w.shard, w.shard))
 	}
 }
 
 func durableState(sh, live *shard) map[string]string {
-	state := map[string]string{"offsets": fmt.Sprint(sh.offsets.groups)}
+	state := map[string]string{"offsets": fmt.Sprint(sh.offsets.groups), "pending": fmt.Sprint(sh.pending)}
 	for id, g := range sh.consumer {
 		state[id] = fmt.Sprint(g.epoch, g.topicsHash, g.targetEpoch, g.targetTime, g.targets, g.owners,
 			g.subscriptions, g.assignors, g.classicMembers, g.support)

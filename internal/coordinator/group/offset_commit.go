@@ -20,12 +20,29 @@ type committer struct {
 	instanceID *string
 	epoch      int32 // or generation; negative from outside the group
 	// knowsEpochs is whether the request's version can come from a KIP-848 member.
-	knowsEpochs bool
+	knowsEpochs   bool
+	transactional bool
 }
 
 // OffsetCommit stores offsets. A bad partition fails alone, and the others
 // succeed or fail together.
 func (c *Coordinator) OffsetCommit(ctx context.Context, _ Caller, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+	reply := newCommitReply(req)
+	from := committer{memberID: req.MemberID, instanceID: req.InstanceID, epoch: req.Generation, knowsEpochs: req.Version >= 9}
+	err := c.do(ctx, req.Group, func(sh *shard, s *coordinator.Step) error {
+		records, err := sh.prepareCommit(s, from, req, reply)
+		if err != nil {
+			return err
+		}
+		return s.Write(records...)
+	})
+	if err != nil {
+		failCommit(reply, errorCode(err))
+	}
+	return reply
+}
+
+func newCommitReply(req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
 	reply := &kmsg.OffsetCommitResponse{Version: req.Version, Topics: make([]kmsg.OffsetCommitResponseTopic, len(req.Topics))}
 	for i, t := range req.Topics {
 		partitions := make([]kmsg.OffsetCommitResponseTopicPartition, len(t.Partitions))
@@ -34,16 +51,16 @@ func (c *Coordinator) OffsetCommit(ctx context.Context, _ Caller, req *kmsg.Offs
 		}
 		reply.Topics[i] = kmsg.OffsetCommitResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: partitions}
 	}
-	err := c.do(ctx, req.Group, func(sh *shard, s *coordinator.Step) error { return sh.commit(s, req, reply) })
-	if err != nil {
-		code := errorCode(err)
-		for _, t := range reply.Topics {
-			for j := range t.Partitions {
-				t.Partitions[j].ErrorCode = cmp.Or(t.Partitions[j].ErrorCode, code)
-			}
+	return reply
+}
+
+// failCommit gives code to the partitions that have no error of their own.
+func failCommit(reply *kmsg.OffsetCommitResponse, code int16) {
+	for _, t := range reply.Topics {
+		for j := range t.Partitions {
+			t.Partitions[j].ErrorCode = cmp.Or(t.Partitions[j].ErrorCode, code)
 		}
 	}
-	return reply
 }
 
 // findTopic returns the topic that a request names, by id from version 10.
@@ -57,8 +74,11 @@ func findTopic(image *metadata.Image, version int16, name string, id kafka.UUID)
 	return nil, kerr.UnknownTopicID
 }
 
-// commit puts the errors of single partitions in reply, and returns that of the rest.
-func (sh *shard) commit(s *coordinator.Step, req *kmsg.OffsetCommitRequest, reply *kmsg.OffsetCommitResponse) error {
+// prepareCommit puts the errors of single partitions in reply, and returns the
+// records of the rest, or their error.
+func (sh *shard) prepareCommit(
+	s *coordinator.Step, from committer, req *kmsg.OffsetCommitRequest, reply *kmsg.OffsetCommitResponse,
+) ([]coordinator.Record, error) {
 	var (
 		records    []coordinator.Record
 		partitions []partitionID
@@ -79,11 +99,7 @@ func (sh *shard) commit(s *coordinator.Step, req *kmsg.OffsetCommitRequest, repl
 			}
 		}
 	}
-	from := committer{req.MemberID, req.InstanceID, req.Generation, req.Version >= 9}
-	if err := sh.admitCommit(s, req.Group, from, partitions); err != nil || len(records) == 0 {
-		return err
-	}
-	return s.Write(records...)
+	return records, sh.admitCommit(s, req.Group, from, partitions)
 }
 
 func offsetValue(s *coordinator.Step, req *kmsg.OffsetCommitRequest, topic *metadata.Topic, p kmsg.OffsetCommitRequestTopicPartition) *schema.OffsetCommitValue {
@@ -107,6 +123,8 @@ func (sh *shard) admitCommit(s *coordinator.Step, group string, from committer, 
 	switch g := sh.group(group); {
 	case from.epoch < 0 && (g == nil || g.empty()):
 		return nil // A tool, or a consumer that assigns partitions to itself.
+	case from.transactional && from.epoch < 0 && from.memberID == "" && from.instanceID == nil:
+		return nil // A producer that names no consumer, as none did before version 3.
 	case g != nil:
 		return g.admitCommit(s, from, partitions)
 	case from.knowsEpochs:
@@ -118,7 +136,7 @@ func (sh *shard) admitCommit(s *coordinator.Step, group string, from committer, 
 
 func (g *classicGroup) admitCommit(s *coordinator.Step, from committer, _ []partitionID) error {
 	m, err := g.currentMember(from.memberID, from.instanceID, from.epoch)
-	if err != nil {
+	if err != nil || from.transactional { // A producer's commit says nothing of its consumer's health.
 		return err
 	}
 	if g.state == stateCompleting {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/coordinator"
@@ -18,14 +19,15 @@ type (
 )
 
 // OffsetFetch returns committed offsets, and -1 where there is none. Each
-// group of a batch succeeds or fails alone.
+// group of a batch succeeds or fails alone. A request for stable offsets gets
+// UNSTABLE_OFFSET_COMMIT for each partition that has a pending one.
 func (c *Coordinator) OffsetFetch(ctx context.Context, _ Caller, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	if req.Version < 8 {
 		return c.fetchUnbatched(ctx, req)
 	}
 	reply := &kmsg.OffsetFetchResponse{Version: req.Version}
 	for _, asked := range req.Groups {
-		reply.Groups = append(reply.Groups, c.fetchGroup(ctx, req.Version, asked))
+		reply.Groups = append(reply.Groups, c.fetchGroup(ctx, req, asked))
 	}
 	return reply
 }
@@ -39,7 +41,7 @@ func (c *Coordinator) fetchUnbatched(ctx context.Context, req *kmsg.OffsetFetchR
 			asked.Topics[i] = kmsg.OffsetFetchRequestGroupTopic{Topic: t.Topic, Partitions: t.Partitions}
 		}
 	}
-	found := c.fetchGroup(ctx, req.Version, asked)
+	found := c.fetchGroup(ctx, req, asked)
 	if found.ErrorCode != 0 && req.Version < 2 { // It has no field for the group's error.
 		for _, t := range asked.Topics {
 			found.Topics = append(found.Topics, groupOffsets(nil).fetch(t, nil, found.ErrorCode))
@@ -56,7 +58,8 @@ func (c *Coordinator) fetchUnbatched(ctx context.Context, req *kmsg.OffsetFetchR
 	return reply
 }
 
-func (c *Coordinator) fetchGroup(ctx context.Context, version int16, asked kmsg.OffsetFetchRequestGroup) kmsg.OffsetFetchResponseGroup {
+func (c *Coordinator) fetchGroup(ctx context.Context, req *kmsg.OffsetFetchRequest, asked kmsg.OffsetFetchRequestGroup) kmsg.OffsetFetchResponseGroup {
+	version := req.Version
 	var topics []fetchedTopic
 	err := c.do(ctx, asked.Group, func(sh *shard, s *coordinator.Step) error {
 		if g := sh.consumer[asked.Group]; g != nil && version >= 9 {
@@ -72,12 +75,34 @@ func (c *Coordinator) fetchGroup(ctx context.Context, version int16, asked kmsg.
 			topic, err := findTopic(s.Image, version, t.Topic, t.TopicID)
 			topics = append(topics, offsets.fetch(t, topic, errorCode(err)))
 		}
+		if req.RequireStable {
+			sh.withholdUnstable(s.Image, asked.Group, topics)
+		}
 		return nil
 	})
 	if err != nil {
 		topics = nil
 	}
 	return kmsg.OffsetFetchResponseGroup{Group: asked.Group, Topics: topics, ErrorCode: errorCode(err)}
+}
+
+func (sh *shard) withholdUnstable(image *metadata.Image, group string, topics []fetchedTopic) {
+	for _, t := range topics {
+		if topic := image.TopicByID(t.TopicID); topic != nil {
+			t.Topic = topic.Name
+		}
+		for i, p := range t.Partitions {
+			if sh.pending.has(group, t.Topic, p.Partition) {
+				t.Partitions[i] = noOffset(p.Partition, kerr.UnstableOffsetCommit.Code)
+			}
+		}
+	}
+}
+
+func noOffset(partition int32, code int16) fetchedPartition {
+	return fetchedPartition{
+		Partition: partition, Offset: int64(kafka.NoOffset), LeaderEpoch: int32(kafka.NoEpoch), Metadata: new(""), ErrorCode: code,
+	}
 }
 
 func (g *consumerGroup) admitFetch(memberID *string, epoch int32) error {
@@ -104,9 +129,7 @@ func (offsets groupOffsets) fetch(asked kmsg.OffsetFetchRequestGroupTopic, topic
 			found.Partitions[i] = c.fetched(index)
 			continue
 		}
-		found.Partitions[i] = fetchedPartition{
-			Partition: index, Offset: int64(kafka.NoOffset), LeaderEpoch: int32(kafka.NoEpoch), Metadata: new(""), ErrorCode: code,
-		}
+		found.Partitions[i] = noOffset(index, code)
 	}
 	return found
 }

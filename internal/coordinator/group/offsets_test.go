@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/coordinator/coordinatortest"
 )
 
 // commitRequest commits offset 7 in those partitions of a topic.
@@ -152,7 +154,7 @@ func TestOnlyOffsetsOutOfUseExpireOrCanBeDeleted(t *testing.T) {
 			equal(t, w.stored(), []string{"t-0"})
 			w.rig.Advance(retention + time.Hour)
 			equal(t, append(w.stored(), w.listed(nil, nil)...), nil)
-			equal(t, len(compact(w.rig.Records(), len(w.rig.Records()))), 0)
+			equal(t, len(coordinatortest.Compact(w.rig.Log(), len(w.rig.Records()))), 0)
 		})
 	}
 }

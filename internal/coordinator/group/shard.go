@@ -17,7 +17,7 @@ const writeRetryDelay = time.Second
 
 // shard holds the groups of one partition of __consumer_offsets. Between steps
 // a group id is in at most one of classic and consumer, and is in one of them
-// if it has offsets.
+// if it has offsets, be they only pending.
 //
 // Each record sets only the state under its own key, so any compacted form of
 // the log rebuilds the same shard.
@@ -29,6 +29,7 @@ type shard struct {
 	classic  map[string]*classicGroup
 	consumer map[string]*consumerGroup
 	offsets  offsetStore
+	pending  pendingStore
 }
 
 func newShard(s Settings, logger *zap.Logger) *shard {
@@ -38,6 +39,7 @@ func newShard(s Settings, logger *zap.Logger) *shard {
 		classic:  map[string]*classicGroup{},
 		consumer: map[string]*consumerGroup{},
 		offsets:  newOffsetStore(),
+		pending:  newPendingStore(),
 	}
 }
 
@@ -129,7 +131,7 @@ func replayConsumer[V any, P decodable[V]](sh *shard, group, member string, r co
 // which to find its new coordinator.
 func (sh *shard) Loaded(s *coordinator.Step) {
 	sh.loaded = true
-	for id := range sh.offsets.groups {
+	for _, id := range sh.groupsWithOffsets() {
 		sh.ensureGroup(id)
 	}
 	for _, g := range sh.classic {
