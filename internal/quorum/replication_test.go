@@ -113,7 +113,10 @@ func TestPeerThatReadsNothingDelaysNobody(t *testing.T) {
 		c.within(time.Nanosecond, "writing", func() { nodes[0].write(entries...) })
 		time.Sleep(3 * electionTimeout)
 		c.net.HealAll()
-		nodes[2].await("the leader", isCaughtUp)
+		// CaughtUp will not do: the first message to arrive may date from before the writes.
+		for deadline := time.Now().Add(patience); len(nodes[2].journal.read()) < len(entries) && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+		}
 		c.expect(entries...)
 	})
 }
