@@ -42,6 +42,9 @@ type Journal func(now time.Time, records []Record) (kafka.Offset, error)
 // Driver steps one Machine and keeps its timers. It has no clock or lock of
 // its own.
 type Driver struct {
+	// Epoch is passed on to every Step.
+	Epoch kafka.LeaderEpoch
+
 	machine Machine
 	journal Journal
 	timers  timers
@@ -55,7 +58,7 @@ func NewDriver(machine Machine, journal Journal) *Driver {
 
 // Step begins a step.
 func (d *Driver) Step(now time.Time, image *metadata.Image) *Step {
-	return &Step{Now: now, Image: image, driver: d}
+	return &Step{Now: now, Image: image, Epoch: d.Epoch, driver: d}
 }
 
 // NextTimer returns when FireTimer next has work, if ever.
@@ -78,6 +81,7 @@ func (d *Driver) Broken() error { return d.broken }
 type Step struct {
 	Now   time.Time
 	Image *metadata.Image
+	Epoch kafka.LeaderEpoch // the partition's, which orders its coordinators
 
 	driver *Driver
 }

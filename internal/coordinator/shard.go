@@ -100,6 +100,7 @@ func (s *shard[M]) load() (*metadata.Image, error) {
 	s.turn.Lock()
 	defer s.turn.Unlock()
 	s.log, s.machine, s.driver, s.end = log, machine, NewDriver(machine, s.append), end
+	s.driver.Epoch = s.epoch
 	step := s.step()
 	machine.Loaded(step)
 	return step.Image, nil

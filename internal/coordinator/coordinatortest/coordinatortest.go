@@ -21,6 +21,7 @@ type Rig struct {
 	image   *metadata.Image
 	log     []Entry
 	failure error
+	epoch   kafka.LeaderEpoch // of the next load
 }
 
 // New loads machine from an empty log, in an empty cluster.
@@ -49,6 +50,8 @@ func (r *Rig) LoadLog(machine coordinator.Machine, log []Entry) {
 		panic(err)
 	}
 	r.machine, r.driver, r.log = machine, coordinator.NewDriver(machine, r.journal(nil)), log
+	r.driver.Epoch = r.epoch
+	r.epoch++
 	_ = r.Do(func(s *coordinator.Step) error { machine.Loaded(s); return nil })
 }
 
