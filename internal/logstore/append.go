@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"highwater/internal/kafka"
+	"highwater/internal/logstore/producer"
 	"highwater/internal/record"
 )
 
@@ -21,8 +22,28 @@ type Appended struct {
 }
 
 // AppendAsLeader checks the producer's sequence, stamps b in place with its
-// offset and epoch, and writes it. b must have passed record.Accept.
+// offset and epoch, and writes it. b must have passed record.Accept, or be a
+// coordinator's own: a transactional batch with base sequence -1, of which only
+// the producer's epoch is checked. A plain batch from a producer with an open
+// transaction gets INVALID_TXN_STATE.
 func (l *Log) AppendAsLeader(b record.Batch, epoch kafka.LeaderEpoch) (Appended, error) {
+	return l.appendChecked(b, epoch, func() (producer.Stored, bool, error) { return l.producers.Check(b) })
+}
+
+// AppendMarker ends a producer's transaction, if it has one open. bumped says
+// that the marker's epoch is above the transaction's, as in version 2 of the
+// protocol. An outdated marker gets INVALID_PRODUCER_EPOCH or
+// TRANSACTION_COORDINATOR_FENCED. A repeat is written again, except that a
+// bumped one is outdated once the producer's next transaction has begun.
+func (l *Log) AppendMarker(m record.Marker, bumped bool, epoch kafka.LeaderEpoch) (Appended, error) {
+	return l.appendChecked(m.Batch(time.Now().UnixMilli()), epoch, func() (producer.Stored, bool, error) {
+		return producer.Stored{}, false, l.producers.CheckMarker(m, bumped)
+	})
+}
+
+// appendChecked writes b unless check, which runs under writeLock, finds it
+// wrong or a duplicate.
+func (l *Log) appendChecked(b record.Batch, epoch kafka.LeaderEpoch, check func() (producer.Stored, bool, error)) (Appended, error) {
 	none := Appended{First: kafka.NoOffset, Last: kafka.NoOffset, Timestamp: kafka.NoTimestamp}
 	l.writeLock.Lock()
 	defer l.writeLock.Unlock()
@@ -33,7 +54,7 @@ func (l *Log) AppendAsLeader(b record.Batch, epoch kafka.LeaderEpoch) (Appended,
 	if epoch < lastEpoch {
 		return none, errOldEpoch(epoch, lastEpoch)
 	}
-	original, duplicate, err := l.producers.Check(b)
+	original, duplicate, err := check()
 	if err != nil {
 		return none, err
 	}
@@ -156,7 +177,9 @@ func (l *Log) append(data []byte) error {
 		if err := s.data.writeAt(data[:n], int64(s.size())); err != nil {
 			return err
 		}
-		l.publish(s, data[:n], cfg.IndexIntervalBytes, now)
+		if err := l.appendAborts(s, l.publish(s, data[:n], cfg.IndexIntervalBytes, now)); err != nil {
+			return err
+		}
 		if err := s.flushIndexes(indexBlockSize); err != nil {
 			return err
 		}
@@ -166,13 +189,17 @@ func (l *Log) append(data []byte) error {
 }
 
 // publish shows readers the batches that were just written to the end of s.
-func (l *Log) publish(s *segment, data []byte, indexInterval int, now time.Time) {
+// It returns the transactions that they abort.
+func (l *Log) publish(s *segment, data []byte, indexInterval int, now time.Time) []abort {
+	var events []transactionEvent
 	start := s.size()
 	s.length.Add(int64(len(data)))
 	for at := 0; at < len(data); {
 		b := record.Batch(data[at:])
 		s.index(b, start+Position(at), indexInterval)
-		l.producers.Apply(b, now.UnixMilli())
+		if effect := l.producers.Apply(b[:b.Size()], now.UnixMilli()); effect.Kind != producer.None {
+			events = append(events, transactionEvent{effect, s.pointOf(b, start+Position(at)), now})
+		}
 		at += b.Size()
 	}
 
@@ -189,6 +216,11 @@ func (l *Log) publish(s *segment, data []byte, indexInterval int, now time.Time)
 	}
 	l.lastAppend = now
 	l.oweSync(s, now)
+	known := len(l.transactions.aborts)
+	for _, e := range events {
+		l.transactions.apply(e)
+	}
+	return l.transactions.aborts[known:]
 }
 
 // secureTopicID makes partition.metadata durable before the first record can

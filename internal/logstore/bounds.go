@@ -17,7 +17,8 @@ type Point struct {
 }
 
 // Bounds is a log's extent at one moment:
-// Start <= LastStable <= HighWatermark <= End.
+// Start <= LastStable <= HighWatermark <= End. LastStable is the start of the
+// first transaction that has no marker below the high watermark, if there is one.
 type Bounds struct {
 	Start                          kafka.Offset
 	LastStable, HighWatermark, End Point
@@ -46,9 +47,16 @@ func (b Bounds) Limit(isolation Isolation) Point {
 	}
 }
 
-// setHighWatermark also moves the last stable offset, which only an open
-// transaction could hold back.
-func (b *Bounds) setHighWatermark(to Point) { b.HighWatermark, b.LastStable = to, to }
+// setHighWatermark also moves the last stable offset. It needs mu.
+func (l *Log) setHighWatermark(to Point) {
+	l.transactions.settle(to.Offset)
+	stable := l.transactions.lastStable(to)
+	if start := l.bounds.Start; stable.Offset < start {
+		// Nothing below this point can be read, so its position need not be exact.
+		stable = Point{Offset: start, SegmentBase: l.segments[segmentFor(l.segments, start)].base}
+	}
+	l.bounds.HighWatermark, l.bounds.LastStable = to, stable
+}
 
 // Bounds returns the log's extent. It never waits for I/O.
 func (l *Log) Bounds() Bounds {
@@ -65,7 +73,7 @@ func (l *Log) RaiseHighWatermark(to Point) bool {
 	if to.Offset <= l.bounds.HighWatermark.Offset || to.Offset > l.bounds.End.Offset {
 		return false
 	}
-	l.bounds.setHighWatermark(l.afterRolls(to))
+	l.setHighWatermark(l.afterRolls(to))
 	return true
 }
 
@@ -94,7 +102,7 @@ func (l *Log) FollowHighWatermark(leaders kafka.Offset) (changed bool, err error
 		defer l.mu.Unlock()
 		if l.generation == v.generation && offset >= l.bounds.Start {
 			l.peakHighWatermark = max(l.peakHighWatermark, l.bounds.HighWatermark.Offset)
-			l.bounds.setHighWatermark(l.afterRolls(to))
+			l.setHighWatermark(l.afterRolls(to))
 			changed = true
 		}
 		return nil
@@ -117,6 +125,7 @@ func (l *Log) RaiseStart(to kafka.Offset) error {
 func (l *Log) raiseStart(to kafka.Offset) {
 	if to > l.bounds.Start {
 		l.bounds.Start = to
+		l.setHighWatermark(l.bounds.HighWatermark)
 		l.epochs.trimStart(to)
 		l.epochsChanged = true
 	}

@@ -32,6 +32,10 @@ type Cleaning struct {
 }
 
 // Filter returns what stays of a batch: b itself, a rewritten one, or nil.
+//
+// The log keeps its abort index right by itself: a transaction is listed until
+// its marker is dropped or emptied. So a marker must stay for as long as any
+// record of its transaction does, on any replica. An emptied batch needs none.
 type Filter func(b record.Batch) (record.Batch, error)
 
 // BeginCleaning starts a pass.
@@ -200,6 +204,9 @@ func (c *Cleaning) rewriteGroup(group []*segment, end kafka.Offset, filter Filte
 			}
 			if kept == nil && (isLast && i == len(group)-1 || c.isLandmark(b)) {
 				kept = b.Emptied()
+			}
+			if b.IsControl() && b.Count() > 0 && (kept == nil || kept.Count() == 0) {
+				out.lostMarkers = append(out.lostMarkers, b.BaseOffset())
 			}
 			c.epoch = b.LeaderEpoch()
 			changed = changed || !slices.Equal(kept, b)

@@ -103,7 +103,7 @@ func (l *Log) loadEpochs(scannedFrom kafka.Offset, scanned epochCache) error {
 	if err == nil && !confirmed {
 		l.env.Logger.Warn("rebuilding an epoch file that does not match its log", zap.String("path", l.path))
 		l.epochs = nil
-		err = replay(l.segments, l.bounds.Start, func(sc *scanner) {
+		err = replay(l.segments, span{l.bounds.Start, endOfTime}, func(sc *scanner) {
 			l.epochs.assign(sc.epoch, max(sc.header.BaseOffset(), l.bounds.Start))
 		})
 	}

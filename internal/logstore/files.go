@@ -16,6 +16,7 @@ const (
 	logSuffix         = ".log"
 	offsetIndexSuffix = ".index"
 	timeIndexSuffix   = ".timeindex"
+	abortIndexSuffix  = ".txnindex"
 	snapshotSuffix    = ".snapshot"
 	offsetDigits      = 20
 

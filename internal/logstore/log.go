@@ -78,6 +78,7 @@ type Log struct {
 	topicIDIsDurable bool
 	producers        producer.State
 	snapshots        []kafka.Offset // of the .snapshot files, ascending
+	sealsChanged     bool           // since the newest snapshot, other than by appends
 	lastExpiry       time.Time
 
 	mu             sync.Mutex
@@ -86,6 +87,7 @@ type Log struct {
 	generation     uint64     // changes whenever a view goes out of date
 	segments       []*segment // never empty; an element is never overwritten
 	bounds         Bounds
+	transactions   transactions // changing it needs writeLock too, except to settle it
 	recent         recentBatches
 	epochs         epochCache
 	lastBatchEpoch kafka.LeaderEpoch

@@ -108,7 +108,7 @@ func (l *Log) load(from Checkpoint) error {
 	if err := l.loadEpochs(r.scannedFrom, r.epochs); err != nil {
 		return err
 	}
-	if err := l.loadProducers(); err != nil {
+	if err := l.loadLedger(); err != nil {
 		return err
 	}
 	l.needsRepair = false
@@ -165,6 +165,8 @@ func (l *Log) loadSegments(listed listing, from Checkpoint) error {
 		s := l.newSegment(base)
 		l.segments = append(l.segments, s)
 		s.length.Store(listed.sizes[nameAt(base, logSuffix)])
+		_, hasAbortIndex := listed.sizes[nameAt(base, abortIndexSuffix)]
+		s.hasAbortIndex.Store(hasAbortIndex)
 		err := errors.Join(
 			s.loadIndex(&s.offsets, listed.sizes, nameAt(base, offsetIndexSuffix)),
 			s.loadIndex(&s.times, listed.sizes, nameAt(base, timeIndexSuffix)),
@@ -197,7 +199,7 @@ func (l *Log) loadBounds(from Checkpoint, end kafka.Offset) error {
 	if err != nil {
 		return fmt.Errorf("finding the high watermark: %w", err)
 	}
-	l.bounds.setHighWatermark(highWatermark)
+	l.setHighWatermark(highWatermark)
 	l.cleaned = min(from.Cleaned, end)
 
 	l.recoveryPoint = min(max(from.RecoveryPoint, 0), end)

@@ -23,6 +23,9 @@ type ReadResult struct {
 	// Records lie in one segment and below the isolation's limit. They may end
 	// in a partial batch. The caller releases them.
 	Records Region
+	// Aborted lists, for ToLastStable, the aborted transactions that overlap
+	// Records, in the order of their markers.
+	Aborted []Aborted
 	// From locates the request's offset.
 	From Point
 	// Bounds are of the same moment as Records, and come with
@@ -74,6 +77,11 @@ func (l *Log) read(v view, req ReadRequest) (ReadResult, error) {
 		end = limit.Position
 	}
 	if length := min(int(end-from.Position), max(req.MaxBytes, firstSize)); length > 0 {
+		if req.Isolation == ToLastStable {
+			if result.Aborted, err = v.abortedIn(i, from, length); err != nil {
+				return result, err
+			}
+		}
 		result.Records, err = s.region(from.Position, length)
 	}
 	return result, err

@@ -19,6 +19,8 @@ type replacement struct {
 	pending   []byte
 	held      []*file
 	installed bool
+	// lostMarkers are the offsets of the markers that were dropped or emptied, ascending.
+	lostMarkers []kafka.Offset
 }
 
 // create needs syncLock.

@@ -11,7 +11,7 @@ import (
 
 // ApplyRetention removes the oldest segments: those below the log's start and,
 // if the topic deletes, those beyond retention.ms or retention.bytes. That can
-// include the active one, but never a record at or above the high watermark.
+// include the active one, but never a record at or above the last stable offset.
 func (l *Log) ApplyRetention(now time.Time) error {
 	// Truncations and swaps wait, so the segments that are judged are the ones that go.
 	l.syncLock.Lock()
@@ -49,7 +49,7 @@ func (l *Log) retainedFrom(v view, now time.Time) (kafka.Offset, error) {
 		if sealed {
 			end = v.segments[i+1].base
 		}
-		if end > v.HighWatermark.Offset || end == s.base {
+		if end > v.LastStable.Offset || end == s.base {
 			break
 		}
 		size -= int64(s.size())
@@ -112,12 +112,13 @@ func (l *Log) detachBelow(start kafka.Offset) (dropped []*segment, first kafka.O
 	l.writeLock.Lock()
 	defer l.writeLock.Unlock()
 	l.mu.Lock()
-	// A follower's high watermark may have fallen meanwhile.
-	n := segmentFor(l.segments, min(start, l.bounds.HighWatermark.Offset, l.synced.Offset))
+	// A follower's last stable offset may have fallen meanwhile.
+	n := segmentFor(l.segments, min(start, l.bounds.LastStable.Offset, l.synced.Offset))
 	dropped, l.segments = l.segments[:n], slices.Clone(l.segments[n:])
 	first = l.segments[0].base
 	l.generation++
 	l.raiseStart(first)
+	l.transactions.aborts = slices.Clone(l.transactions.aborts.markedIn(span{first, endOfTime}))
 	l.mu.Unlock()
 	return dropped, first, l.removeSnapshots(func(offset kafka.Offset) bool { return offset < first })
 }

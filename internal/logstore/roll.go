@@ -84,7 +84,7 @@ func (l *Log) roll(base kafka.Offset) error {
 	l.mu.Lock()
 	l.segments = append(l.segments, s)
 	l.bounds.End = l.afterRolls(l.bounds.End)
-	l.bounds.setHighWatermark(l.afterRolls(l.bounds.HighWatermark))
+	l.setHighWatermark(l.afterRolls(l.bounds.HighWatermark))
 	l.synced = l.afterRolls(l.synced)
 	l.filesChanged, l.epochsChanged = true, true
 	l.oweSync(sealed, time.Now())

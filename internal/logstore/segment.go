@@ -22,7 +22,7 @@ const (
 	endOfTime kafka.Offset = math.MaxInt64
 )
 
-// segment is a .log file and its two indexes. Only the holder of the log's
+// segment is a .log file and its indexes. Only the holder of the log's
 // writeLock changes its contents.
 type segment struct {
 	log     *Log
@@ -34,6 +34,8 @@ type segment struct {
 	length  atomic.Int64  // of data; grows before the indexes do
 	cuts    atomic.Uint64 // how often bytes that readers could see were given up
 	suspect atomic.Bool   // a reader found a wrong index entry
+
+	hasAbortIndex atomic.Bool // only a segment with an abort marker needs one
 
 	unsynced bool // guarded by the log's mu
 
@@ -69,6 +71,10 @@ func segmentFor(segments []*segment, offset kafka.Offset) int {
 func (s *segment) size() Position { return Position(s.length.Load()) }
 
 func (s *segment) start() Point { return Point{Offset: s.base, SegmentBase: s.base} }
+
+func (s *segment) pointOf(b record.Batch, at Position) Point {
+	return Point{Offset: b.BaseOffset(), SegmentBase: s.base, Position: at}
+}
 
 func (s *segment) canAddress(b record.Batch) bool {
 	return b.LastOffset() >= s.base && b.LastOffset()-s.base <= maxRelativeOffset
@@ -149,7 +155,7 @@ func (s *segment) remove() error {
 			return err
 		}
 	}
-	return nil
+	return s.removeAbortIndex()
 }
 
 // shorten makes readers give up the bytes from size on. It changes no file.

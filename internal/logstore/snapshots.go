@@ -1,8 +1,10 @@
 package logstore
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"go.uber.org/zap"
 
 	"highwater/internal/kafka"
@@ -13,15 +15,37 @@ import (
 // A .snapshot file holds the producers' state just before the offset in its
 // name. There is one for each roll, and one for the last Close. Everything in
 // this file needs writeLock.
+//
+// What Kafka's format has no place for follows it in a trailer, big-endian,
+// which is left out if both of its lists are empty:
+//
+//	version  int16  0
+//	count    int32  then for each .txnindex: its base int64, its CRC-32C uint32
+//	count    int32  then for each marker at or above the high watermark: its
+//	                offset int64, the last stable offset before it int64
+const trailerVersion = 0
+
+// snapshot is a decoded .snapshot file.
+type snapshot struct {
+	offset    kafka.Offset
+	producers producer.State
+	seals     []seal
+	ended     []endedTransaction // their points have only offsets
+}
 
 // snapshotProducers writes the snapshot for the log's end. Even an empty one
 // saves the next Open from searching the log for producers.
 func (l *Log) snapshotProducers() error {
 	end := l.Bounds().End.Offset
-	if end == l.segments[0].base || slices.Contains(l.snapshots, end) {
+	path, exists := l.pathAt(end, snapshotSuffix), slices.Contains(l.snapshots, end)
+	if end == l.segments[0].base || exists && !l.sealsChanged {
 		return nil
 	}
-	if err := writeFile(l.env.FS, l.pathAt(end, snapshotSuffix), l.producers.Snapshot()); err != nil {
+	l.sealsChanged = false
+	if exists {
+		return vfs.ReplaceFile(l.env.FS, path, l.encodeSnapshot())
+	}
+	if err := writeFile(l.env.FS, path, l.encodeSnapshot()); err != nil {
 		return err
 	}
 	err := l.removeSnapshots(func(offset kafka.Offset) bool {
@@ -43,29 +67,65 @@ func (l *Log) removeSnapshots(unwanted func(kafka.Offset) bool) error {
 	return nil
 }
 
-// loadProducers restores the newest sound snapshot and replays the batches
-// after it. Snapshots beyond the log's end must have been removed.
-func (l *Log) loadProducers() error {
-	l.producers = producer.State{}
-	from := l.segments[0].base
-	for len(l.snapshots) > 0 {
-		newest := l.snapshots[len(l.snapshots)-1]
-		path := l.pathAt(newest, snapshotSuffix)
+// newestSnapshot restores the newest sound snapshot at or below end, and removes
+// the unsound ones on the way. Without one, it returns the state of an empty log.
+func (l *Log) newestSnapshot(end kafka.Offset) (snapshot, error) {
+	for _, offset := range slices.Backward(slices.Clone(l.snapshots)) {
+		if offset > end {
+			continue
+		}
+		path := l.pathAt(offset, snapshotSuffix)
 		data, err := vfs.ReadFile(l.env.FS, path)
 		if ignoreMissing(err) != nil {
-			return err
+			return snapshot{}, err
 		}
-		if l.producers, err = producer.Restore(data); err == nil {
-			from = newest
-			break
+		restored, err := decodeSnapshot(offset, data)
+		if err == nil {
+			return restored, nil
 		}
 		l.env.Logger.Warn("removing an unreadable producer snapshot", zap.String("path", path), zap.Error(err))
-		if err := l.removeSnapshots(func(offset kafka.Offset) bool { return offset == newest }); err != nil {
-			return err
+		if err := l.removeSnapshots(func(other kafka.Offset) bool { return other == offset }); err != nil {
+			return snapshot{}, err
 		}
 	}
-	if from == l.Bounds().End.Offset {
-		return nil
+	return snapshot{offset: l.segments[0].base}, nil
+}
+
+// encodeSnapshot describes the log's end.
+func (l *Log) encodeSnapshot() []byte {
+	l.mu.Lock()
+	aborts, ended := l.transactions.aborts, slices.Clone(l.transactions.ended)
+	l.mu.Unlock()
+	seals := sealsOf(l.segments, aborts)
+	if len(seals) == 0 && len(ended) == 0 {
+		return l.producers.Snapshot(nil)
 	}
-	return replay(l.segments, from, func(sc *scanner) { l.producers.Apply(sc.header, kafka.NoTimestamp) })
+	trailer := kbin.AppendInt32(kbin.AppendInt16(nil, trailerVersion), int32(len(seals)))
+	for _, s := range seals {
+		trailer = kbin.AppendUint32(kbin.AppendInt64(trailer, int64(s.base)), s.checksum)
+	}
+	trailer = kbin.AppendInt32(trailer, int32(len(ended)))
+	for _, e := range ended {
+		trailer = kbin.AppendInt64(kbin.AppendInt64(trailer, int64(e.marker)), int64(e.stable.Offset))
+	}
+	return l.producers.Snapshot(trailer)
+}
+
+func decodeSnapshot(offset kafka.Offset, data []byte) (snapshot, error) {
+	producers, trailer, err := producer.Restore(data)
+	restored := snapshot{offset: offset, producers: producers}
+	if err != nil || len(trailer) == 0 {
+		return restored, err
+	}
+	r := kbin.Reader{Src: trailer}
+	if version := r.Int16(); version != trailerVersion {
+		return snapshot{}, fmt.Errorf("the snapshot's trailer has the unknown version %d", version)
+	}
+	for range r.ArrayLen() {
+		restored.seals = append(restored.seals, seal{kafka.Offset(r.Int64()), r.Uint32()})
+	}
+	for range r.ArrayLen() {
+		restored.ended = append(restored.ended, endedTransaction{kafka.Offset(r.Int64()), Point{Offset: kafka.Offset(r.Int64())}})
+	}
+	return restored, r.Complete()
 }

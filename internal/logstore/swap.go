@@ -13,6 +13,7 @@ import (
 //  2. The first is renamed to A-B.swap, durably. That decides the swap.
 //  3. The old segments are removed, durably.
 //  4. A-B.swap is renamed to A.log, and the indexes likewise, durably.
+//  5. A.txnindex is written, if a transaction's abort marker is left.
 //
 // Open undoes step 1, and completes a swap that got past step 2.
 const (
@@ -24,18 +25,34 @@ func swapName(base, end kafka.Offset) string { return nameAt(base, "-"+nameAt(en
 
 // swap puts out in the place of group, which ends at end. It needs syncLock.
 func (c *Cleaning) swap(group []*segment, out *replacement, end kafka.Offset) error {
-	if err := c.install(group, out); err != nil {
+	if err := c.install(group, out, end); err != nil {
 		return err
 	}
 	for _, s := range group {
 		s.retire()
 	}
+	if len(out.lostMarkers) > 0 {
+		if err := c.log.removeSnapshotsBelow(end); err != nil {
+			return c.log.failOn(err)
+		}
+	}
 	return c.log.failOn(c.log.swapFiles(group, out.segment, end))
+}
+
+// removeSnapshotsBelow durably removes the snapshots from which a replay might
+// never meet the marker of a transaction that they hold open.
+func (l *Log) removeSnapshotsBelow(end kafka.Offset) error {
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	if err := l.removeSnapshots(func(offset kafka.Offset) bool { return offset < end }); err != nil {
+		return err
+	}
+	return l.env.FS.SyncDir(l.path)
 }
 
 // install shows readers the replacement. Those who hold regions of the old
 // segments keep them.
-func (c *Cleaning) install(group []*segment, out *replacement) error {
+func (c *Cleaning) install(group []*segment, out *replacement, end kafka.Offset) error {
 	l := c.log
 	l.writeLock.Lock()
 	defer l.writeLock.Unlock()
@@ -47,6 +64,9 @@ func (c *Cleaning) install(group []*segment, out *replacement) error {
 		return ErrInterrupted
 	}
 	l.segments = slices.Concat(l.segments[:i], []*segment{out.segment}, l.segments[i+len(group):])
+	if len(l.transactions.aborts.markedIn(span{out.base, end})) > 0 {
+		l.transactions.aborts, l.sealsChanged = l.transactions.aborts.without(out.lostMarkers), true
+	}
 	l.generation++
 	l.recent, out.installed = nil, true
 	return nil
@@ -73,6 +93,9 @@ func (l *Log) swapFiles(old []*segment, s *segment, end kafka.Offset) error {
 	}
 	l.writeLock.Lock()
 	defer l.writeLock.Unlock()
+	if err := l.saveAborts([]*segment{s}); err != nil {
+		return err
+	}
 	return l.removeSnapshots(func(offset kafka.Offset) bool { return s.base < offset && offset < end })
 }
 
@@ -103,7 +126,7 @@ func (l *Log) listSettled() (listing, error) {
 			continue
 		}
 		end, ending, _ := parseName(strings.TrimPrefix(suffix, "-"))
-		isIndex := suffix == offsetIndexSuffix || suffix == timeIndexSuffix
+		isIndex := suffix == offsetIndexSuffix || suffix == timeIndexSuffix || suffix == abortIndexSuffix
 		_, hasLog := slices.BinarySearch(listed.bases, base)
 		switch {
 		case ending == swapSuffix:

@@ -109,6 +109,11 @@ func (l *Log) syncSegment(s *segment, sealed bool) error {
 			return err
 		}
 	}
+	if s.hasAbortIndex.Load() {
+		if err := ignoreMissing(syncFile(l.env.FS, s.abortIndexPath())); err != nil {
+			return err
+		}
+	}
 	l.mu.Lock()
 	next := l.segments[segmentFor(l.segments, s.base)+1]
 	l.mu.Unlock()

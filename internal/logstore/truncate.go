@@ -53,6 +53,7 @@ type cutPlan struct {
 	end          Point
 	lastEpoch    kafka.LeaderEpoch
 	indexEntries [2]int // of the last segment
+	ledger       ledger
 }
 
 func (l *Log) planCut(offset kafka.Offset) (cutPlan, error) {
@@ -76,7 +77,9 @@ func (l *Log) planCut(offset kafka.Offset) (cutPlan, error) {
 			return plan, err
 		}
 	}
-	return plan, nil
+	// Readers must not see the shorter log before the transactions that it reopens.
+	plan.ledger, err = l.ledgerAt(plan.segments, plan.end.Offset, l.rememberedAborts)
+	return plan, err
 }
 
 // epochBefore returns the epoch of the last batch that ends below offset.
@@ -105,7 +108,7 @@ func (l *Log) cut(offset kafka.Offset) error {
 	if err := l.saveEpochs(); err != nil {
 		return err
 	}
-	return l.loadProducers()
+	return l.saveAborts(l.segments[segmentFor(l.segments, plan.ledger.replayedFrom):])
 }
 
 // adopt shows readers the planned log, and reports whether anything that the
@@ -123,8 +126,9 @@ func (l *Log) adopt(plan cutPlan, dropped []*segment) (lowered bool) {
 	l.peakHighWatermark = min(l.peakHighWatermark, end.Offset)
 	l.bounds.Start, l.bounds.End = min(l.bounds.Start, end.Offset), end
 	if l.bounds.HighWatermark.Offset >= end.Offset {
-		l.bounds.setHighWatermark(end)
+		l.bounds.HighWatermark = end
 	}
+	l.adoptLedger(plan.ledger)
 	if l.synced.Offset >= end.Offset {
 		l.synced = end
 	}
@@ -211,16 +215,14 @@ func (l *Log) reset(offset kafka.Offset) error {
 	if err := l.env.FS.SyncDir(l.path); err != nil {
 		return err
 	}
-	if err := l.saveEpochs(); err != nil {
-		return err
-	}
-	return l.loadProducers()
+	return l.saveEpochs()
 }
 
-// startEmpty describes a log of one empty segment. It needs mu.
+// startEmpty describes a log of one empty segment. It needs writeLock and mu.
 func (l *Log) startEmpty() {
 	start := l.active().start()
 	l.bounds = Bounds{Start: start.Offset, LastStable: start, HighWatermark: start, End: start}
 	l.synced, l.recoveryPoint, l.cleaned, l.filesChanged = start, 0, 0, true
 	l.epochs, l.lastBatchEpoch = nil, kafka.NoEpoch
+	l.adoptLedger(ledger{})
 }

@@ -13,13 +13,14 @@ import (
 type view struct {
 	Bounds
 	segments   []*segment
+	aborts     abortList
 	generation uint64
 }
 
 func (l *Log) view() (view, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return view{Bounds: l.bounds, segments: l.segments, generation: l.generation}, l.err
+	return view{Bounds: l.bounds, segments: l.segments, aborts: l.transactions.aborts, generation: l.generation}, l.err
 }
 
 // reading runs read until it has seen a view that stayed true. An I/O error
@@ -77,15 +78,18 @@ func around(segments []*segment, offset kafka.Offset) (before, at batchInfo, err
 	return before, at, err
 }
 
-// replay visits the header of each batch from offset on.
-func replay(segments []*segment, offset kafka.Offset, visit func(*scanner)) error {
-	for _, s := range segments[segmentFor(segments, offset):] {
-		found, err := s.seek(offset)
+// replay visits the header of each batch within a span.
+func replay(segments []*segment, within span, visit func(*scanner)) error {
+	for _, s := range segments[segmentFor(segments, within.start):] {
+		if max(s.base, within.start) >= within.limit {
+			break
+		}
+		found, err := s.seek(within.start)
 		if err != nil {
 			return err
 		}
 		sc := s.scan(found.position)
-		for sc.next() {
+		for sc.nextOffset < within.limit && sc.nextWithin(within) {
 			visit(&sc)
 		}
 		sc.close()

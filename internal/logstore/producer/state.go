@@ -1,7 +1,8 @@
 // Package producer remembers the last batches of a log's idempotent producers,
-// so that a retried batch is stored once and a missing one is noticed.
+// so that a retried batch is stored once and a missing one is noticed. It also
+// knows which of them have a transaction open.
 //
-// A State is a function of the log's batch headers, less what has expired. It
+// A State is a function of the log's headers and markers, less what has expired. It
 // does no I/O and is not safe for concurrent use: its log orders the calls.
 package producer
 
@@ -23,8 +24,15 @@ const (
 	Window = 5
 
 	// MaxProducers bounds one log's state. Beyond it, the tenth that has been
-	// silent longest expires early.
+	// silent longest expires early, unless in a transaction.
 	MaxProducers = 100_000
+
+	// MaxOpenTransactions bounds the producers that cannot expire. A leader
+	// refuses to begin more.
+	MaxOpenTransactions = MaxProducers / 2
+
+	noSequence         = -1
+	noCoordinatorEpoch = -1
 )
 
 // Stored says where a producer's batch is in the log.
@@ -35,44 +43,83 @@ type Stored struct {
 	firstSequence, lastSequence int32
 }
 
-// history is what is known of one producer: 1 to Window batches of its latest
-// epoch, oldest first.
+// history is what is known of one producer: up to Window batches of its latest
+// epoch, oldest first. It has none if only its coordinator wrote in that epoch.
 type history struct {
 	epoch    int16
 	count    int
 	batches  [Window]Stored
 	lastSeen int64 // Unix milliseconds
+
+	lastOffset       kafka.Offset // of a batch or a marker
+	lastTimestamp    int64        // likewise
+	coordinatorEpoch int32
+	transactionStart kafka.Offset // NoOffset if none is open
+}
+
+func (h *history) inTransaction() bool { return h.transactionStart != kafka.NoOffset }
+
+func (h *history) lastSequence() int32 {
+	if h.count == 0 {
+		return noSequence
+	}
+	return h.batches[h.count-1].lastSequence
+}
+
+func (h *history) remember(batch Stored) {
+	if h.count == Window {
+		h.count = copy(h.batches[:], h.batches[1:])
+	}
+	h.batches[h.count] = batch
+	h.count++
 }
 
 // State holds the producers of one log. The zero value has none.
 type State struct {
 	producers map[int64]*history
+	open      int // how many are in a transaction
 }
 
 // Len returns the number of producers.
 func (s *State) Len() int { return len(s.producers) }
 
-// LastOffsets returns where each producer's last batch ends.
+// LastOffsets returns where each producer's last batch ends. Markers do not count.
 func (s *State) LastOffsets() map[int64]kafka.Offset {
 	offsets := make(map[int64]kafka.Offset, len(s.producers))
 	for id, h := range s.producers {
-		offsets[id] = h.batches[h.count-1].Last
+		if h.count > 0 {
+			offsets[id] = h.batches[h.count-1].Last
+		}
 	}
 	return offsets
 }
 
-// Check decides whether a leader may append b. If b repeats a remembered
-// batch, it returns the original.
+// Check decides whether a leader may append b, which is no marker. If b repeats
+// a remembered batch, it returns the original.
 func (s *State) Check(b record.Batch) (original Stored, duplicate bool, err error) {
 	h := s.producers[b.ProducerID()]
-	if h == nil {
+	switch {
+	case h == nil:
 		// Its state may have expired, so any sequence can be the right one.
-		return Stored{}, false, nil
+	case b.ProducerEpoch() < h.epoch:
+		return Stored{}, false, errOldEpoch(b.ProducerID(), b.ProducerEpoch(), h.epoch)
+	case hasSequence(b):
+		if original, duplicate, err = h.checkSequence(b); duplicate || err != nil {
+			return original, duplicate, err
+		}
 	}
-	if b.ProducerEpoch() < h.epoch {
-		return Stored{}, false, kafka.Errorf(kerr.InvalidProducerEpoch,
-			"producer %d wrote with epoch %d, but has reached epoch %d", b.ProducerID(), b.ProducerEpoch(), h.epoch)
-	}
+	return Stored{}, false, s.checkTransaction(h, b)
+}
+
+// hasSequence is false for what a coordinator writes in a producer's name.
+func hasSequence(b record.Batch) bool { return !b.IsTransactional() || b.BaseSequence() != noSequence }
+
+func errOldEpoch(id int64, epoch, reached int16) error {
+	return kafka.Errorf(kerr.InvalidProducerEpoch, "producer %d wrote with epoch %d, but has reached epoch %d", id, epoch, reached)
+}
+
+// checkSequence wants each epoch to start at 0, even one that a marker began.
+func (h *history) checkSequence(b record.Batch) (original Stored, duplicate bool, err error) {
 	expected := int32(0)
 	if b.ProducerEpoch() == h.epoch {
 		for _, stored := range h.batches[:h.count] {
@@ -80,7 +127,7 @@ func (s *State) Check(b record.Batch) (original Stored, duplicate bool, err erro
 				return stored, true, nil
 			}
 		}
-		expected = addToSequence(h.batches[h.count-1].lastSequence, 1)
+		expected = addToSequence(h.lastSequence(), 1)
 	}
 	if b.BaseSequence() != expected {
 		return Stored{}, false, kafka.Errorf(kerr.OutOfOrderSequenceNumber,
@@ -90,36 +137,45 @@ func (s *State) Check(b record.Batch) (original Stored, duplicate bool, err erro
 	return Stored{}, false, nil
 }
 
-// Apply notes a batch that is in the log. It never refuses: the leader has
-// decided. The producer's expiry counts from seen or from the batch's
-// timestamp, whichever is later, so that a producer of old records is not
-// forgotten while it writes.
-func (s *State) Apply(b record.Batch, seen int64) {
-	if b.ProducerID() < 0 || b.IsControl() {
-		return
+// Apply notes a batch that is in the log: its header, or the whole of a control
+// batch. It never refuses: the leader has decided. The producer's expiry counts
+// from seen or from the batch's timestamp, whichever is later, so that a
+// producer of old records is not forgotten while it writes.
+func (s *State) Apply(b record.Batch, seen int64) Effect {
+	if b.ProducerID() < 0 {
+		return Effect{}
 	}
-	s.remember(b.ProducerID(), b.ProducerEpoch(), seen, Stored{
-		First: b.BaseOffset(), Last: b.LastOffset(), Timestamp: b.MaxTimestamp(),
-		firstSequence: b.BaseSequence(), lastSequence: b.LastSequence(),
-	})
+	h := s.touch(b.ProducerID(), b.ProducerEpoch(), b.LastOffset(), b.MaxTimestamp(), seen)
+	if b.IsControl() {
+		return s.applyMarker(h, b)
+	}
+	if hasSequence(b) {
+		h.remember(Stored{
+			First: b.BaseOffset(), Last: b.LastOffset(), Timestamp: b.MaxTimestamp(),
+			firstSequence: b.BaseSequence(), lastSequence: b.LastSequence(),
+		})
+	}
+	// A batch that compaction has emptied may have outlived its marker.
+	if !b.IsTransactional() || b.Count() == 0 || h.inTransaction() {
+		return Effect{}
+	}
+	s.setTransactionStart(h, b.BaseOffset())
+	return Effect{Kind: Began, ProducerID: b.ProducerID(), First: b.BaseOffset()}
 }
 
-func (s *State) remember(id int64, epoch int16, seen int64, batch Stored) {
+// touch returns the history of a producer that has written, in that epoch.
+func (s *State) touch(id int64, epoch int16, offset kafka.Offset, timestamp, seen int64) *history {
 	h := s.producers[id]
 	if h == nil {
 		s.makeRoom()
-		h = &history{}
+		h = &history{coordinatorEpoch: noCoordinatorEpoch, transactionStart: kafka.NoOffset}
 		s.producers[id] = h
 	}
 	if h.epoch != epoch {
 		h.epoch, h.count = epoch, 0
 	}
-	if h.count == Window {
-		h.count = copy(h.batches[:], h.batches[1:])
-	}
-	h.batches[h.count] = batch
-	h.count++
-	h.lastSeen = max(seen, batch.Timestamp)
+	h.lastOffset, h.lastTimestamp, h.lastSeen = offset, timestamp, max(seen, timestamp)
+	return h
 }
 
 func (s *State) makeRoom() {
@@ -129,22 +185,21 @@ func (s *State) makeRoom() {
 	if len(s.producers) < MaxProducers {
 		return
 	}
-	lastOffset := func(id int64) kafka.Offset {
-		h := s.producers[id]
-		return h.batches[h.count-1].Last
-	}
-	ids := slices.SortedFunc(maps.Keys(s.producers), func(a, b int64) int {
-		return cmp.Compare(lastOffset(a), lastOffset(b))
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(s.producers)), func(id int64) bool {
+		return s.producers[id].inTransaction()
 	})
-	for _, id := range ids[:MaxProducers/10] {
+	slices.SortFunc(ids, func(a, b int64) int {
+		return cmp.Compare(s.producers[a].lastOffset, s.producers[b].lastOffset)
+	})
+	for _, id := range ids[:min(len(ids), MaxProducers/10)] {
 		delete(s.producers, id)
 	}
 }
 
 // Expire forgets the producers last seen at or before cutoff, in Unix
-// milliseconds.
+// milliseconds, unless they are in a transaction.
 func (s *State) Expire(cutoff int64) {
-	maps.DeleteFunc(s.producers, func(_ int64, h *history) bool { return h.lastSeen <= cutoff })
+	maps.DeleteFunc(s.producers, func(_ int64, h *history) bool { return h.lastSeen <= cutoff && !h.inTransaction() })
 	if len(s.producers) == 0 {
 		s.producers = nil // A map never shrinks.
 	}

@@ -30,7 +30,7 @@ func TestSequencesAndEpochsAreCheckedAlikeAfterASnapshot(t *testing.T) {
 	live.Apply(pair(3, 0, math.MaxInt32-1, 300), 0)
 	live.Apply(pair(4, 0, 0, 400), 0)
 	live.Apply(pair(4, 1, 0, 402), 0)
-	restored, err := Restore(live.Snapshot())
+	restored, _, err := Restore(live.Snapshot(nil))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func TestAProducerExpiresByWhenItLastWrote(t *testing.T) {
 func TestTheLongestSilentProducersMakeRoom(t *testing.T) {
 	var s State
 	for id := range int64(MaxProducers + 1) {
-		s.remember(id, 0, 0, Stored{Last: kafka.Offset(id)})
+		s.touch(id, 0, kafka.Offset(id), 0, 0)
 	}
 	if s.Len() > MaxProducers || s.producers[0] != nil || s.producers[MaxProducers/10] == nil {
 		t.Fatalf("%d producers are left, and not the latest", s.Len())
@@ -87,7 +87,7 @@ func TestTheLongestSilentProducersMakeRoom(t *testing.T) {
 func TestSnapshotsHaveKafkasLayoutAndRevealAnyDamage(t *testing.T) {
 	var s State
 	s.Apply(pair(7, 2, 4, 16), 0)
-	data := s.Snapshot()
+	data := s.Snapshot(nil)
 	const want = "00000001" + "0000000000000007" + "0002" + "00000005" + "0000000000000011" +
 		"00000001" + "00000000000003e8" + "ffffffff" + "ffffffffffffffff"
 	if got := hex.EncodeToString(data); got[:4] != "0001" || got[12:] != want {
@@ -97,7 +97,7 @@ func TestSnapshotsHaveKafkasLayoutAndRevealAnyDamage(t *testing.T) {
 		flipped := slices.Clone(data)
 		flipped[at] ^= 1
 		for _, damaged := range [][]byte{flipped, data[:at]} {
-			if _, err := Restore(damaged); err == nil {
+			if _, _, err := Restore(damaged); err == nil {
 				t.Errorf("accepted %x", damaged)
 			}
 		}
