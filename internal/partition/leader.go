@@ -29,13 +29,27 @@ const (
 // Append writes an accepted batch as the leader. With AcksAll, the caller then
 // watches Commits until Committed decides.
 func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
-	return p.AppendInEpoch(kafka.NoEpoch, batch, acks)
+	return p.AppendInEpoch(kafka.NoEpoch, batch, acks, nil)
 }
 
 // AppendInEpoch is Append for a writer whose batch is right only under one
-// leadership, or under any for NoEpoch.
-func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks) (Receipt, error) {
-	receipt, err := p.write(epoch, batch, acks)
+// leadership, or under any for NoEpoch. A batch that opens a transaction here
+// needs a permit.
+func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks, permit *Permit) (Receipt, error) {
+	return p.lead(epoch, acks, func(current kafka.LeaderEpoch) (logstore.Appended, error) {
+		if err := p.checkPermit(batch, permit); err != nil {
+			return logstore.Appended{}, err
+		}
+		return p.Log().AppendAsLeader(batch, current)
+	})
+}
+
+// store writes to the log under the given leader epoch, with the append lock held.
+type store func(kafka.LeaderEpoch) (logstore.Appended, error)
+
+// lead stores something as the leader, and acts on the log's new end.
+func (p *Partition) lead(epoch kafka.LeaderEpoch, acks Acks, store store) (Receipt, error) {
+	receipt, err := p.write(epoch, acks, store)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -52,7 +66,7 @@ func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, a
 	return receipt, nil
 }
 
-func (p *Partition) write(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks) (Receipt, error) {
+func (p *Partition) write(epoch kafka.LeaderEpoch, acks Acks, store store) (Receipt, error) {
 	p.appendLock.Lock()
 	defer p.appendLock.Unlock()
 	status := p.Status()
@@ -63,7 +77,7 @@ func (p *Partition) write(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks
 		return Receipt{}, kafka.Errorf(kerr.NotEnoughReplicas,
 			"%s has %d in-sync replicas and needs %d", p.name, len(status.ISR), status.MinISR)
 	}
-	appended, err := p.Log().AppendAsLeader(batch, status.LeaderEpoch)
+	appended, err := store(status.LeaderEpoch)
 	return Receipt{Appended: appended, Epoch: status.LeaderEpoch}, err
 }
 

@@ -70,6 +70,7 @@ type Partition struct {
 	lag  atomic.Int64 // as a follower, records behind the leader's high watermark
 
 	appendLock iolock.Mutex
+	permits    map[int64]*Permit // by producer id; guarded by appendLock
 
 	mu         sync.Mutex
 	state      State
@@ -137,6 +138,7 @@ func (p *Partition) transition(next State) (Transition, error) {
 			won = newLeadership(p.host, p.name, next, p.Log().Bounds().End.Offset, time.Now())
 		}
 	}
+	p.permits = nil
 	p.lag.Store(0)
 	p.Log().SetFullyReplicated(0)
 	p.mu.Lock()

@@ -28,6 +28,7 @@ type ReadRequest struct {
 // ReadResult is what a fetch found. The caller releases Records.
 type ReadResult struct {
 	Records   logstore.Region
+	Aborted   []logstore.Aborted // for a reader of committed records
 	Bounds    logstore.Bounds
 	Diverging kafka.EpochEnd // NoEpochEnd unless the reader must cut its tail
 	Mark      Mark
@@ -74,6 +75,7 @@ func readLog(log *logstore.Log, request ReadRequest) (ReadResult, error) {
 	read, err := log.Read(request.ReadRequest)
 	return ReadResult{
 		Records:   read.Records,
+		Aborted:   read.Aborted,
 		Bounds:    read.Bounds,
 		Diverging: kafka.NoEpochEnd,
 		Mark:      Mark{log: log, isolation: request.Isolation, from: read.From, start: read.Bounds.Start},

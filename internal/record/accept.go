@@ -18,6 +18,8 @@ type Rules struct {
 
 	// ZstdPool may be nil, and then each zstd batch pays for a new decoder.
 	ZstdPool *ZstdPool
+	// Unsequenced admits a batch that a coordinator writes for a producer, with no sequence.
+	Unsequenced bool
 }
 
 // MaxRejectedRecords is the most records that one RejectedError names.
@@ -116,7 +118,7 @@ func (r *Rules) checkHeader(b Batch) error {
 		return invalid("the batch claims %d records at offsets 0 to %d", b.Count(), b.LastOffset())
 	case b.IsControl():
 		return invalid("only the broker may write a control batch")
-	case b.ProducerID() > NoProducerID && b.BaseSequence() < 0:
+	case b.ProducerID() > NoProducerID && b.BaseSequence() < 0 && !r.Unsequenced:
 		return invalid("the batch of producer %d has negative sequence %d", b.ProducerID(), b.BaseSequence())
 	case b.ProducerID() <= NoProducerID && b.IsTransactional():
 		return invalid("a transactional batch needs a producer id")

@@ -43,7 +43,8 @@ type Read struct {
 	MaxBytes                       int32
 
 	Err                                 error
-	Records                             logstore.Region // the caller releases it
+	Records                             logstore.Region    // the caller releases it
+	Aborted                             []logstore.Aborted // the transactions among Records that a reader of committed ones skips
 	HighWatermark, LastStable, LogStart kafka.Offset
 	Diverging                           kafka.EpochEnd // NoEpochEnd if none
 	PreferredReplica                    int32
@@ -58,11 +59,11 @@ type Read struct {
 func (r *Read) set(result partition.ReadResult, err error) {
 	r.Err, r.PreferredReplica, r.FullyReplicated, r.ready = err, kafka.NoNode, 0, 0
 	if err != nil {
-		r.Records, r.Diverging = logstore.Region{}, kafka.NoEpochEnd
+		r.Records, r.Aborted, r.Diverging = logstore.Region{}, nil, kafka.NoEpochEnd
 		r.HighWatermark, r.LastStable, r.LogStart = kafka.NoOffset, kafka.NoOffset, kafka.NoOffset
 		return
 	}
-	r.Records, r.Diverging, r.mark = result.Records, result.Diverging, result.Mark
+	r.Records, r.Aborted, r.Diverging, r.mark = result.Records, result.Aborted, result.Diverging, result.Mark
 	r.HighWatermark, r.LastStable, r.LogStart = result.Bounds.HighWatermark.Offset, result.Bounds.LastStable.Offset, result.Bounds.Start
 }
 

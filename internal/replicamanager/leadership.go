@@ -35,12 +35,20 @@ func (m *Manager) Leadership(name kafka.TopicPartition, epoch kafka.LeaderEpoch)
 
 // Append writes batch as acks=all would, without waiting for it to commit.
 func (l *Leadership) Append(batch record.Batch) (logstore.Appended, error) {
-	rules := record.Rules{Topic: l.replica.Log().Config(), Now: time.Now().UnixMilli(), AllowZstd: true, ZstdPool: &l.m.zstd}
+	return l.AppendTransactional(batch, nil)
+}
+
+// AppendTransactional is Append for a batch that may be part of a transaction.
+// It fails with INVALID_TXN_STATE if that has ended since Verify.
+func (l *Leadership) AppendTransactional(batch record.Batch, permit *partition.Permit) (logstore.Appended, error) {
+	rules := record.Rules{
+		Topic: l.replica.Log().Config(), Now: time.Now().UnixMilli(), AllowZstd: true, ZstdPool: &l.m.zstd, Unsequenced: true,
+	}
 	batch, err := record.Accept(batch, rules)
 	if err != nil {
 		return logstore.Appended{}, err
 	}
-	receipt, err := l.replica.AppendInEpoch(l.epoch, batch, partition.AcksAll)
+	receipt, err := l.replica.AppendInEpoch(l.epoch, batch, partition.AcksAll, permit)
 	if err == nil {
 		l.replica.topic.countProduced(batch)
 	}

@@ -87,6 +87,9 @@ type Manager struct {
 
 	placements chan struct{} // wakes reportPlacements
 
+	verifier    Verifier
+	markerSinks map[string]MarkerSink // by topic
+
 	stopTasks context.CancelFunc
 	tasks     sync.WaitGroup
 

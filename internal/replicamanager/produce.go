@@ -1,6 +1,7 @@
 package replicamanager
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -25,6 +26,8 @@ type ProduceParams struct {
 	Timeout       time.Duration
 	AllowZstd     bool
 	AllowInternal bool
+
+	transactional bool
 }
 
 // Append is one partition's part of a produce, and its result.
@@ -36,6 +39,9 @@ type Append struct {
 	Err                  error
 	BaseOffset, LogStart kafka.Offset
 	AppendTime           int64 // NoTimestamp unless the topic stamps records
+
+	permit  *partition.Permit
+	refusal error // of its transaction
 }
 
 func (a *Append) fail(err error) {
@@ -76,7 +82,7 @@ func (m *Manager) append(params ProduceParams, a *Append) (*partition.Partition,
 	if err != nil {
 		return nil, partition.Receipt{}, err
 	}
-	receipt, err := r.Append(batch, partition.Acks(params.Acks))
+	receipt, err := r.AppendInEpoch(kafka.NoEpoch, batch, partition.Acks(params.Acks), a.permit)
 	if err != nil {
 		return nil, partition.Receipt{}, err
 	}
@@ -105,10 +111,10 @@ func (m *Manager) accept(params ProduceParams, a *Append) (replica, record.Batch
 	batch, err := record.Accept(a.Records, record.Rules{
 		Topic: r.Log().Config(), Now: time.Now().UnixMilli(), AllowZstd: params.AllowZstd, ZstdPool: &m.zstd,
 	})
-	if err == nil && batch.IsTransactional() {
-		err = kafka.Errorf(kerr.InvalidTxnState, "this broker does not support transactions")
+	if err == nil && batch.IsTransactional() && !params.transactional {
+		err = kafka.Errorf(kerr.TransactionalIDAuthorizationFailed, "a transactional batch needs a request with a transactional id")
 	}
-	return r, batch, err
+	return r, batch, cmp.Or(err, a.refusal)
 }
 
 // delayedProduce waits for the high watermark to cover each of its appends.

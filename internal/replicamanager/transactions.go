@@ -1,0 +1,167 @@
+package replicamanager
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/partition"
+	"highwater/internal/record"
+)
+
+// markerTimeout is how long a marker waits to commit before its sender is told to retry.
+const markerTimeout = 5 * time.Second
+
+// Transaction is a producer's claim to be in a transaction.
+type Transaction struct {
+	ID            string
+	ProducerID    int64
+	ProducerEpoch int16
+	// Implicit is set under the second protocol, in which a write adds its
+	// partition to the transaction. Under the first it must be there already.
+	Implicit bool
+}
+
+// Verifier asks a transaction's coordinator whether it includes partitions.
+type Verifier interface {
+	// Verify returns the coordinator's verdict on each partition.
+	Verify(ctx context.Context, t Transaction, partitions []kafka.TopicPartition) []error
+}
+
+// MarkerSink writes the markers of a topic whose partitions hold a coordinator's state.
+type MarkerSink interface {
+	// WriteMarker returns once the marker is applied and committed, or with a partition's error.
+	WriteMarker(ctx context.Context, partition int32, m record.Marker, bumped bool) error
+}
+
+// SetVerifier must be called before any request arrives.
+func (m *Manager) SetVerifier(v Verifier) { m.verifier = v }
+
+// SetMarkerSink must be called before any request arrives.
+func (m *Manager) SetMarkerSink(topic string, sink MarkerSink) {
+	if m.markerSinks == nil {
+		m.markerSinks = map[string]MarkerSink{}
+	}
+	m.markerSinks[topic] = sink
+}
+
+// ProduceTransactional is Produce for a request with a transactional id. It
+// blocks while the coordinator confirms partitions that are new to the
+// transaction, and an append may then fail with the coordinator's error.
+func (m *Manager) ProduceTransactional(ctx context.Context, params ProduceParams, id string, implicit bool, appends []Append) Pending {
+	t := Transaction{ID: id, ProducerID: record.NoProducerID, Implicit: implicit}
+	var asked []*Append
+	var names []kafka.TopicPartition
+	for i := range appends {
+		a := &appends[i]
+		if a.permit, a.refusal = m.requestPermit(&t, a); a.permit != nil {
+			asked, names = append(asked, a), append(names, a.Partition)
+		}
+	}
+	if len(asked) > 0 {
+		for i, err := range m.verifier.Verify(ctx, t, names) {
+			asked[i].refusal = err
+		}
+	}
+	params.transactional = true
+	pending := m.Produce(params, appends)
+	for _, a := range asked {
+		a.permit.Release()
+		a.permit = nil
+	}
+	return pending
+}
+
+// requestPermit fills in t from the request's first transactional batch.
+func (m *Manager) requestPermit(t *Transaction, a *Append) (*partition.Permit, error) {
+	// Produce finds the same faults again, and reports them in the proper order.
+	batch, _, malformed := record.Next(a.Records)
+	r, absent := m.replica(a.Partition, a.TopicID)
+	if malformed != nil || !batch.IsTransactional() || batch.ProducerID() < 0 || batch.BaseSequence() < 0 {
+		return nil, nil
+	} else if absent != nil {
+		return nil, absent
+	}
+	if t.ProducerID == record.NoProducerID {
+		t.ProducerID, t.ProducerEpoch = batch.ProducerID(), batch.ProducerEpoch()
+	}
+	if batch.ProducerID() != t.ProducerID || batch.ProducerEpoch() != t.ProducerEpoch {
+		return nil, kafka.Errorf(kerr.InvalidProducerIDMapping, "the transactional batches of one request must be of one producer and epoch")
+	}
+	return r.RequestPermit(record.Producer{ID: t.ProducerID, Epoch: t.ProducerEpoch, Sequence: batch.BaseSequence()}, t.Implicit)
+}
+
+// MarkerWrite is one marker for one partition, and its result.
+type MarkerWrite struct {
+	Partition kafka.TopicPartition
+	Marker    record.Marker
+	Bumped    bool // under the second protocol: its epoch is above its transaction's
+
+	Err error
+}
+
+// WriteMarkers appends markers, and waits until they are committed.
+func (m *Manager) WriteMarkers(ctx context.Context, writes []MarkerWrite) {
+	var sinks sync.WaitGroup
+	defer sinks.Wait()
+	op := newDelayedProduce(make([]Append, len(writes)))
+	for i := range writes {
+		w := &writes[i]
+		r, err := m.replica(w.Partition, kafka.UUID{})
+		if sink := m.markerSinks[w.Partition.Topic]; sink != nil && err == nil {
+			sinks.Go(func() { w.Err = sink.WriteMarker(ctx, w.Partition.Partition, w.Marker, w.Bumped) })
+			continue
+		}
+		var receipt partition.Receipt
+		if err == nil {
+			receipt, err = r.AppendMarker(kafka.NoEpoch, w.Marker, w.Bumped)
+		}
+		if w.Err = err; err == nil {
+			op.watch(i, r.Partition, receipt)
+		}
+	}
+	if op.remaining == 0 {
+		return
+	}
+	if op.waiter = m.produces.Park(op, op.keys, markerTimeout); op.waiter != nil {
+		op.Await(ctx)
+	}
+	for i, key := range op.keys {
+		if key != nil {
+			writes[i].Err = op.appends[i].Err
+		}
+	}
+}
+
+// Producers describes the producers that a replica remembers.
+func (m *Manager) Producers(name kafka.TopicPartition) ([]logstore.ProducerInfo, error) {
+	r, err := m.replica(name, kafka.UUID{})
+	if err != nil {
+		return nil, err
+	}
+	return r.Log().Producers(), nil
+}
+
+// Verify confirms with its coordinator that t includes this partition. The
+// permit is nil if t is open here already. Release it.
+func (l *Leadership) Verify(ctx context.Context, t Transaction) (*partition.Permit, error) {
+	permit, err := l.replica.RequestPermit(record.Producer{ID: t.ProducerID, Epoch: t.ProducerEpoch, Sequence: -1}, false)
+	if permit == nil {
+		return nil, err
+	}
+	if err := l.m.verifier.Verify(ctx, t, []kafka.TopicPartition{l.replica.Name()})[0]; err != nil {
+		permit.Release()
+		return nil, err
+	}
+	return permit, nil
+}
+
+// AppendMarker writes a marker, without waiting for it to commit.
+func (l *Leadership) AppendMarker(m record.Marker, bumped bool) (logstore.Appended, error) {
+	receipt, err := l.replica.AppendMarker(l.epoch, m, bumped)
+	return receipt.Appended, err
+}
