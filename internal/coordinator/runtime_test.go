@@ -37,6 +37,7 @@ var state = kafka.TopicPartition{Topic: "state"}
 // table is a machine that maps keys to values.
 type table struct {
 	values   map[string]string
+	pending  map[string]string
 	images   int
 	unloaded bool
 }
@@ -80,7 +81,7 @@ func onRig(t *testing.T, test func(*testing.T, *rig)) {
 			Logger: zap.NewNop(), Metrics: prometheus.NewRegistry(),
 		})
 		defer replicas.Close()
-		newTable := func(int32) *table { return &table{values: map[string]string{}} }
+		newTable := func(int32) *table { return &table{values: map[string]string{}, pending: map[string]string{}} }
 		r.Runtime = New(Settings{Topic: state.Topic, CommitTimeout: 5 * time.Second}, replicas, newTable, zap.NewNop())
 		defer r.Close()
 		r.change(func(*metadata.Partition) {})

@@ -31,6 +31,9 @@ type Caller struct{ ClientID, Host string }
 type shards interface {
 	Do(ctx context.Context, key string, command func(*shard, *coordinator.Step) error) error
 	Each(ctx context.Context, command func(*shard, *coordinator.Step) error) error
+	DoInTransaction(
+		ctx context.Context, key string, txn replicamanager.Transaction, command func(*shard, *coordinator.Step, coordinator.Transaction) error,
+	) error
 	Close()
 }
 
@@ -40,11 +43,14 @@ type Coordinator struct {
 	shards shards
 }
 
-// New returns a Coordinator that follows the roles of replicas.
+// New returns a Coordinator that follows the roles of replicas, and takes the
+// markers that they get for __consumer_offsets.
 func New(s Settings, replicas *replicamanager.Manager, logger *zap.Logger) *Coordinator {
-	runtime := coordinator.Settings{Topic: kafka.OffsetsTopic, CommitTimeout: s.CommitTimeout, Codec: s.Codec}
+	settings := coordinator.Settings{Topic: kafka.OffsetsTopic, CommitTimeout: s.CommitTimeout, Codec: s.Codec}
 	build := func(int32) *shard { return newShard(s, logger) }
-	return &Coordinator{shards: coordinator.New(runtime, replicas, build, logger)}
+	runtime := coordinator.New(settings, replicas, build, logger)
+	replicas.SetMarkerSink(kafka.OffsetsTopic, runtime)
+	return &Coordinator{shards: runtime}
 }
 
 // Close fails the requests that wait, and drops every group from memory.

@@ -19,6 +19,7 @@ import (
 	"highwater/internal/coordinator/coordinatortest"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
+	"highwater/internal/replicamanager"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -48,6 +49,9 @@ type world struct {
 	settings Settings
 	image    *metadata.Image
 	topics   int // how many were ever created
+
+	claim   replicamanager.Transaction // the last that was to be verified
+	refusal error                      // what its coordinator answers
 
 	mu    sync.Mutex
 	rig   *coordinatortest.Rig
@@ -83,6 +87,15 @@ func (o oneShard) Each(_ context.Context, command func(*shard, *coordinator.Step
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.rig.Do(func(s *coordinator.Step) error { return command(o.shard, s) })
+}
+
+func (o oneShard) DoInTransaction(
+	ctx context.Context, _ string, txn replicamanager.Transaction, command func(*shard, *coordinator.Step, coordinator.Transaction) error,
+) error {
+	if o.claim = txn; o.refusal != nil {
+		return o.refusal
+	}
+	return o.Each(ctx, func(sh *shard, s *coordinator.Step) error { return command(sh, s, o.rig.Transaction(txn.ProducerID)) })
 }
 
 func (oneShard) Close() {}
