@@ -61,6 +61,7 @@ func TestADirectoryThatIsReplacedByItsCopyHasFailed(t *testing.T) {
 		m.Prefer(orders, b)
 		log := create(t, m, orders, firstID)
 		time.Sleep(10 * time.Second)
+		synctest.Wait() // A check that is due now must not meet half a copy.
 		must(t, log.Err(), os.Rename(b, b+".old"), os.CopyFS(b, os.DirFS(b+".old")))
 		time.Sleep(10 * time.Second)
 		if err := log.Err(); err == nil || !strings.Contains(err.Error(), "replaced by a copy") {
