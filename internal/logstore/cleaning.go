@@ -27,8 +27,8 @@ type Cleaning struct {
 	log           *Log
 	segments      []*segment // the cleanable ones, and then the one at Limit
 	interruptions uint64
-	lastOffsets   map[int64]kafka.Offset // by producer
-	epoch         kafka.LeaderEpoch      // of the last batch that was filtered
+	lastOffsets   map[kafka.Offset]bool // of the live producers
+	epoch         kafka.LeaderEpoch     // of the last batch that was filtered
 }
 
 // Filter returns what stays of a batch: b itself, a rewritten one, or nil.
@@ -227,8 +227,7 @@ func (c *Cleaning) rewriteGroup(group []*segment, end kafka.Offset, filter Filte
 
 // isLandmark reports whether b's header must outlive its records. A replica that
 // copies the log learns from such headers where an epoch starts, and which
-// sequence a producer has reached.
+// epoch and sequence a producer has reached.
 func (c *Cleaning) isLandmark(b record.Batch) bool {
-	last, live := c.lastOffsets[b.ProducerID()]
-	return b.LeaderEpoch() != c.epoch || live && last == b.LastOffset()
+	return b.LeaderEpoch() != c.epoch || c.lastOffsets[b.LastOffset()]
 }

@@ -3,8 +3,10 @@
 // does the file work.
 //
 // A tombstone stays for delete.retention.ms after the pass that removed what it
-// deletes, and for as long as any replica lacks it. A log that cannot be
-// cleaned is set aside for a while, and stops no other.
+// deletes, and for as long as any replica lacks it. So does a marker, after the
+// pass that removed the last of its transaction's records. Aborted records go,
+// and displace nothing. A log that cannot be cleaned is set aside for a while,
+// and stops no other.
 package cleaner
 
 import (

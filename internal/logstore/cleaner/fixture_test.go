@@ -153,7 +153,7 @@ func (r *replica) seal() {
 	hasty := *r.cfg
 	hasty.MaxCompactionLag = 0
 	r.SetConfig(&hasty)
-	must(r.t, r.RollIfOverdue(r.now.Add(day)))
+	must(r.t, r.RollIfOverdue(r.now.AddDate(250, 0, 0))) // Markers bear the real time.
 	r.SetConfig(r.cfg)
 }
 
@@ -208,6 +208,9 @@ func (s stored) isTombstone() bool { return s.text == s.key() }
 
 func (r *replica) recordsOf(batches []record.Batch) (all []stored) {
 	for _, b := range batches {
+		if b.IsControl() {
+			continue
+		}
 		must(r.t, b.Each(func(rec record.Record) bool {
 			text := string(rec.Key)
 			if rec.Value != nil {
@@ -220,10 +223,12 @@ func (r *replica) recordsOf(batches []record.Batch) (all []stored) {
 	return all
 }
 
-// String lists the records as "offset:key=value".
-func (r *replica) String() string {
+func (r *replica) String() string { return list(r.recordsOf(r.batches())) }
+
+// list writes records as "offset:key=value".
+func list(records []stored) string {
 	var texts []string
-	for _, s := range r.recordsOf(r.batches()) {
+	for _, s := range records {
 		texts = append(texts, fmt.Sprint(s.offset, ":", s.text))
 	}
 	return strings.Join(texts, " ")

@@ -34,7 +34,7 @@ func (p *pass) run(ctx context.Context, log *logstore.Log, now time.Time) error 
 	}
 	defer free()
 	latest := newKeyMap(buffer, max(p.settings.LoadFactor, minLoadFactor))
-	if err := p.mapKeys(ctx, cleaning, latest); err != nil {
+	if err := p.mapKeys(ctx, log, cleaning, latest); err != nil {
 		return err
 	}
 	p.utilization = latest.utilization()
@@ -42,10 +42,15 @@ func (p *pass) run(ctx context.Context, log *logstore.Log, now time.Time) error 
 	f := filter{
 		latest: latest, dirty: cleaning.From, mapped: p.cleaned, fullyReplicated: log.FullyReplicated,
 		now: now.UnixMilli(), horizon: now.UnixMilli() + cleaning.Config.DeleteRetention.Milliseconds(),
-		rewriter: record.Rewriter{Topic: cleaning.Config},
+		unmarked: map[int64]bool{}, rewriter: record.Rewriter{Topic: cleaning.Config},
 	}
+	aborts := aborts{between: log.AbortedBetween}
 	err = cleaning.Rewrite(p.cleaned, func(b record.Batch) (record.Batch, error) {
-		kept, err := f.apply(b)
+		aborted, err := aborts.cover(b)
+		if err != nil {
+			return nil, err
+		}
+		kept, err := f.apply(b, aborted)
 		if err != nil {
 			return nil, fmt.Errorf("the batch at offset %d: %w", b.BaseOffset(), err)
 		}
@@ -57,14 +62,19 @@ func (p *pass) run(ctx context.Context, log *logstore.Log, now time.Time) error 
 }
 
 // mapKeys sets cleaned to the first offset whose key did not fit, or else the limit.
-func (p *pass) mapKeys(ctx context.Context, cleaning *logstore.Cleaning, latest *keyMap) error {
+// Aborted records are left out, so they displace nothing.
+func (p *pass) mapKeys(ctx context.Context, log *logstore.Log, cleaning *logstore.Cleaning, latest *keyMap) error {
 	p.cleaned = cleaning.Limit
-	full := false
+	full, aborts := false, aborts{between: log.AbortedBetween}
 	err := cleaning.ReadDirty(func(b record.Batch) (bool, error) {
-		if b.IsControl() {
-			return true, nil
+		aborted, err := aborts.cover(b)
+		if err != nil {
+			return false, err
 		}
-		err := b.Each(func(r record.Record) bool {
+		if aborted || b.IsControl() {
+			return true, p.throttle.spend(ctx, len(b))
+		}
+		err = b.Each(func(r record.Record) bool {
 			if r.Key != nil && r.Offset >= cleaning.From && !latest.put(r.Key, r.Offset) {
 				p.cleaned, full = r.Offset, true
 			}

@@ -26,7 +26,7 @@ import (
 //
 // Kafka writes one entry per producer, and so recognises only one retry after
 // a restart. We write one per remembered batch, oldest first. A producer
-// with none has -1 for its sequence and offset.
+// with none has -1 for its sequence, and the offset of its coordinator's last write.
 const (
 	snapshotVersion = 1
 	checksumAt      = 2
@@ -40,7 +40,7 @@ func (s *State) Snapshot(trailer []byte) []byte {
 	data := make([]byte, entriesAt, entriesAt+len(s.producers)*entrySize+len(trailer))
 	for _, id := range slices.Sorted(maps.Keys(s.producers)) {
 		h := s.producers[id]
-		last := Stored{First: kafka.NoOffset, Last: kafka.NoOffset, lastSequence: noSequence}
+		last := Stored{First: h.lastOffset, Last: h.lastOffset, lastSequence: noSequence}
 		if h.count > 0 {
 			for _, batch := range h.batches[:h.count-1] {
 				data = h.appendEntry(data, id, batch)
@@ -88,7 +88,7 @@ func Restore(data []byte) (s State, trailer []byte, err error) {
 		h := s.touch(id, epoch, last, timestamp, timestamp)
 		h.coordinatorEpoch = r.Int32()
 		s.setTransactionStart(h, kafka.Offset(r.Int64()))
-		if last != kafka.NoOffset {
+		if lastSequence != noSequence {
 			h.remember(Stored{
 				First: last - kafka.Offset(delta), Last: last, Timestamp: timestamp,
 				firstSequence: addToSequence(lastSequence, -delta), lastSequence: lastSequence,

@@ -83,13 +83,16 @@ type State struct {
 // Len returns the number of producers.
 func (s *State) Len() int { return len(s.producers) }
 
-// LastOffsets returns where each producer's last batch ends. Markers do not count.
-func (s *State) LastOffsets() map[int64]kafka.Offset {
-	offsets := make(map[int64]kafka.Offset, len(s.producers))
-	for id, h := range s.producers {
+// LastOffsets returns where the batches end that tell each producer's epoch and
+// sequence: its last one or, if it wrote none in that epoch, its coordinator's.
+func (s *State) LastOffsets() map[kafka.Offset]bool {
+	offsets := make(map[kafka.Offset]bool, len(s.producers))
+	for _, h := range s.producers {
+		last := h.lastOffset
 		if h.count > 0 {
-			offsets[id] = h.batches[h.count-1].Last
+			last = h.batches[h.count-1].Last
 		}
+		offsets[last] = true
 	}
 	return offsets
 }
