@@ -4,10 +4,13 @@ import (
 	"fmt"
 
 	"highwater/internal/coordinator/group"
+	"highwater/internal/coordinator/txn"
+	"highwater/internal/coordinator/txnlink"
 	"highwater/internal/fetcher"
 	"highwater/internal/lifecycle"
 	"highwater/internal/logstore/cleaner"
 	"highwater/internal/peer"
+	"highwater/internal/producerid"
 	"highwater/internal/replicamanager"
 )
 
@@ -19,6 +22,11 @@ type broker struct {
 	groups    *group.Coordinator
 	isrLine   *peer.ControllerClient
 	dirsLine  *peer.ControllerClient
+	idsLine   *peer.ControllerClient
+
+	producerIDs  *producerid.Allocator
+	transactions *txn.Coordinator
+	txnLink      *txnlink.Link
 }
 
 func (n *Node) newBroker() *broker {
@@ -29,7 +37,9 @@ func (n *Node) newBroker() *broker {
 		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.Logs, n.env.Logger, n.env.Registry),
 		isrLine:   n.controllerLine("isr"),
 		dirsLine:  n.controllerLine("directories"),
+		idsLine:   n.controllerLine("producer-ids"),
 	}
+	b.producerIDs = producerid.New(b.idsLine, n.cfg.NodeID(), b.lifecycle.Epoch)
 	b.replicas = replicamanager.New(replicaSettings(n.cfg), replicamanager.Parts{
 		Dirs:        n.dirs,
 		Images:      n.images.Images(),
@@ -44,6 +54,7 @@ func (n *Node) newBroker() *broker {
 		Metrics:  n.env.Registry,
 	})
 	b.groups = group.New(groupSettings(n.cfg), b.replicas, n.env.Logger)
+	n.startTransactions(b)
 	return b
 }
 
@@ -57,9 +68,12 @@ func (n *Node) controllerLine(purpose string) *peer.ControllerClient {
 func (b *broker) close() int64 {
 	b.cleaner.Close()
 	b.lifecycle.Close()
+	b.transactions.Close()
+	b.txnLink.Close()
 	b.groups.Close()
 	b.replicas.Close()
 	b.isrLine.Close()
 	b.dirsLine.Close()
+	b.idsLine.Close()
 	return b.lifecycle.Epoch()
 }

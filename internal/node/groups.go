@@ -41,7 +41,9 @@ func groupSettings(cfg *config.Config) group.Settings {
 }
 
 func internalTopics(cfg *config.Config) map[string]api.InternalTopic {
-	return map[string]api.InternalTopic{kafka.OffsetsTopic: internalTopic(cfg, "offsets.topic")}
+	transactions := internalTopic(cfg, "transaction.state.log")
+	transactions.MinISR = cfg.Int("transaction.state.log.min.isr")
+	return map[string]api.InternalTopic{kafka.OffsetsTopic: internalTopic(cfg, "offsets.topic"), kafka.TransactionsTopic: transactions}
 }
 
 // internalTopic reads the three settings that Kafka has for each such topic.

@@ -108,6 +108,7 @@ func (n *Node) serve(bound *sockets) {
 	}
 	if n.broker != nil {
 		services.Replicas, services.Lifecycle, services.Groups = n.broker.replicas, n.broker.lifecycle, n.broker.groups
+		services.Transactions, services.ProducerIDs = n.broker.transactions, n.broker.producerIDs
 	}
 	n.router = api.New(services)
 	n.server = server.New(serverSettings(n.cfg), n.router, n.env.Logger)

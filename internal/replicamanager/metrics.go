@@ -2,6 +2,7 @@ package replicamanager
 
 import (
 	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -24,6 +25,8 @@ var (
 	bytesInDesc         = describe("kafka_server_brokertopicmetrics_bytesin_total", "Bytes produced.", "topic")
 	bytesOutDesc        = describe("kafka_server_brokertopicmetrics_bytesout_total", "Bytes fetched by consumers.", "topic")
 	replicationOutDesc  = describe("kafka_server_brokertopicmetrics_replicationbytesout_total", "Bytes fetched by followers.", "topic")
+	oldestTxnDesc       = describe("highwater_oldest_open_transaction_age_seconds", "How long the oldest transaction has been open in a partition led here.")
+	stableLagDesc       = describe("highwater_last_stable_offset_max_lag", "The most committed records that an open transaction hides in a partition led here.")
 	cutsDesc            = describe("highwater_truncations_below_high_watermark_total", "Times that a follower here had to drop committed records.")
 )
 
@@ -39,7 +42,7 @@ type collector struct{ m *Manager }
 func (c collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		leadersDesc, partitionsDesc, offlineDesc, underReplicatedDesc, underMinISRDesc, atMinISRDesc, shrinksDesc, expansionsDesc,
-		purgatoryDesc, maxLagDesc, messagesInDesc, bytesInDesc, bytesOutDesc, replicationOutDesc, cutsDesc, offlineDirsDesc,
+		purgatoryDesc, maxLagDesc, messagesInDesc, bytesInDesc, bytesOutDesc, replicationOutDesc, cutsDesc, oldestTxnDesc, stableLagDesc, offlineDirsDesc,
 	} {
 		out <- desc
 	}
@@ -64,6 +67,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(underReplicatedDesc, health.underReplicated)
 	gauge(underMinISRDesc, health.underMinISR)
 	gauge(atMinISRDesc, health.atMinISR)
+	gauge(oldestTxnDesc, int(health.oldestTransaction.Seconds()))
+	gauge(stableLagDesc, health.stableLag)
 	gauge(maxLagDesc, health.maxLag, "Replica")
 	gauge(purgatoryDesc, c.m.produces.Size(), "Produce")
 	gauge(purgatoryDesc, c.m.fetches.Size(), "Fetch")
@@ -80,7 +85,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-type health struct{ leaders, underReplicated, underMinISR, atMinISR, maxLag int }
+type health struct {
+	leaders, underReplicated, underMinISR, atMinISR, maxLag, stableLag int
+	oldestTransaction                                                  time.Duration
+}
 
 func surveyHealth(replicas []replica) (h health) {
 	for _, r := range replicas {
@@ -90,6 +98,11 @@ func surveyHealth(replicas []replica) (h health) {
 			continue
 		}
 		h.leaders++
+		bounds := r.Log().Bounds()
+		h.stableLag = max(h.stableLag, int(bounds.HighWatermark.Offset-bounds.LastStable.Offset))
+		if began, open := r.Log().OldestTransaction(); open {
+			h.oldestTransaction = max(h.oldestTransaction, time.Since(began))
+		}
 		missing := func(id int32) bool { return !slices.Contains(status.ISR, id) && !slices.Contains(status.Adding, id) }
 		if slices.ContainsFunc(status.Replicas, missing) {
 			h.underReplicated++

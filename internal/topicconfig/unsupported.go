@@ -10,6 +10,9 @@ var (
 	// TieredStorage is the domain of the switches that turn tiered storage on.
 	TieredStorage = offOnly("tiered storage is not supported, so it cannot be turned on")
 
+	// TwoPhaseCommit is that of the switch for transactions with an outside coordinator.
+	TwoPhaseCommit = offOnly("two-phase commit is not supported, so it cannot be turned on")
+
 	deadLetterQueue = offOnly("share groups, and so their dead-letter queues, are not supported")
 )
 

@@ -33,9 +33,11 @@ func TestTheFeaturesNameTheReleaseAndOnlyProtocolsThatAreServed(t *testing.T) {
 			reply := ask[*kmsg.ApiVersionsResponse](c, greeting(v))
 			want(t, reply.SupportedFeatures, []kmsg.ApiVersionsResponseSupportedFeature{
 				{Name: "group.version", MinVersion: 1, MaxVersion: 1}, {Name: "metadata.version", MinVersion: 33, MaxVersion: 33},
+				{Name: "transaction.version", MinVersion: 2, MaxVersion: 2},
 			}, v)
 			want(t, reply.FinalizedFeatures, []kmsg.ApiVersionsResponseFinalizedFeature{
 				{Name: "group.version", MinVersionLevel: 1, MaxVersionLevel: 1}, {Name: "metadata.version", MinVersionLevel: 33, MaxVersionLevel: 33},
+				{Name: "transaction.version", MinVersionLevel: 2, MaxVersionLevel: 2},
 			}, v)
 			want(t, reply.FinalizedFeaturesEpoch >= 0, true, v, "an epoch, without which clients ignore them")
 		}

@@ -77,10 +77,10 @@ func TestEachKeyOfABatchGetsTheLeaderOfItsPartition(t *testing.T) {
 	})
 }
 
-func TestOnlyGroupsHaveCoordinators(t *testing.T) {
+func TestOnlyGroupsAndTransactionsHaveCoordinators(t *testing.T) {
 	alone(t, func(t *testing.T, c *client) {
 		for _, v := range c.versions(kmsg.FindCoordinator, 1) {
-			for keyType, err := range map[int8]*kerr.Error{1: kerr.TransactionalIDAuthorizationFailed, 2: kerr.InvalidRequest, 9: kerr.InvalidRequest} {
+			for keyType, err := range map[int8]*kerr.Error{2: kerr.InvalidRequest, 9: kerr.InvalidRequest} {
 				got := c.findCoordinator(v, keyType, "key")
 				wantCode(t, got.ErrorCode, err, v, keyType)
 				want(t, got.NodeID == -1 && got.Port == -1 && got.ErrorMessage != nil, true, v, got)
@@ -99,7 +99,8 @@ func TestMetadataCreatesTheOffsetsTopicByItsOwnSettings(t *testing.T) {
 		want(t, got[0].IsInternal && len(got[0].Partitions) == 4, true, got[0])
 		want(t, offsetsReplicas(nodes), 2)
 		want(t, nodes.Image().Topic(kafka.OffsetsTopic).Config["segment.bytes"], "2000000")
-		wantCode(t, got[1].ErrorCode, kerr.UnknownTopicOrPartition, "an internal topic with no coordinator")
+		want(t, got[1].IsInternal && len(got[1].Partitions) == 50, true, got[1])
+		want(t, nodes.Image().Topic(kafka.TransactionsTopic).Config["min.insync.replicas"], "2")
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/record/recordtest"
 	"highwater/test/cluster"
 )
 
@@ -56,17 +55,5 @@ func TestProducerIDsStayUniqueAcrossBrokersAndAnOutage(t *testing.T) {
 			nodes.AwaitReady()
 		}
 		want(t, len(ids), 6, "distinct ids")
-	})
-}
-
-func TestTransactionsAreRefusedWithAnErrorThatNoClientRetries(t *testing.T) {
-	cluster.Run(t, cluster.Combined(1), func(t *testing.T, nodes *cluster.Cluster) {
-		c := connect(t, nodes, 1)
-		wantCode(t, c.initProducerID(5, new("txn"), -1, -1).ErrorCode, kerr.TransactionalIDAuthorizationFailed)
-		made := c.create("untouched", 1)
-		request := produceRequest(13, -1, made, 0, recordtest.Batch("value"))
-		request.TransactionID = new("txn")
-		wantCode(t, ask[*kmsg.ProduceResponse](c, request).Topics[0].Partitions[0].ErrorCode, kerr.TransactionalIDAuthorizationFailed)
-		want(t, c.read(made), nil)
 	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"highwater/internal/controller"
 	"highwater/internal/coordinator/group"
+	"highwater/internal/coordinator/txn"
 	"highwater/internal/fetchsession"
 	"highwater/internal/lifecycle"
 	"highwater/internal/liveconfig"
@@ -43,14 +44,16 @@ type Settings struct {
 // Services are the parts of a node that handlers delegate to.
 type Services struct {
 	Settings
-	Images     *metadata.Store
-	Quorum     *quorum.Quorum
-	Controller *controller.Controller  // nil without the controller role
-	Replicas   *replicamanager.Manager // nil without the broker role
-	Lifecycle  *lifecycle.Broker       // nil without the broker role
-	Groups     *group.Coordinator      // nil without the broker role
-	Dial       peer.Dialer
-	Logger     *zap.Logger
+	Images       *metadata.Store
+	Quorum       *quorum.Quorum
+	Controller   *controller.Controller  // nil without the controller role
+	Replicas     *replicamanager.Manager // nil without the broker role
+	Lifecycle    *lifecycle.Broker       // nil without the broker role
+	Groups       *group.Coordinator      // nil without the broker role
+	Transactions *txn.Coordinator        // nil without the broker role
+	ProducerIDs  *producerid.Allocator   // nil without the broker role
+	Dial         peer.Dialer
+	Logger       *zap.Logger
 }
 
 // Router is the server.Router of a node.
@@ -58,11 +61,10 @@ type Router struct {
 	Services
 	rows map[int16]*row
 
-	quotas      *quota.Clients
-	sessions    *fetchsession.Cache
-	forwarding  chan struct{} // a slot for each request on its way to the controller
-	creations   creations
-	producerIDs *producerid.Allocator
+	quotas     *quota.Clients
+	sessions   *fetchsession.Cache
+	forwarding chan struct{} // a slot for each request on its way to the controller
+	creations  creations
 
 	ctx    context.Context // of work that outlives the request that began it
 	cancel context.CancelFunc
@@ -80,7 +82,6 @@ func New(services Services) *Router {
 		creations:  creations{byName: make(map[string]*creation), logged: make(map[string]string)},
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
-	r.producerIDs = producerid.New(controllerLine{r}, r.NodeID, func() int64 { return r.Lifecycle.Epoch() })
 	for _, row := range r.table() {
 		r.prepare(&row)
 		r.rows[row.key.Int16()] = &row

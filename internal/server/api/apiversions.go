@@ -23,10 +23,11 @@ var features = []struct {
 }{
 	{"group.version", 1},
 	{"metadata.version", 33}, // Kafka 4.4's.
+	{"transaction.version", 2},
 }
 
 // featuresEpoch must rise whenever features changes: clients keep the newest that they have seen.
-const featuresEpoch = 1
+const featuresEpoch = 2
 
 func (r *Router) apiVersions(_ context.Context, call *server.Call, req *kmsg.ApiVersionsRequest) kmsg.Response {
 	resp := kmsg.NewPtrApiVersionsResponse()

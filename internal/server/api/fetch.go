@@ -188,7 +188,7 @@ func (f *fetchReply) answer(key fetchsession.Key, read *replicamanager.Read, mar
 	}
 	switch {
 	case read.Err == nil:
-		p.diverging, p.preferredReplica, p.records = read.Diverging, read.PreferredReplica, &read.Records
+		p.diverging, p.preferredReplica, p.records, p.aborted = read.Diverging, read.PreferredReplica, &read.Records, read.Aborted
 	case f.response.version >= 16:
 		p.leader, p.leaderEpoch = f.router.leaderHint(&f.hints, read.Partition, read.Err)
 	case f.response.version < 6 && errors.Is(read.Err, kerr.KafkaStorageError):

@@ -8,6 +8,7 @@ import (
 
 	"highwater/internal/fetchsession"
 	"highwater/internal/kafka"
+	"highwater/internal/logstore"
 	"highwater/internal/peer"
 	"highwater/internal/server"
 )
@@ -30,6 +31,7 @@ type fetchedPartition struct {
 	diverging           kafka.EpochEnd
 	leader, leaderEpoch int32
 	preferredReplica    int32
+	aborted             []logstore.Aborted
 	records             server.Region // nil for none
 }
 
@@ -118,9 +120,15 @@ func (f *fetchResponse) encodePartition(out *server.Output, p *fetchedPartition)
 	}
 	aborted := -1 // Null, for a reader that has no use for aborted transactions.
 	if f.readCommitted {
-		aborted = 0
+		aborted = len(p.aborted)
 	}
 	b = f.appendLength(b, aborted)
+	for _, t := range p.aborted {
+		b = kbin.AppendInt64(kbin.AppendInt64(b, t.ProducerID), int64(t.First))
+		if f.flexible() {
+			b = append(b, 0)
+		}
+	}
 	if f.version >= 11 {
 		b = kbin.AppendInt32(b, p.preferredReplica)
 	}

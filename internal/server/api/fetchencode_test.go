@@ -10,6 +10,7 @@ import (
 
 	"highwater/internal/fetchsession"
 	"highwater/internal/kafka"
+	"highwater/internal/logstore"
 	"highwater/internal/server"
 	"highwater/internal/vfs"
 	"highwater/internal/vfs/memfs"
@@ -68,6 +69,12 @@ func randomFetchResponse(random *rand.Rand, version int16, file vfs.File, conten
 		mine, other := randomFetchedPartition(random, file, content)
 		if ours.readCommitted {
 			other.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+			for range random.IntN(3) {
+				aborted := logstore.Aborted{ProducerID: random.Int64(), First: kafka.Offset(random.Int64())}
+				mine.aborted = append(mine.aborted, aborted)
+				other.AbortedTransactions = append(other.AbortedTransactions,
+					kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: aborted.ProducerID, FirstOffset: int64(aborted.First)})
+			}
 		}
 		at := slices.IndexFunc(theirs.Topics, func(t kmsg.FetchResponseTopic) bool { return t.Topic == mine.Topic.Name })
 		if at < 0 {

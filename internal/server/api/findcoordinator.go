@@ -57,7 +57,7 @@ func coordinatorTopic(keyType int8) (string, error) {
 	case groupKey:
 		return kafka.OffsetsTopic, nil
 	case transactionKey:
-		return "", errNoTransactions
+		return kafka.TransactionsTopic, nil
 	}
 	return "", kafka.Errorf(kerr.InvalidRequest, "keys of type %d have no coordinator", keyType)
 }

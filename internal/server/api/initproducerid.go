@@ -7,16 +7,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
 
 // producerIDWait is how long a producer waits for the controller before it is
 // told to ask again.
 const producerIDWait = 5 * time.Second
-
-// errNoTransactions has the one code that makes every client give up at once.
-var errNoTransactions = kafka.Errorf(kerr.TransactionalIDAuthorizationFailed, "this broker does not support transactions")
 
 // initProducerID gives an idempotent producer a new id, even if it had one.
 func (r *Router) initProducerID(ctx context.Context, _ *server.Call, req *kmsg.InitProducerIDRequest) kmsg.Response {
@@ -27,13 +23,12 @@ func (r *Router) initProducerID(ctx context.Context, _ *server.Call, req *kmsg.I
 		resp.ErrorCode = kerr.InvalidRequest.Code
 		return resp
 	case req.TransactionalID != nil:
-		resp.ErrorCode = kafka.ErrorCode(errNoTransactions)
-		return resp
+		return r.Transactions.InitProducerID(ctx, req)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, producerIDWait)
 	defer cancel()
-	id, err := r.producerIDs.Next(ctx)
+	id, err := r.ProducerIDs.Next(ctx)
 	if err != nil {
 		resp.ErrorCode = kerr.CoordinatorLoadInProgress.Code
 		return resp

@@ -29,6 +29,7 @@ const (
 type InternalTopic struct {
 	Partitions        int32
 	SegmentBytes      int
+	MinISR            int    // zero leaves it to the default for topics
 	ReplicationFactor int16  // zero fits the cluster
 	ReplicationKey    string // the setting behind ReplicationFactor, for messages
 }
@@ -44,6 +45,11 @@ func (r *Router) createInternal(call *server.Call, name string, internal Interna
 		{Name: "cleanup.policy", Value: new("compact")},
 		{Name: "compression.type", Value: new("producer")},
 		{Name: "segment.bytes", Value: new(strconv.Itoa(internal.SegmentBytes))},
+	}
+
+	if internal.MinISR > 0 {
+		topic.Configs = append(topic.Configs,
+			kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new(strconv.Itoa(internal.MinISR))})
 	}
 
 	result := r.requestCreation(call, topic)[0]

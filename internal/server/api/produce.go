@@ -21,6 +21,9 @@ import (
 const (
 	minProduceVersion = 3 // earlier ones carry an older record format
 
+	// implicitAddVersion is the first in which a write adds its partition to its transaction.
+	implicitAddVersion = 12
+
 	// adminClientID may write to internal topics, as in Kafka.
 	adminClientID = "__admin_client"
 
@@ -43,7 +46,7 @@ type produceReply struct {
 	places   []int                                // of each append in answers
 }
 
-func (r *Router) produce(_ context.Context, call *server.Call) (server.Reply, error) {
+func (r *Router) produce(ctx context.Context, call *server.Call) (server.Reply, error) {
 	if call.Version < minProduceVersion {
 		return nil, fmt.Errorf("versions below %d carry a record format that is not supported", minProduceVersion)
 	}
@@ -54,13 +57,19 @@ func (r *Router) produce(_ context.Context, call *server.Call) (server.Reply, er
 	}
 	p.router, p.hints.listener, p.response.Version = r, call.Listener.Name, call.Version
 	p.plan(r.Images.Image())
-	if len(p.appends) > 0 {
-		p.pending = r.Replicas.Produce(replicamanager.ProduceParams{
-			Acks:          p.request.acks,
-			Timeout:       millis(p.request.timeoutMillis),
-			AllowZstd:     call.Version >= 7,
-			AllowInternal: call.ClientID == adminClientID,
-		}, p.appends)
+	params := replicamanager.ProduceParams{
+		Acks:          p.request.acks,
+		Timeout:       millis(p.request.timeoutMillis),
+		AllowZstd:     call.Version >= 7,
+		AllowInternal: call.ClientID == adminClientID,
+	}
+	switch id := p.request.transactionalID; {
+	case len(p.appends) == 0:
+	case id == nil:
+		p.pending = r.Replicas.Produce(params, p.appends)
+	default:
+		// Waiting for the coordinator here keeps pipelined writes in order.
+		p.pending = r.Replicas.ProduceTransactional(ctx, params, string(id), call.Version >= implicitAddVersion, p.appends)
 	}
 	if p.request.acks != 0 {
 		return p, nil
@@ -80,8 +89,6 @@ func (p *produceReply) plan(image *metadata.Image) {
 			answer := kmsg.NewProduceResponseTopicPartition()
 			answer.Partition = partition.index
 			switch {
-			case p.request.transactional:
-				p.fail(&answer, errNoTransactions)
 			case known == nil && topic.name == nil:
 				p.fail(&answer, kerr.UnknownTopicID)
 			case known.Partition(partition.index) == nil:
@@ -164,10 +171,24 @@ func refusedByLog(code int16) bool {
 	return false
 }
 
-func (p *produceReply) fail(answer *kmsg.ProduceResponseTopicPartition, err error) {
-	if p.response.Version < 4 && errors.Is(err, kerr.KafkaStorageError) {
-		err = kerr.NotLeaderForPartition // The client predates that error.
+// forProducer gives err a code that a producer of that version acts on rightly.
+func forProducer(err error, version int16) error {
+	switch code := kafka.ErrorCode(err); {
+	case code == kerr.KafkaStorageError.Code && version < 4:
+		return kerr.NotLeaderForPartition
+	case code == kerr.TransactionAbortable.Code && version < 11:
+		return kafka.Errorf(kerr.InvalidTxnState, "the partition is not part of an open transaction")
+	case code == kerr.ProducerFenced.Code:
+		return kafka.Errorf(kerr.InvalidProducerEpoch, "%s", err)
+	case code == kerr.ConcurrentTransactions.Code && version < implicitAddVersion,
+		code == kerr.NotCoordinator.Code, code == kerr.CoordinatorNotAvailable.Code, code == kerr.CoordinatorLoadInProgress.Code:
+		return kafka.Errorf(kerr.NotEnoughReplicas, "the transaction's coordinator could not confirm the partition: %s", err)
 	}
+	return err
+}
+
+func (p *produceReply) fail(answer *kmsg.ProduceResponseTopicPartition, err error) {
+	err = forProducer(err, p.response.Version)
 	answer.BaseOffset, answer.LogAppendTime, answer.LogStartOffset = -1, -1, -1
 	answer.ErrorCode, answer.ErrorMessage = kafka.ErrorCode(err), kafka.ErrorMessage(err)
 	if rejected, ok := errors.AsType[*record.RejectedError](err); ok {

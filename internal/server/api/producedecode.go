@@ -19,11 +19,11 @@ var errTooManyProduceItems = fmt.Errorf("the request names more than %d topics a
 // produceRequest is kmsg.ProduceRequest laid flat, so that decoding into a used
 // one allocates nothing. Its byte slices alias the frame.
 type produceRequest struct {
-	transactional bool
-	acks          int16
-	timeoutMillis int32
-	topics        []produceTopic
-	partitions    []producePartition // of all topics, in order
+	transactionalID []byte // nil for none
+	acks            int16
+	timeoutMillis   int32
+	topics          []produceTopic
+	partitions      []producePartition // of all topics, in order
 }
 
 type produceTopic struct {
@@ -39,7 +39,7 @@ type producePartition struct {
 
 func (p *produceRequest) decode(body []byte, version int16) error {
 	r := fieldReader{Reader: kbin.Reader{Src: body}, flexible: version >= 9}
-	p.transactional = r.text() != nil
+	p.transactionalID = r.text()
 	p.acks, p.timeoutMillis = r.Int16(), r.Int32()
 	p.topics, p.partitions = p.topics[:0], p.partitions[:0]
 	for topics := r.count(); topics > 0 && r.Ok(); topics-- {

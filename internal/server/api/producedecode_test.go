@@ -23,7 +23,10 @@ func sampleProduce(version int16) (body []byte, want produceRequest) {
 	req.Topics[0].UnknownTags.Set(9, []byte("tag"))
 	req.Topics[0].Partitions[0].UnknownTags.Set(9, []byte("tag"))
 
-	want = produceRequest{transactional: req.TransactionID != nil, acks: -1, timeoutMillis: 1500}
+	want = produceRequest{acks: -1, timeoutMillis: 1500}
+	if req.TransactionID != nil {
+		want.transactionalID = []byte(*req.TransactionID)
+	}
 	for _, t := range req.Topics {
 		topic := produceTopic{name: []byte(t.Topic), partitions: len(t.Partitions)}
 		if version >= 13 {
