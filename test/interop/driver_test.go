@@ -108,3 +108,21 @@ func (m driverMember) progress(ctx context.Context) (p progress, err error) {
 }
 
 func (m driverMember) leave(ctx context.Context) error { return m.driver.call(ctx, "leave", m.id, nil) }
+
+func (d *driver) openLoop(ctx context.Context, spec loopSpec) (loop, error) {
+	return driverLoop{d}, d.call(ctx, "openLoop", spec, nil)
+}
+
+// driverLoop is the loop inside a driver, which has one at a time.
+type driverLoop struct{ driver *driver }
+
+func (l driverLoop) transform(ctx context.Context, label string) (records int, err error) {
+	err = l.driver.call(ctx, "transform", label, &records)
+	return records, err
+}
+
+func (l driverLoop) commit(ctx context.Context) error { return l.driver.call(ctx, "commit", nil, nil) }
+func (l driverLoop) abort(ctx context.Context) error  { return l.driver.call(ctx, "abort", nil, nil) }
+func (l driverLoop) close(ctx context.Context) error {
+	return l.driver.call(ctx, "closeLoop", nil, nil)
+}

@@ -26,10 +26,12 @@ const (
 	commitMs    = 200
 )
 
-// startCluster starts combined nodes. All groups have the same coordinator.
+// startCluster starts combined nodes. All groups have the same coordinator,
+// and so have all transactions.
 func startCluster(t *testing.T, nodes int) *proc.Cluster {
 	return proc.StartCluster(t, proc.Layout{Combined: nodes, Settings: map[string]string{
 		"offsets.topic.num.partitions":             "1",
+		"transaction.state.log.num.partitions":     "1",
 		"group.initial.rebalance.delay.ms":         "0",
 		"group.consumer.min.session.timeout.ms":    fmt.Sprint(sessionMs),
 		"group.consumer.session.timeout.ms":        fmt.Sprint(sessionMs),
@@ -104,6 +106,8 @@ type read struct {
 	Time      int64  `json:"time"` // Unix milliseconds
 	Count     int    `json:"count"`
 	Rack      string `json:"rack"` // heeded by the Java client and librdkafka
+	// Committed asks for read_committed, which is the default of librdkafka and kafkajs.
+	Committed bool `json:"committed"`
 }
 
 type record struct {

@@ -66,6 +66,10 @@ func (f franz) consume(ctx context.Context, r read) (records []record, err error
 	if r.Time != 0 {
 		from = kgo.NewOffset().AfterMilli(r.Time)
 	}
+	isolation := kgo.ReadUncommitted()
+	if r.Committed {
+		isolation = kgo.ReadCommitted()
+	}
 	err = f.with(func(c *kgo.Client) error {
 		for len(records) < r.Count {
 			fetches := c.PollRecords(ctx, r.Count-len(records))
@@ -75,7 +79,7 @@ func (f franz) consume(ctx context.Context, r read) (records []record, err error
 			fetches.EachRecord(func(got *kgo.Record) { records = append(records, record{got.Offset, string(got.Value)}) })
 		}
 		return nil
-	}, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.Topic: {r.Partition: from}}))
+	}, kgo.FetchIsolationLevel(isolation), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.Topic: {r.Partition: from}}))
 	return records, err
 }
 

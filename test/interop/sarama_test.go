@@ -44,6 +44,9 @@ func (s saramaClient) consume(ctx context.Context, r read) (records []record, er
 	config := sarama.NewConfig()
 	config.Consumer.Return.Errors = true
 	config.Consumer.MaxWaitTime = millis(10) // closing waits for the last fetch
+	if r.Committed {
+		config.Consumer.IsolationLevel = sarama.ReadCommitted
+	}
 	c, err := sarama.NewClient(s.bootstrap, config)
 	if err != nil {
 		return nil, err

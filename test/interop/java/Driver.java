@@ -23,6 +23,7 @@ public final class Driver {
     private final String bootstrap;
     private final Admin admin;
     private final List<Member> members = new ArrayList<>();
+    private Loop loop;
 
     private Driver(String bootstrap) {
         this.bootstrap = bootstrap;
@@ -54,6 +55,11 @@ public final class Driver {
             case "join" -> join(args);
             case "progress" -> members.get(args.asInt()).progress();
             case "leave" -> members.get(args.asInt()).leave();
+            case "openLoop" -> openLoop(args);
+            case "transform" -> loop.transform(args.asText());
+            case "commit" -> loop.commit();
+            case "abort" -> loop.abort();
+            case "closeLoop" -> loop.close();
             case "describeCluster" -> describeCluster();
             case "listTopics" -> admin.listTopics().names().get();
             case "createTopic" -> createTopic(args);
@@ -89,6 +95,7 @@ public final class Driver {
     private List<Consumed> consume(JsonNode args) {
         var settings = settings();
         settings.put("auto.offset.reset", "none");
+        settings.put("isolation.level", args.get("committed").asBoolean() ? "read_committed" : "read_uncommitted");
         settings.put("client.rack", args.get("rack").asText());
         settings.put("fetch.max.wait.ms", 10); // closing waits for the last fetch
         var partition = new TopicPartition(args.get("topic").asText(), args.get("partition").asInt());
@@ -124,6 +131,11 @@ public final class Driver {
         consumer.subscribe(List.of(args.get("topic").asText()));
         members.add(new Member(consumer));
         return members.size() - 1;
+    }
+
+    private Void openLoop(JsonNode spec) {
+        loop = new Loop(settings(), spec);
+        return null;
     }
 
     private record Cluster(int controller, Map<Integer, String> brokers) {}

@@ -4,6 +4,7 @@
 const { randomUUID } = require('node:crypto')
 const readline = require('node:readline')
 const { CompressionTypes, Kafka, Partitioners, logLevel } = require('kafkajs')
+const { Loop } = require('./loop')
 
 const codecs = { none: CompressionTypes.None, gzip: CompressionTypes.GZIP }
 
@@ -14,6 +15,7 @@ const kafka = new Kafka({
 })
 const admin = kafka.admin()
 const members = []
+let loop
 
 const toRecord = message => ({ offset: Number(message.offset), value: message.value.toString() })
 
@@ -90,6 +92,12 @@ const operations = {
   },
 
   leave: id => members[id].consumer.disconnect(),
+
+  openLoop: spec => (loop = new Loop(kafka, spec)).open(),
+  transform: label => loop.transform(label),
+  commit: () => loop.commit(),
+  abort: () => loop.abort(),
+  closeLoop: () => loop.close(),
 
   async describeCluster() {
     const { controller, brokers } = await admin.describeCluster()

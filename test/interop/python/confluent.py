@@ -5,6 +5,7 @@ import sys
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from confluent_loop import Loop
 from driver import Driver, Json, serve
 
 
@@ -82,6 +83,22 @@ class Confluent(Driver):
         consumer = Consumer(self._settings | settings)
         consumer.subscribe([subscription["topic"]])
         return Subscriber(consumer)
+
+    def open_loop(self, spec: Json) -> None:
+        self._loop = Loop(self._settings, spec)
+
+    def transform(self, label: str) -> int:
+        return self._loop.transform(label)
+
+    def commit(self, _: None) -> None:
+        self._loop.commit()
+
+    def abort(self, _: None) -> None:
+        self._loop.abort()
+
+    def close_loop(self, _: None) -> None:
+        self._loop.close()
+        del self._loop
 
     def describe_cluster(self, _: None) -> Json:
         cluster = self._admin.describe_cluster().result()
