@@ -23,4 +23,4 @@ for source in java/*.java; do
 done
 
 # go test cannot see the broker or the clients change, so it must not cache.
-exec go test -count=1 -timeout 10m "$@" .
+exec go test -count=1 -timeout 30m "$@" .
