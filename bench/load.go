@@ -81,10 +81,11 @@ func (l *load) awaitAcknowledgement() error {
 // fetchAll reads the log through, and compares it with what was produced.
 func (l *load) fetchAll() error {
 	for offset := int64(0); offset < l.end; {
-		records, err := l.fetch(offset)
+		fetched, err := l.fetchAt(readUncommitted, offset)
 		if err != nil {
 			return err
 		}
+		records := fetched.RecordBatches
 		if len(records) < batchBytes {
 			return fmt.Errorf("there is no batch at offset %d", offset)
 		}
@@ -98,24 +99,24 @@ func (l *load) fetchAll() error {
 	return nil
 }
 
-func (l *load) fetch(offset int64) ([]byte, error) {
+func (l *load) fetchAt(isolation int8, offset int64) (fetched kmsg.FetchResponseTopicPartition, err error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.FetchOffset, partition.PartitionMaxBytes = offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.Version, request.MinBytes, request.MaxWaitMillis = fetchVersion, 1, 500
+	request.Version, request.MinBytes, request.MaxWaitMillis, request.IsolationLevel = fetchVersion, 1, 500, isolation
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	if err := l.send(encode(request)); err != nil {
-		return nil, err
+		return fetched, err
 	}
 	reply := kmsg.FetchResponse{Version: fetchVersion}
 	if err := l.receive(&reply); err != nil {
-		return nil, err
+		return fetched, err
 	}
 	if err := kerr.ErrorForCode(reply.ErrorCode); err != nil {
-		return nil, err
+		return fetched, err
 	}
-	fetched := reply.Topics[0].Partitions[0]
-	return fetched.RecordBatches, kerr.ErrorForCode(fetched.ErrorCode)
+	fetched = reply.Topics[0].Partitions[0]
+	return fetched, kerr.ErrorForCode(fetched.ErrorCode)
 }
 
 // encode frames a request, with a null client id.
@@ -138,5 +139,9 @@ func (l *load) receive(reply kmsg.Response) (err error) {
 	if id := int32(binary.BigEndian.Uint32(l.frame)); id != l.answered {
 		return fmt.Errorf("got the reply to request %d, want %d", id, l.answered)
 	}
-	return reply.ReadFrom(l.frame[replyHeaderBytes:])
+	body := l.frame[replyHeaderBytes:]
+	if reply.IsFlexible() {
+		body = body[1:] // the header has no tags
+	}
+	return reply.ReadFrom(body)
 }

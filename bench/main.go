@@ -39,6 +39,8 @@ type result struct {
 var rows = []row{
 	{"produce", "server CPU per GiB produced (16 KiB batches of 16 records, five in flight)", "s", atMost(1.5), besideBareLoop(produceCost)},
 	{"fetch", "server CPU per GiB fetched (1 MiB fetches)", "s", atMost(1.5), besideBareLoop(fetchCost)},
+	{"txn", "server CPU of transactions of 1,000 records of 1 KiB over that of idempotent writes (16 records a batch)", "×", atMost(1.3), alone(transactionCost)},
+	{"committed", "server CPU of read_committed fetches over plain ones (10,000 aborted transactions of 16 KiB)", "×", atMost(1.2), onOneBroker(isolationCost)},
 	{"start", "exec on an empty directory to the first acknowledged write", "ms", atMost(100), alone(timeToFirstWrite)},
 	{"memory", "resident memory, idle", "MiB", atMost(30), alone(idleMemory)},
 	{"compact", "time to compact 10 million keys over that for 1 million (medians of three)", "×", atMost(12), compactionScaling},

@@ -20,6 +20,14 @@ func alone(t trial) func(context.Context, lab) (result, error) {
 	}
 }
 
+// onOneBroker makes a row of a trial that has rounds of its own.
+func onOneBroker(t trial) func(context.Context, lab) (result, error) {
+	return func(ctx context.Context, l lab) (result, error) {
+		figure, err := runTrial(ctx, t, l.startBroker)
+		return result{broker: figure}, err
+	}
+}
+
 // besideBareLoop makes a row of a trial that both servers undergo.
 func besideBareLoop(t trial) func(context.Context, lab) (result, error) {
 	return func(ctx context.Context, l lab) (result, error) {
