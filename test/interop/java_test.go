@@ -40,6 +40,7 @@ var toolClasses = map[string]string{
 	"reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
 	"log-dirs":            "org.apache.kafka.tools.LogDirsCommand",
 	"topics":              "org.apache.kafka.tools.TopicCommand",
+	"transactions":        "org.apache.kafka.tools.TransactionsCommand",
 }
 
 // runKafkaTool returns all that a tool prints, and how it ended.
