@@ -40,14 +40,15 @@ func ReplayBatch(machine Machine, batch record.Batch) (err error) {
 	replay := machine.Replay
 	if batch.IsTransactional() {
 		participant, ok := machine.(Participant)
-		if !ok {
-			return fmt.Errorf("the batch at offset %d: %w", batch.BaseOffset(), errNoParticipant)
-		}
 		if batch.IsControl() {
-			if marker, ok := batch.Marker(); ok {
+			// A machine that has no pending records has nothing for a marker to decide.
+			if marker, isMarker := batch.Marker(); isMarker && ok {
 				participant.ReplayMarker(marker)
 			}
 			return nil
+		}
+		if !ok {
+			return fmt.Errorf("the batch at offset %d: %w", batch.BaseOffset(), errNoParticipant)
 		}
 		replay = func(_ kafka.Offset, r Record) error { return participant.ReplayPending(batch.ProducerID(), r) }
 	}
