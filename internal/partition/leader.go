@@ -37,7 +37,7 @@ func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
 // needs a permit.
 func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks, permit *Permit) (Receipt, error) {
 	return p.lead(epoch, acks, func(current kafka.LeaderEpoch) (logstore.Appended, error) {
-		if err := p.checkPermit(batch, permit); err != nil {
+		if err := p.checkPermit(batch, permit, current); err != nil {
 			return logstore.Appended{}, err
 		}
 		return p.Log().AppendAsLeader(batch, current)

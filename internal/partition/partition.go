@@ -138,7 +138,7 @@ func (p *Partition) transition(next State) (Transition, error) {
 			won = newLeadership(p.host, p.name, next, p.Log().Bounds().End.Offset, time.Now())
 		}
 	}
-	p.permits = nil
+	p.revokePermits(won != nil)
 	p.lag.Store(0)
 	p.Log().SetFullyReplicated(0)
 	p.mu.Lock()

@@ -24,7 +24,8 @@ type Permit struct {
 	startsAt0  bool // an unknown producer must begin with sequence 0
 
 	// Guarded by the append lock.
-	holders int
+	holders     int
+	leaderEpoch kafka.LeaderEpoch // of its holders
 	// lowest is the first sequence that asked. If that write failed, those
 	// pipelined behind it must not get in first.
 	lowest int32
@@ -35,7 +36,8 @@ type Permit struct {
 func (p *Partition) RequestPermit(producer record.Producer, startsAt0 bool) (*Permit, error) {
 	p.appendLock.Lock()
 	defer p.appendLock.Unlock()
-	if !p.Status().Leading {
+	status := p.Status()
+	if !status.Leading {
 		return nil, kerr.NotLeaderForPartition
 	}
 	if p.Log().InTransaction(producer.ID, producer.Epoch) {
@@ -54,6 +56,7 @@ func (p *Partition) RequestPermit(producer record.Producer, startsAt0 bool) (*Pe
 		permit = &Permit{partition: p, producerID: producer.ID, epoch: producer.Epoch, startsAt0: startsAt0, lowest: producer.Sequence}
 		p.permits[producer.ID] = permit
 	}
+	permit.leaderEpoch = status.LeaderEpoch
 	permit.holders++
 	permit.lowest = min(permit.lowest, producer.Sequence)
 	return permit, nil
@@ -74,12 +77,28 @@ func (permit *Permit) Release() {
 	}
 }
 
+// revokePermits needs the append lock. A broker that goes on leading still
+// remembers which sequence of each producer must get in first.
+func (p *Partition) revokePermits(leading bool) {
+	if !leading {
+		p.permits = nil
+	}
+	for id, permit := range p.permits {
+		unheld := *permit
+		unheld.holders = 0
+		p.permits[id] = &unheld
+	}
+}
+
 // checkPermit needs the append lock.
-func (p *Partition) checkPermit(batch record.Batch, permit *Permit) error {
+func (p *Partition) checkPermit(batch record.Batch, permit *Permit, current kafka.LeaderEpoch) error {
 	id, sequence := batch.ProducerID(), batch.BaseSequence()
 	switch {
 	case !batch.IsTransactional(), p.Log().InTransaction(id, batch.ProducerEpoch()):
 		return nil
+	case permit != nil && permit.leaderEpoch != current:
+		// Its transaction may well be open, so the producer should ask again.
+		return kafka.Errorf(kerr.NotLeaderForPartition, "%s began a new leader epoch while the transaction was confirmed", p.name)
 	case permit == nil || p.permits[id] != permit || permit.epoch != batch.ProducerEpoch():
 		return kafka.Errorf(kerr.InvalidTxnState, "producer %d has no open transaction that includes %s", id, p.name)
 	case sequence > 0 && (permit.startsAt0 || sequence > permit.lowest) && !p.Log().KnowsProducer(id):

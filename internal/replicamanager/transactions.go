@@ -13,8 +13,12 @@ import (
 	"highwater/internal/record"
 )
 
-// markerTimeout is how long a marker waits to commit before its sender is told to retry.
-const markerTimeout = 5 * time.Second
+const (
+	// markerTimeout is how long a marker waits to commit before its sender is told to retry.
+	markerTimeout = 5 * time.Second
+	// maxSinkWrites bounds the goroutines that one request keeps waiting on sinks.
+	maxSinkWrites = 1000
+)
 
 // Transaction is a producer's claim to be in a transaction.
 type Transaction struct {
@@ -108,13 +112,21 @@ type MarkerWrite struct {
 func (m *Manager) WriteMarkers(ctx context.Context, writes []MarkerWrite) {
 	var sinks sync.WaitGroup
 	defer sinks.Wait()
+	slots := make(chan struct{}, maxSinkWrites)
 	op := newDelayedProduce(make([]Append, len(writes)))
 	for i := range writes {
 		w := &writes[i]
 		r, err := m.replica(w.Partition, kafka.UUID{})
 		if sink := m.markerSinks[w.Partition.Topic]; sink != nil && err == nil {
-			sinks.Go(func() { w.Err = sink.WriteMarker(ctx, w.Partition.Partition, w.Marker, w.Bumped) })
+			slots <- struct{}{}
+			sinks.Go(func() {
+				w.Err = sink.WriteMarker(ctx, w.Partition.Partition, w.Marker, w.Bumped)
+				<-slots
+			})
 			continue
+		}
+		if w.Partition.Topic == kafka.TransactionsTopic {
+			err = kafka.Errorf(kerr.InvalidTopicException, "%s takes no part in transactions", w.Partition.Topic)
 		}
 		var receipt partition.Receipt
 		if err == nil {

@@ -82,6 +82,10 @@ func (s *State) checkTransaction(h *history, b record.Batch) error {
 // is above that of the transaction which it is meant to end.
 func (s *State) CheckMarker(m record.Marker, bumped bool) error {
 	switch h := s.producers[m.ProducerID]; {
+	case m.ProducerID < 0:
+		return kafka.Errorf(kerr.InvalidRequest, "a marker cannot have the negative producer id %d", m.ProducerID)
+	case m.ProducerEpoch < 0:
+		return kafka.Errorf(kerr.InvalidProducerEpoch, "a marker cannot have the negative producer epoch %d", m.ProducerEpoch)
 	case h == nil:
 		return nil
 	case m.ProducerEpoch < h.epoch:
