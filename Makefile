@@ -23,9 +23,11 @@ run: build
 test:
 	go test ./...
 
-# The race detector needs a C compiler.
+# The race detector needs a C compiler. It gets one processor per package: the
+# timers of a synctest bubble share one detector context, and two that fire at
+# once crash it (golang/go#78156). Races are found by ordering, not by overlap.
 race:
-	CGO_ENABLED=1 go test -race -timeout 30m ./...
+	CGO_ENABLED=1 go test -race -cpu 1 -timeout 30m ./...
 
 # gofmt, go vet and golangci-lint, on every module in the tree; ruff on the Python.
 lint: $(LINTER) $(RUFF)
