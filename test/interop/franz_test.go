@@ -29,7 +29,7 @@ func connectFranz(_ *testing.T, bootstrap []string) client { return franz{bootst
 
 func (f franz) open(options ...kgo.Opt) (*kgo.Client, error) {
 	defaults := []kgo.Opt{
-		kgo.SeedBrokers(f.bootstrap...),
+		kgo.SeedBrokers(f.bootstrap...), kgo.AlwaysRetryEOF(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), // which every family can read
 	}

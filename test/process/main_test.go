@@ -44,6 +44,7 @@ func connect(t *testing.T, c *proc.Cluster, options ...kgo.Opt) *kgo.Client {
 	}
 	client, err := kgo.NewClient(append(options,
 		kgo.SeedBrokers(seeds...),
+		kgo.AlwaysRetryEOF(), // Or it gives up, suspecting SASL, when a node stops as it connects.
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MetadataMinAge(50*time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
