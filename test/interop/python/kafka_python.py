@@ -69,6 +69,8 @@ class KafkaPython(Driver):
             session_timeout_ms=subscription["sessionMs"],
             heartbeat_interval_ms=subscription["heartbeatMs"],
         )
+        # Release 3.0 rejoins if it joined before it knew the topic, and may then fall silent.
+        consumer.partitions_for_topic(subscription["topic"])
         return Subscriber(consumer)
 
     def describe_cluster(self, _: None) -> Json:
