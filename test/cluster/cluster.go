@@ -173,8 +173,13 @@ func (c *Cluster) AwaitHeld(hold *memnet.Hold) {
 	c.Await("a frame to be held", func() bool { return hold.Count() > 0 })
 }
 
-// Heal ends every cut and hold.
+// Heal ends every cut, delay, hold and pause.
 func (c *Cluster) Heal() {
+	for _, n := range c.nodes {
+		if n.Paused() {
+			n.Resume()
+		}
+	}
 	for _, hold := range c.holds {
 		hold.Release()
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -37,6 +38,7 @@ type Node struct {
 
 	c        *Cluster
 	host     *memnet.Host
+	store    *pausableStore
 	registry *prometheus.Registry
 	dead     *atomic.Bool
 }
@@ -92,8 +94,9 @@ func (n *Node) Start() {
 	n.c.t.Helper()
 	cfg, err := config.Load(config.Sources{Overrides: n.settings()})
 	n.c.must(err)
-	host, raft := n.c.Net.Host(n.Host), n.Raft
-	n.host, n.registry, n.dead = host, prometheus.NewRegistry(), new(atomic.Bool)
+	host, raft := n.c.Net.Host(n.Host), &pausableStore{Storage: n.Raft}
+	n.c.Net.SetAbsence(n.Host, memnet.Refused)
+	n.host, n.store, n.registry, n.dead = host, raft, prometheus.NewRegistry(), new(atomic.Bool)
 	n.Node, err = node.Start(cfg, node.Env{
 		FS:       n.Disk,
 		OpenRaft: func(string) (quorum.Storage, error) { return raft, nil },
@@ -121,6 +124,11 @@ func (n *Node) Kill() { n.crash("killing", (*memfs.FS).Clone) }
 // CutPower kills the node and discards what it had not synced.
 func (n *Node) CutPower() { n.crash("cutting the power of", (*memfs.FS).PowerCut) }
 
+// CutPowerRandom is CutPower, but an arbitrary part of what was unsynced survives.
+func (n *Node) CutPowerRandom(random *rand.Rand) {
+	n.crash("cutting the power of", func(disk *memfs.FS) *memfs.FS { return disk.PowerCutRandom(random) })
+}
+
 // Wipe kills the node, if it runs, and gives it empty storage.
 func (n *Node) Wipe() {
 	if n.Running() {
@@ -138,6 +146,8 @@ func (n *Node) crash(what string, survivor func(*memfs.FS) *memfs.FS) {
 	ghost, disk := n.Node, n.Disk
 	n.Node, n.Disk, n.Raft = nil, survivor(disk), n.Raft.Clone()
 	disk.SetHook(nil)
+	disk.Thaw()
+	n.store.resume()
 	n.c.ghosts.Go(func() { _ = ghost.Stop() })
 }
 

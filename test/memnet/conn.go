@@ -41,6 +41,7 @@ func (c *conn) Read(dst []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
+		c.host.awaitRunning()
 		switch {
 		case c.closed:
 			return 0, opError("read", c.remote, net.ErrClosed)
@@ -92,6 +93,7 @@ func (c *conn) Write(data []byte) (written int, err error) {
 
 func (c *conn) awaitWritable(ready func() bool) error {
 	for {
+		c.host.awaitRunning()
 		if err := c.brokenForWriting(); err != nil {
 			return err
 		}
@@ -123,7 +125,8 @@ func (c *conn) Close() error {
 	if c.closed {
 		return opError("close", c.remote, net.ErrClosed)
 	}
-	c.closeLocked()
+	c.closed = true
+	c.host.close(c)
 	return nil
 }
 

@@ -19,6 +19,10 @@ type Host struct {
 	name    string
 	dead    bool
 	sockets map[socket]struct{}
+
+	paused  bool
+	resumed *sync.Cond
+	closing []socket // closed while paused
 }
 
 // socket is a listener or one end of a connection.
@@ -27,7 +31,7 @@ type socket interface{ closeLocked() }
 // Host returns a new incarnation of the named host. Cuts apply to the name, so
 // they outlive an incarnation.
 func (n *Network) Host(name string) *Host {
-	return &Host{network: n, name: name, sockets: map[socket]struct{}{}}
+	return &Host{network: n, name: name, sockets: map[socket]struct{}{}, resumed: sync.NewCond(&n.mu)}
 }
 
 // Kill closes the host's sockets, as the end of a process does, and refuses it
@@ -35,10 +39,15 @@ func (n *Network) Host(name string) *Host {
 func (h *Host) Kill() {
 	h.network.rewire(func() {
 		h.dead = true
-		for s := range h.sockets {
-			s.closeLocked()
-		}
+		h.resumeLocked()
+		h.closeSockets()
 	})
+}
+
+func (h *Host) closeSockets() {
+	for s := range h.sockets {
+		s.closeLocked()
+	}
 }
 
 // Listen binds a port of this host, or a free one for port 0.
@@ -64,11 +73,13 @@ func (h *Host) Listen(hostPort string) (net.Listener, error) {
 	l := &listener{host: h, address: at, changed: sync.NewCond(&n.mu)}
 	n.listeners[at] = l
 	h.sockets[l] = struct{}{}
+	n.dismissProxy(at)
+	n.changed.Broadcast()
 	return l, nil
 }
 
 // Dial connects to an address. It waits while the way is cut, and fails with
-// syscall.ECONNREFUSED if nobody listens there.
+// syscall.ECONNREFUSED if nobody listens there, unless SetAbsence says otherwise.
 func (h *Host) Dial(ctx context.Context, hostPort string) (net.Conn, error) {
 	to, err := h.resolve(hostPort)
 	if err != nil {
@@ -79,6 +90,7 @@ func (h *Host) Dial(ctx context.Context, hostPort string) (net.Conn, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for {
+		h.awaitRunning()
 		switch {
 		case h.dead:
 			return nil, opError("dial", to, syscall.ENETDOWN)
@@ -86,10 +98,16 @@ func (h *Host) Dial(ctx context.Context, hostPort string) (net.Conn, error) {
 			return nil, opError("dial", to, ctx.Err())
 		case n.isCut(link{h.name, to.host}), n.isCut(link{to.host, h.name}):
 			n.changed.Wait()
-		case n.listeners[to] == nil:
-			return nil, opError("dial", to, syscall.ECONNREFUSED)
-		default:
+		case n.listeners[to] != nil:
 			return n.listeners[to].connect(h), nil
+		case n.absences[to.host] == Refused:
+			return nil, opError("dial", to, syscall.ECONNREFUSED)
+		case n.absences[to.host] == Unreachable:
+			return nil, opError("dial", to, syscall.EHOSTUNREACH)
+		case n.absences[to.host] == Vanished:
+			n.changed.Wait()
+		default:
+			return n.acceptByProxy(h, to), nil
 		}
 	}
 }
@@ -149,7 +167,7 @@ func (l *listener) Addr() net.Addr { return l.address }
 func (l *listener) Accept() (net.Conn, error) {
 	l.changed.L.Lock()
 	defer l.changed.L.Unlock()
-	for len(l.backlog) == 0 {
+	for l.host.awaitRunning(); len(l.backlog) == 0; l.host.awaitRunning() {
 		if l.closed {
 			return nil, opError("accept", l.address, net.ErrClosed)
 		}
@@ -166,7 +184,8 @@ func (l *listener) Close() error {
 	if l.closed {
 		return opError("close", l.address, net.ErrClosed)
 	}
-	l.closeLocked()
+	l.closed = true
+	l.host.close(l)
 	return nil
 }
 

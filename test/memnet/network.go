@@ -7,7 +7,10 @@
 // testing/synctest recognises. Create a Network inside the bubble that uses it.
 package memnet
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // Network joins hosts, which it knows by name.
 type Network struct {
@@ -21,6 +24,10 @@ type Network struct {
 	streams   map[*stream]struct{} // those that may still have something to carry
 	isolated  map[string]bool
 	cuts      map[link]bool // overrides isolated, either way
+	latency   time.Duration
+	delays    map[link]time.Duration
+	absences  map[string]Absence
+	proxies   map[address]*Host
 	holds     []*Hold
 	observers []func(Frame)
 	lastPort  int
@@ -36,6 +43,9 @@ func New() *Network {
 		streams:   map[*stream]struct{}{},
 		isolated:  map[string]bool{},
 		cuts:      map[link]bool{},
+		delays:    map[link]time.Duration{},
+		absences:  map[string]Absence{},
+		proxies:   map[address]*Host{},
 		lastPort:  firstEphemeralPort - 1,
 	}
 	n.changed = sync.NewCond(&n.mu)
@@ -75,11 +85,12 @@ func (n *Network) Rejoin(host string) {
 	})
 }
 
-// HealAll undoes every cut and isolation. Holds stay.
+// HealAll undoes every cut, isolation and delay. Holds stay.
 func (n *Network) HealAll() {
 	n.rewire(func() {
 		clear(n.cuts)
 		clear(n.isolated)
+		clear(n.delays)
 	})
 }
 

@@ -30,12 +30,14 @@ type stream struct {
 	ended        bool // the close has arrived
 	readerClosed bool
 	reset        bool
+	timed        bool // a timer will advance the stream
 }
 
 // packet never spans two frames, so holding a frame delays nothing before it.
 type packet struct {
 	data []byte
 	hold *Hold
+	due  time.Time
 }
 
 func newStream(n *Network, l link) *stream {
@@ -45,6 +47,7 @@ func newStream(n *Network, l link) *stream {
 }
 
 func (s *stream) send(p packet) {
+	p.due = s.network.arrival(s.link)
 	s.inFlight = append(s.inFlight, p)
 	s.buffered += len(p.data)
 	s.advance()
@@ -55,7 +58,7 @@ func (s *stream) advance() {
 	if s.network.isCut(s.link) {
 		return
 	}
-	for len(s.inFlight) > 0 && !s.inFlight[0].hold.isHolding() {
+	for len(s.inFlight) > 0 && !s.inFlight[0].hold.isHolding() && s.isDue(s.inFlight[0]) {
 		s.arrived = append(s.arrived, s.inFlight[0].data)
 		s.inFlight[0] = packet{}
 		s.inFlight = s.inFlight[1:]

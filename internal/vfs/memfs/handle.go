@@ -1,6 +1,7 @@
 package memfs
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"syscall"
@@ -49,12 +50,19 @@ func (h *handle) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 func (h *handle) WriteAt(p []byte, offset int64) (n int, err error) {
-	err = h.do(OpWrite, len(p), offset, func(c *contents) {
+	write := func(c *contents) {
 		if n = len(p); n > 0 {
 			c.write(p, int(offset))
 			h.node.modified = time.Now()
 		}
-	})
+	}
+	err = h.do(OpWrite, len(p), offset, write)
+	if torn, ok := errors.AsType[Torn](err); ok {
+		h.fs.mu.Lock()
+		defer h.fs.mu.Unlock()
+		p = p[:min(torn.Bytes, len(p))]
+		write(h.node.file)
+	}
 	return n, err
 }
 

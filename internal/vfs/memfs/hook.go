@@ -43,18 +43,50 @@ type Op struct {
 
 // SetHook has hook called before each operation, with no lock held, so it may
 // block or use the filesystem. If it returns an error the operation fails with
-// that and has no effect. A nil hook removes the last one.
+// that and, unless it is Torn, has no effect.
+// A nil hook removes the last one.
 func (f *FS) SetHook(hook func(Op) error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.hook = hook
 }
 
+// Torn is an error with which a hook fails a write after its first Bytes.
+type Torn struct {
+	Bytes int
+	Err   error
+}
+
+func (t Torn) Error() string { return t.Err.Error() }
+func (t Torn) Unwrap() error { return t.Err }
+
+// Freeze makes every operation wait for Thaw, before it reaches the hook.
+func (f *FS) Freeze() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.thawed == nil {
+		f.thawed = make(chan struct{})
+	}
+}
+
+// Thaw undoes Freeze.
+func (f *FS) Thaw() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.thawed != nil {
+		close(f.thawed)
+		f.thawed = nil
+	}
+}
+
 // do runs the hook and then, under the lock, the operation.
 func (f *FS) do(op Op, operation func() error) error {
 	f.mu.Lock()
-	hook := f.hook
+	hook, thawed := f.hook, f.thawed
 	f.mu.Unlock()
+	if thawed != nil {
+		<-thawed
+	}
 
 	var err error
 	if hook != nil {

@@ -29,6 +29,7 @@ type FS struct {
 	mu        sync.Mutex // guards these fields, every node and every handle
 	root      *node
 	hook      func(Op) error
+	thawed    chan struct{} // nil unless frozen
 	openFiles int
 }
 
