@@ -58,10 +58,12 @@ func TestTheLoadNoticesMissingAndChangedData(t *testing.T) {
 
 func TestARowIsJudgedByItsRatioIfItHasOne(t *testing.T) {
 	for measured, want := range map[result]string{
-		{broker: 3, bare: 2}:   "  met\n",
-		{broker: 1, bare: 0.5}: "  NOT MET\n",
-		{broker: 1}:            "  met\n",
-		{broker: 3}:            "  NOT MET\n",
+		{broker: 3, bare: 2}:    "  met\n",
+		{broker: 1, bare: 0.5}:  "  NOT MET\n",
+		{broker: 3, kafka: 2}:   "  met\n",
+		{broker: 1, kafka: 0.5}: "  NOT MET\n",
+		{broker: 1}:             "  met\n",
+		{broker: 3}:             "  NOT MET\n",
 	} {
 		var out strings.Builder
 		table := newTable(&out)

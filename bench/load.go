@@ -26,6 +26,8 @@ type load struct {
 	frame   []byte // the last reply
 	batch   []byte
 
+	partition int32
+
 	sent, answered int32 // correlation ids
 	end            int64 // the offset after all that was acknowledged
 }
@@ -38,17 +40,25 @@ func connect(ctx context.Context, s *server) (*load, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &load{conn: conn, replies: bufio.NewReader(conn), batch: newBatch()}, nil
+	return newLoad(conn, 0), nil
+}
+
+func newLoad(conn net.Conn, partition int32) *load {
+	return &load{conn: conn, replies: bufio.NewReader(conn), batch: newBatch(), partition: partition}
+}
+
+func produceRequest(name string, partition int32, batch []byte) *kmsg.ProduceRequest {
+	return &kmsg.ProduceRequest{
+		Version: produceVersion, Acks: -1, TimeoutMillis: 30_000,
+		Topics: []kmsg.ProduceRequestTopic{{Topic: name, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: batch}}}},
+	}
 }
 
 func (l *load) close() { _ = l.conn.Close() }
 
 // produce appends that many bytes, with acks=all.
 func (l *load) produce(size int) error {
-	request := encode(&kmsg.ProduceRequest{
-		Version: produceVersion, Acks: -1, TimeoutMillis: 30_000,
-		Topics: []kmsg.ProduceRequestTopic{{Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: l.batch}}}},
-	})
+	request := encode(produceRequest(topic, l.partition, l.batch))
 	for last := l.sent + int32(size/batchBytes); l.answered < last; {
 		for l.sent < min(last, l.answered+producesInFlight) {
 			if err := l.send(request); err != nil {
@@ -79,8 +89,10 @@ func (l *load) awaitAcknowledgement() error {
 }
 
 // fetchAll reads the log through, and compares it with what was produced.
-func (l *load) fetchAll() error {
-	for offset := int64(0); offset < l.end; {
+func (l *load) fetchAll() error { return l.fetchFrom(0) }
+
+func (l *load) fetchFrom(offset int64) error {
+	for offset < l.end {
 		fetched, err := l.fetchAt(readUncommitted, offset)
 		if err != nil {
 			return err
@@ -101,7 +113,7 @@ func (l *load) fetchAll() error {
 
 func (l *load) fetchAt(isolation int8, offset int64) (fetched kmsg.FetchResponseTopicPartition, err error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.FetchOffset, partition.PartitionMaxBytes = offset, fetchBytes
+	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = l.partition, offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.MinBytes, request.MaxWaitMillis, request.IsolationLevel = fetchVersion, 1, 500, isolation
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}

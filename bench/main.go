@@ -4,8 +4,9 @@
 //
 // CPU figures stand beside those of a bare loop that does only the unavoidable
 // work, in the same run, so their ratio says more about the broker than about
-// the machine. Files go to the temporary directory, at most 300 MiB at a time,
-// and are removed. It needs Linux.
+// the machine. Failovers stand beside Apache Kafka's, which needs Java and Maven.
+// Files go to the temporary directory, at most 12 GiB at a time, and are
+// removed. It needs Linux.
 package main
 
 import (
@@ -25,15 +26,16 @@ type row struct {
 	name   string // on the command line
 	figure string
 	unit   string
-	// target holds the values that pass: as a ratio to the bare loop if the
-	// row has one, and else in the row's unit.
+	// target holds the values that pass: as a ratio to the bare loop or to
+	// Kafka if the row has either, and else in the row's unit.
 	target  target
 	measure func(context.Context, lab) (result, error)
 }
 
 type result struct {
 	broker float64
-	bare   float64 // zero if there is nothing to compare with
+	// At most one of these is not zero.
+	bare, kafka float64
 }
 
 var rows = []row{
@@ -55,6 +57,11 @@ var rows = []row{
 	{"leader", "bytes copied under the leader's throttle over its setting (30 s, one run)", "×", within(15, 1), shareOfRate(leaderSide)},
 	{"follower", "bytes copied under the follower's throttle over its setting (30 s, one run)", "×", within(15, 1), shareOfRate(followerSide)},
 	{"move", "bytes moved between disks over the throttle's setting (30 s, one run)", "×", within(15, 1), shareOfRate(betweenDisks)},
+	{"kill", "kill -9 of a leader to the next acknowledged write: our worst of 11, Kafka's median", "ms", atMost(0.1), failover(killed, worst)},
+	{"proxy", "the same behind a proxy that goes on accepting: medians of 11", "ms", atMost(0.2), failover(killedBehindProxy, median)},
+	{"sigstop", "SIGSTOP of a leader to the next acknowledged write: medians of 11", "ms", atMost(0.5), failover(paused, median)},
+	{"sigterm", "SIGTERM of a leader to the next acknowledged write: medians of 11", "ms", atMost(1), failover(terminated, median)},
+	{"steady", "fencings and elections in ten minutes at full load (one run)", "times", atMost(0), falseAlarms(steadyPeriod)},
 }
 
 func main() {

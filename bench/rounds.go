@@ -52,7 +52,9 @@ func medians(ctx context.Context, t trial, servers ...starter) ([]float64, error
 		}
 	}
 	for i, all := range figures {
-		middle[i] = slices.Sorted(slices.Values(all[1:]))[rounds/2]
+		middle[i] = median(all[1:])
 	}
 	return middle, nil
 }
+
+func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }

@@ -25,7 +25,8 @@ type Cluster struct {
 	// Controllers and Brokers are the nodes that have each role.
 	Controllers, Brokers []*Node
 
-	ports []port
+	ports       []port
+	stopProxies func() // nil without proxies
 }
 
 // New configures a cluster below dir, and starts nothing.
@@ -60,7 +61,7 @@ func New(binary, dir string, layout Layout) (*Cluster, error) {
 
 func (c *Cluster) addNode(binary, dir string) error {
 	id := len(c.Nodes) + 1
-	n := &Node{ID: int32(id), Binary: binary, Dir: filepath.Join(dir, fmt.Sprintf("node%d", id))}
+	n := &Node{ID: int32(id), Binary: binary, Dir: filepath.Join(dir, fmt.Sprintf("node%d", id)), command: serve}
 	for _, address := range []*string{&n.ClientAddress, &n.ControllerAddress, &n.HTTPAddress} {
 		p, err := reservePort()
 		if err != nil {
@@ -128,6 +129,9 @@ func (c *Cluster) Kill() {
 // Close kills the nodes and gives up their ports. Their files stay.
 func (c *Cluster) Close() {
 	c.Kill()
+	if c.stopProxies != nil {
+		c.stopProxies()
+	}
 	for _, p := range c.ports {
 		_ = p.reservation.Close()
 	}

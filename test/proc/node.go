@@ -37,7 +37,8 @@ type Node struct {
 	Settings map[string]string
 	User     *syscall.Credential // nil for our own
 
-	runs []*Process
+	command func(*Node) (*exec.Cmd, error) // what Start runs
+	runs    []*Process
 }
 
 // Start begins a new run, and does not wait for it to serve.
@@ -45,30 +46,43 @@ func (n *Node) Start() error {
 	if n.Process != nil && !n.HasExited() {
 		return fmt.Errorf("node %d is running already", n.ID)
 	}
-	cmd := exec.Command(n.Binary, "serve")
-	for _, key := range slices.Sorted(maps.Keys(n.Settings)) {
-		cmd.Args = append(cmd.Args, "--override", key+"="+n.Settings[key])
+	cmd, err := n.command(n)
+	if err != nil {
+		return fmt.Errorf("starting node %d: %w", n.ID, err)
 	}
 	cmd.Dir = n.Dir
 	cmd.Env = slices.DeleteFunc(os.Environ(), isBrokerSetting)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: n.User}
-	run, err := Spawn(cmd)
+	started, err := Spawn(cmd)
 	if err != nil {
 		return fmt.Errorf("starting node %d: %w", n.ID, err)
 	}
-	n.Process, n.runs = run, append(n.runs, run)
+	n.Process, n.runs = started, append(n.runs, started)
 	return nil
+}
+
+func serve(n *Node) (*exec.Cmd, error) {
+	cmd := exec.Command(n.Binary, "serve")
+	for _, key := range slices.Sorted(maps.Keys(n.Settings)) {
+		cmd.Args = append(cmd.Args, "--override", key+"="+n.Settings[key])
+	}
+	return cmd, nil
 }
 
 // Command runs one of the broker's own commands against this node. An error
 // carries what it printed.
 func (n *Node) Command(args ...string) error {
-	run, err := Spawn(exec.Command(n.Binary, append(args, "--bootstrap-server", n.ClientAddress)...))
+	return run(exec.Command(n.Binary, append(args, "--bootstrap-server", n.ClientAddress)...))
+}
+
+// run runs cmd to its end.
+func run(cmd *exec.Cmd) error {
+	p, err := Spawn(cmd)
 	if err != nil {
 		return err
 	}
-	if err := run.Wait(Patience); err != nil {
-		return fmt.Errorf("broker %s: %w\n%s", strings.Join(args, " "), err, run.Output())
+	if err := p.Wait(Patience); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, p.Output())
 	}
 	return nil
 }

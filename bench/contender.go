@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/peer"
+	"highwater/test/proc"
+)
+
+// contender configures clusters of one of the two brokers.
+type contender func(dir string, layout proc.Layout) (*proc.Cluster, error)
+
+func (l lab) highwater(dir string, layout proc.Layout) (*proc.Cluster, error) {
+	return proc.New(l.binary, dir, layout)
+}
+
+func apacheKafka(dir string, layout proc.Layout) (*proc.Cluster, error) {
+	kafka, err := proc.FetchKafka()
+	if err != nil {
+		return nil, err
+	}
+	return kafka.New(dir, layout)
+}
+
+// rig is a running cluster of either broker. It asks nothing of its nodes but
+// Kafka's protocol.
+type rig struct {
+	*proc.Cluster
+	admin proc.Admin
+}
+
+// withCluster starts a cluster, waits for all its brokers and runs work.
+// arrange, if not nil, may change the cluster before it starts.
+func (c contender) withCluster(ctx context.Context, layout proc.Layout, arrange func(*proc.Cluster) error, work func(rig) error) error {
+	dir, err := os.MkdirTemp("", "highwater-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	cluster, err := c(dir, layout)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	if arrange != nil {
+		if err := arrange(cluster); err != nil {
+			return err
+		}
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.Bootstrap()...), kgo.AlwaysRetryEOF())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	r := rig{cluster, proc.Admin{Client: client}}
+	if err = r.start(ctx); err == nil {
+		err = work(r)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), cluster.Logs())
+	}
+	return nil
+}
+
+func (r rig) start(ctx context.Context) error {
+	for _, n := range r.Nodes {
+		if err := n.Start(); err != nil {
+			return err
+		}
+	}
+	return r.awaitWhole(ctx)
+}
+
+// awaitWhole waits until every broker says that all are live and all replicas in sync.
+func (r rig) awaitWhole(ctx context.Context) error {
+	for _, n := range r.Brokers {
+		err := proc.Await(func() error {
+			if ctx.Err() != nil {
+				return nil
+			}
+			return r.isWhole(ctx, n)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (r rig) isWhole(ctx context.Context, asked *proc.Node) error {
+	seen, err := describeCluster(ctx, asked)
+	if err != nil {
+		return err
+	}
+	if len(seen.Brokers) != len(r.Brokers) {
+		return fmt.Errorf("node %d knows of %d brokers", asked.ID, len(seen.Brokers))
+	}
+	for _, t := range seen.Topics {
+		for _, p := range t.Partitions {
+			if len(p.ISR) != len(p.Replicas) {
+				return fmt.Errorf("node %d says that the ISR of %s-%d is %v", asked.ID, *t.Topic, p.Partition, p.ISR)
+			}
+		}
+	}
+	return nil
+}
+
+func describeCluster(ctx context.Context, asked *proc.Node) (*kmsg.MetadataResponse, error) {
+	return ask[*kmsg.MetadataResponse](ctx, asked, &kmsg.MetadataRequest{Version: 12})
+}
+
+// quorum returns the active controller's id and epoch.
+func (r rig) quorum(ctx context.Context) (leader, epoch int32, err error) {
+	request := &kmsg.DescribeQuorumRequest{Topics: []kmsg.DescribeQuorumRequestTopic{
+		{Topic: "__cluster_metadata", Partitions: make([]kmsg.DescribeQuorumRequestTopicPartition, 1)},
+	}}
+	err = proc.Await(func() error {
+		reply, err := ask[*kmsg.DescribeQuorumResponse](ctx, r.Brokers[0], request)
+		if err != nil {
+			return err
+		}
+		if err := kerr.ErrorForCode(reply.ErrorCode); err != nil {
+			return err
+		}
+		described := reply.Topics[0].Partitions[0]
+		leader, epoch = described.LeaderID, described.LeaderEpoch
+		return kerr.ErrorForCode(described.ErrorCode)
+	})
+	return leader, epoch, err
+}
+
+// ask sends one request on a connection of its own.
+func ask[Reply kmsg.Response](ctx context.Context, n *proc.Node, request kmsg.Request) (reply Reply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	client := peer.NewClient(peer.DialTCP, "bench")
+	defer client.Close()
+	response, err := client.Do(ctx, peer.Endpoint{Address: n.ClientAddress}, request)
+	if err != nil {
+		return reply, err
+	}
+	return response.(Reply), nil
+}
