@@ -28,6 +28,8 @@ type DamageError struct {
 	Path     string
 	Position Position
 	Reason   string
+
+	segment *segment // in which no hole explains it yet, or nil
 }
 
 func (e *DamageError) Error() string {

@@ -3,7 +3,8 @@
 // The .log files are the only truth. Indexes, the epoch file and producer
 // snapshots are hints: each is checked before it is used, and rebuilt if wrong.
 // What was synced survives a power cut; of the rest, a prefix does. Damage
-// below the recovery point is reported as a DamageError and never cut away.
+// below the recovery point is never cut away: it becomes a hole, which Damage
+// reports and reads refuse, and the rest of the log stays in service.
 //
 // A new segment is named for the offset at which the previous one ends, so a
 // segment that has lost whole batches shows as a hole in the chain. Compaction
@@ -45,6 +46,11 @@ type Env struct {
 	OnFailure func(error)
 	// OnRoll hears that a segment was sealed and wants a Sync. It must not block.
 	OnRoll func(*Log)
+	// OnDamage hears that Damage has changed: soon if it has shrunk, and at once
+	// if it has grown. It does not hear of what Open found. It must not block.
+	OnDamage func(*Log)
+	// OnDoubt hears that the log wants a CheckDoubts. It must not block.
+	OnDoubt func(*Log)
 	// SaveCheckpoint must store the log's Checkpoint durably. It is called when
 	// a truncation has lowered it, before any file is cut, and around a cleaning.
 	SaveCheckpoint func(*Log) error
@@ -106,6 +112,12 @@ type Log struct {
 	// A follower's high watermark can fall, and the checkpoint may still hold
 	// the earlier one. Guarded by mu.
 	peakHighWatermark kafka.Offset
+
+	// Guarded by mu.
+	hadDamage      bool // some segment has had a hole
+	reportedDamage int  // how many Damages OnDamage last heard of
+	doubts         []doubt
+	lastReads      lastReads
 }
 
 func newLog(env Env, path string, cfg *topicconfig.Config) *Log {

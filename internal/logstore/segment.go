@@ -37,6 +37,9 @@ type segment struct {
 
 	hasAbortIndex atomic.Bool // only a segment with an abort marker needs one
 
+	holes    atomic.Pointer[[]hole] // changing it needs writeLock
+	scrubbed scrubMark              // guarded by the log's mu
+
 	unsynced bool // guarded by the log's mu
 
 	// What appends need, guarded by the log's writeLock. It is read from the
@@ -90,7 +93,7 @@ func (s *segment) endAfter(last batchInfo) kafka.Offset {
 }
 
 func (s *segment) damage(at Position, format string, args ...any) error {
-	return &DamageError{Path: s.data.path, Position: at, Reason: fmt.Sprintf(format, args...)}
+	return &DamageError{Path: s.data.path, Position: at, Reason: fmt.Sprintf(format, args...), segment: s}
 }
 
 func (s *segment) files() [3]*file { return [...]*file{&s.data, &s.offsets.file, &s.times.file} }
@@ -154,6 +157,9 @@ func (s *segment) remove() error {
 		if err := ignoreMissing(f.env.FS.Remove(f.path)); err != nil {
 			return err
 		}
+	}
+	if err := s.unmarkDamaged(); err != nil {
+		return err
 	}
 	return s.removeAbortIndex()
 }

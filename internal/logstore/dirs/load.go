@@ -136,6 +136,7 @@ func (m *Manager) env(d *directory) logstore.Env {
 		ProducerExpiry: m.settings.ProducerExpiry,
 		OnFailure:      func(err error) { _ = m.fail(d, err) },
 		OnRoll:         func(log *logstore.Log) { m.rolled.add(log) },
+		OnDamage:       func(*logstore.Log) { m.faults.Store(struct{}{}) },
 		SaveCheckpoint: func(*logstore.Log) error { return m.checkpoint(d, allCheckpoints...) },
 	}
 }
