@@ -11,8 +11,8 @@ import (
 	"highwater/internal/watch"
 )
 
-// roster is what one tenure has seen of the brokers: their heartbeats, and
-// their answers to its orders. It does no I/O and reads no clock.
+// roster is what one tenure has seen of the brokers: their heartbeats, their
+// answers to its orders, and their deaths. It does no I/O and reads no clock.
 type roster struct {
 	sessionTimeout time.Duration
 	firstIndex     uint64 // of the image that the tenure began with
@@ -31,6 +31,9 @@ type session struct {
 	opened  time.Time
 	heardAt time.Time // zero before the first heartbeat
 	willing bool      // it has caught up, and does not ask to be fenced
+
+	gone         error         // why its process is taken to be gone
+	silentBefore time.Duration // how much of its first session had passed when the tenure began
 
 	acknowledged acknowledgement
 	failure      error     // of the last order
@@ -126,7 +129,7 @@ func (r *roster) judge(im *metadata.Image, formed bool, now time.Time) (verdicts
 			}
 			continue
 		}
-		takesOrders := s.acknowledged.image != nil && s.failure == nil
+		takesOrders := s.acknowledged.image != nil && s.failure == nil && s.gone == nil
 		if formed && !b.Stopping && s.willing && now.Sub(s.heardAt) < r.sessionTimeout && takesOrders {
 			verdicts = append(verdicts, verdict{broker: b.ID})
 		}
@@ -138,10 +141,14 @@ func (r *roster) reasonToFence(s *session, now time.Time) string {
 	sessionHasPassed := func(since time.Time) bool {
 		return min(now.Sub(since), now.Sub(r.awakeSince)) >= r.sessionTimeout
 	}
+	// After a pause of our own, what the quorum saw before it proves nothing.
+	silentThroughout := s.heardAt.IsZero() && !r.awakeSince.After(s.opened) && now.Sub(s.opened)+s.silentBefore >= r.sessionTimeout
 	switch {
+	case s.gone != nil:
+		return s.gone.Error()
 	case errors.Is(s.failure, syscall.ECONNREFUSED):
-		return "its port is closed"
-	case sessionHasPassed(s.heardAt):
+		return peer.ErrPortClosed.Error()
+	case sessionHasPassed(s.heardAt) || silentThroughout:
 		return "its session expired"
 	case s.failure != nil && sessionHasPassed(s.failingSince):
 		return "it takes no orders"
@@ -174,10 +181,10 @@ func (r *roster) owes(b *metadata.Broker, revision uint64, now time.Time) bool {
 		return false
 	}
 	if !b.Active() {
-		return s.failure == nil
+		return s.failure == nil && s.gone == nil
 	}
 	_, undialled := errors.AsType[*peer.NotSentError](s.failure)
-	return !undialled || errors.Is(s.failure, syscall.ECONNREFUSED)
+	return !undialled || s.gone != nil || errors.Is(s.failure, syscall.ECONNREFUSED)
 }
 
 // stillHeard reports whether b, though it may be fenced, is sending heartbeats.
@@ -185,7 +192,7 @@ func (r *roster) stillHeard(b *metadata.Broker, now time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.session(b, now)
-	return !b.Stopping && now.Sub(s.heardAt) < r.sessionTimeout && !errors.Is(s.failure, syscall.ECONNREFUSED)
+	return !b.Stopping && now.Sub(s.heardAt) < r.sessionTimeout && s.gone == nil && !errors.Is(s.failure, syscall.ECONNREFUSED)
 }
 
 // justRegistered reports whether b is on its way to being unfenced.
@@ -193,5 +200,5 @@ func (r *roster) justRegistered(b *metadata.Broker, within time.Duration, now ti
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.session(b, now)
-	return b.Fenced && !b.Stopping && b.Epoch > int64(r.firstIndex) && s.failure == nil && now.Sub(s.opened) < within
+	return b.Fenced && !b.Stopping && b.Epoch > int64(r.firstIndex) && s.failure == nil && s.gone == nil && now.Sub(s.opened) < within
 }

@@ -40,7 +40,7 @@ func (d *draft) enforce(verdicts []verdict) {
 	d.repairPartitions(upheaval{cause: cmp.Or(strings.Join(causes, ", "), "the partition had no leader")})
 }
 
-// supervise keeps one sender per registration, and acts on what the roster learns.
+// supervise keeps one sender and one vigil per registration, and acts on what the roster learns.
 func (t *tenure) supervise() {
 	ticker := time.NewTicker(max(t.settings.SessionTimeout/checksPerSession, time.Millisecond))
 	defer ticker.Stop()
@@ -92,7 +92,11 @@ func (t *tenure) startSenders(im *metadata.Image, running map[int32]runningSende
 		}
 		ctx, stop := context.WithCancel(t.ctx)
 		running[b.ID] = runningSender{b.Epoch, stop}
-		t.goroutines.Go(func() { t.sendOrders(ctx, b) })
+		t.goroutines.Go(func() { t.keepVigil(ctx, b) })
+		t.goroutines.Go(func() {
+			defer stop()
+			t.sendOrders(ctx, b)
+		})
 	}
 }
 

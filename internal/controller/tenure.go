@@ -38,6 +38,7 @@ func (c *Controller) beginTenure(ctx context.Context, status quorum.Status) *ten
 		Controller: c, term: status.Term, clusterID: status.ClusterID, deciding: iolock.New(),
 		roster: newRoster(c.settings.SessionTimeout, c.store.Image().Index, time.Now()),
 	}
+	t.roster.inherit(c.store.Image(), status.Predecessor, time.Now())
 	t.ctx, t.cancel = context.WithCancel(ctx)
 	t.goroutines.Go(t.supervise)
 	t.goroutines.Go(t.recoverLeaders)

@@ -216,8 +216,10 @@ func (n *Node) Ready() error {
 		return errors.New("the node is recovering its logs or joining its cluster")
 	case status.Leader == kafka.NoNode:
 		return errors.New("the node knows of no active controller")
-	case n.controller != nil && !status.Retired && (!status.Voting || !status.CaughtUp):
+	case n.controller != nil && !status.Retired && !status.Voting:
 		return errors.New("the controller does not vote yet")
+	case !status.CaughtUp && (n.broker != nil || !status.Retired):
+		return errors.New("the node is catching up with the cluster's metadata")
 	case n.broker != nil:
 		return n.broker.lifecycle.Ready()
 	}

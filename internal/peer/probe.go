@@ -26,15 +26,20 @@ type ProbeAnswer struct {
 // Probe asks the broker at an endpoint who it is and how its logs end, over a
 // connection of its own.
 func Probe(ctx context.Context, dial Dialer, to Endpoint, logs []ProbedLog) (ProbeAnswer, error) {
+	client := NewClient(dial, "controller-probe")
+	defer client.Close()
+	return client.Probe(ctx, to, logs)
+}
+
+// Probe is the function of that name, over c's connection.
+func (c *Client) Probe(ctx context.Context, to Endpoint, logs []ProbedLog) (ProbeAnswer, error) {
 	body := kbin.AppendArrayLen(nil, len(logs))
 	for _, log := range logs {
 		body = kbin.AppendString(body, log.Partition.Topic)
 		body = kbin.AppendInt32(body, log.Partition.Partition)
 		body = kbin.AppendUuid(body, log.TopicID)
 	}
-	client := NewClient(dial, "controller-probe")
-	defer client.Close()
-	reply, err := client.Do(ctx, to, &Private{APIKey: KeyBrokerProbe, Body: body})
+	reply, err := c.Do(ctx, to, &Private{APIKey: KeyBrokerProbe, Body: body})
 	if err != nil {
 		return ProbeAnswer{}, err
 	}

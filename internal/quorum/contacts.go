@@ -16,6 +16,7 @@ type contact struct {
 	claimed      *Member // its own word, which overrides the roster
 	lastMessage  time.Time
 	lastCaughtUp time.Time // kept while we lead
+	token        uint64    // its latest, kept while we lead
 	link         *link     // nil until we have something to send
 }
 
@@ -101,7 +102,7 @@ func (d *driver) send(message *pb.Message) {
 		c.link = d.openLink(d.head.ClusterID)
 	}
 	select {
-	case c.link.queue <- outgoing{to: to.Endpoint, message: message}:
+	case c.link.queue <- outgoing{to: to.Endpoint, message: message, token: d.tokenFor(c)}:
 	default:
 		d.undelivered(message)
 	}
@@ -115,7 +116,8 @@ func (d *driver) undelivered(message *pb.Message) {
 }
 
 // receive steps a well-formed message of our cluster that is addressed to us.
-func (d *driver) receive(from sender, committed uint64, message *pb.Message) {
+func (d *driver) receive(p part, message *pb.Message) {
+	from := p.from
 	if d.contacts[from.RaftID] == nil && len(d.contacts) >= maxMembers {
 		return
 	}
@@ -136,10 +138,12 @@ func (d *driver) receive(from sender, committed uint64, message *pb.Message) {
 		}
 	}
 	fromLeader := current && (kind == pb.MsgApp || kind == pb.MsgHeartbeat || kind == pb.MsgSnap)
-	d.meet(from, fromLeader).lastMessage = time.Now()
-	if fromLeader && committed > 0 {
-		d.milestone.reach(message.GetTerm(), committed)
+	c := d.meet(from, fromLeader)
+	if fromLeader {
+		d.hearLeader(c, p, message.GetTerm())
 	}
+	c.lastMessage = time.Now()
 	_ = d.raft.Step(message) // It refuses only replies from former members.
+	d.echoToken(c, p, kind)
 	d.considerSuccessor(from.RaftID)
 }

@@ -34,10 +34,13 @@ type driver struct {
 	committed uint64 // the last index given to the applier
 	applied   uint64 // the last index that it has finished
 	milestone milestone
+	token     uint64 // drawn when we last came into touch with a leader
 
 	contacts     map[uint64]*contact // by Raft id
 	leadership   *leadership         // nil unless we lead
+	vigil        *vigil              // nil unless we have followed since we last led
 	haste        haste
+	lastSave     time.Duration // how long it took
 	snapshotting bool
 
 	fatal   error // set by a call that cannot go on
@@ -145,6 +148,7 @@ func (d *driver) settle() error {
 		d.changeMembership()
 		if !d.raft.HasReady() {
 			d.considerSnapshot()
+			d.watchLeader()
 			d.publish()
 			return d.checkRole()
 		}
@@ -199,6 +203,8 @@ func (d *driver) persist(ready raft.Ready) error {
 func (d *driver) save(update Update) error {
 	d.head.SnapshotIndex, d.head.LastIndex = d.log.snapshotIndex, d.log.lastIndex()
 	update.Head = d.head
+	defer d.pulse()()
+	defer func(began time.Time) { d.lastSave = time.Since(began) }(time.Now())
 	return d.store.Save(update)
 }
 

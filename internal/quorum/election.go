@@ -22,7 +22,7 @@ type haste struct {
 
 // hurry starts campaigning, in turn with the other voters, until one leads.
 func (d *driver) hurry() {
-	voters := slices.Sorted(slices.Values(d.config.GetVoters()))
+	voters := slices.DeleteFunc(slices.Sorted(slices.Values(d.config.GetVoters())), d.isGone)
 	rank := slices.Index(voters, d.self.RaftID)
 	if rank < 0 {
 		return
@@ -40,11 +40,15 @@ func (d *driver) campaignEarly() {
 		d.haste = haste{}
 		return
 	}
-	// A new term means that an election is under way: it gets a pause to finish.
+	// A new term means that an election is under way: it gets a pause to
+	// finish, and time for the others' disks to be as slow as ours.
+	wait := d.haste.pause
 	if state.GetTerm() == d.haste.term {
 		_ = d.raft.Campaign()
+	} else {
+		wait += 2 * d.lastSave
 	}
-	d.haste = haste{due: time.After(d.haste.pause), pause: d.haste.pause * 3 / 2, term: state.GetTerm()}
+	d.haste = haste{due: time.After(wait), pause: d.haste.pause * 3 / 2, term: state.GetTerm()}
 }
 
 func (d *driver) tick() {

@@ -53,7 +53,7 @@ func (q *Quorum) handlePart(ctx context.Context, body []byte) error {
 	if err != nil {
 		return err
 	}
-	return q.post(ctx, func(d *driver) { d.receive(p.from, p.committed, message) })
+	return q.post(ctx, func(d *driver) { d.receive(p, message) })
 }
 
 func (q *Quorum) handleQuestion(ctx context.Context, body []byte) (answer, error) {

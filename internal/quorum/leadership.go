@@ -22,6 +22,8 @@ type leadership struct {
 	changing   bool                 // a membership change is uncommitted
 	applicants []Member             // admitted, but not yet in the roster
 	resignBy   time.Time            // until then, we look for a successor
+
+	predecessor Predecessor
 }
 
 // leads asks Raft too, because d.leadership lags until the next Ready.
@@ -45,7 +47,7 @@ func (d *driver) followRole() {
 		d.endLeadership()
 	}
 	if state := d.raft.BasicStatus(); d.leadership == nil && state.RaftState == raft.StateLeader {
-		d.leadership = &leadership{term: state.GetTerm(), proposals: make(map[uint64]*proposal)}
+		d.leadership = &leadership{term: state.GetTerm(), proposals: make(map[uint64]*proposal), predecessor: d.predecessor()}
 	}
 }
 

@@ -23,6 +23,7 @@ const (
 type outgoing struct {
 	to      peer.Endpoint
 	message *pb.Message
+	token   uint64
 }
 
 // link carries Raft's messages to one peer, on one connection.
@@ -85,6 +86,9 @@ func (l *link) deliver(ctx context.Context, out outgoing) {
 		committed = latest.index
 	}
 	parts, err := split(l.from, committed, out.message)
+	for i := range parts {
+		parts[i].token = out.token
+	}
 	if err == nil && out.message.GetType() == pb.MsgSnap {
 		l.snapshot, l.unsent = out, parts
 		return

@@ -20,8 +20,10 @@ type Status struct {
 	Active   bool // we lead, and have applied everything before our term
 	Voting   bool // we vote, and the change that gave us the vote is complete
 	Retired  bool // our node was removed from the voters on purpose
-	CaughtUp bool // we have applied all that the leader had committed when we met it
+	CaughtUp bool // we have applied all that the leader had committed when we last came into touch with it
 	Formed   bool // all listed nodes have voted at some time: clients may be served
+
+	Predecessor Predecessor // set while we lead
 
 	// Members are in the order of their node ids. A wiped voter appears twice
 	// until its new Raft id has replaced the old one.
@@ -63,6 +65,9 @@ func (d *driver) publish() {
 		Retired:   d.roster.isRetired(d.self.NodeID),
 		Formed:    d.roster.Formed,
 		Members:   d.roster.Members,
+	}
+	if d.leads() {
+		status.Predecessor = d.leadership.predecessor
 	}
 	leader, known := d.locate(state.Lead)
 	if known && !d.stopped {

@@ -51,6 +51,7 @@ type part struct {
 	// committed is the commit index of a leader that has committed in its term,
 	// else 0. Raft's heartbeats understate it to a member that lags.
 	committed uint64
+	token     uint64 // a member's own, or a leader's echo of it: see tokenFor
 	size      uint32 // of the whole message
 	checksum  uint32 // of the whole message
 	offset    uint32
@@ -78,7 +79,7 @@ func split(from sender, committed uint64, message *pb.Message) ([]part, error) {
 }
 
 func (p part) encode() []byte {
-	b := make([]byte, 0, 176+len(p.data))
+	b := make([]byte, 0, 184+len(p.data))
 	b = kbin.AppendString(b, p.from.ClusterID)
 	b = kbin.AppendInt32(b, p.from.NodeID)
 	b = kbin.AppendInt64(b, int64(p.from.RaftID))
@@ -89,6 +90,7 @@ func (p part) encode() []byte {
 	b = kbin.AppendBool(b, p.from.IsController)
 	b = kbin.AppendInt64(b, int64(p.to))
 	b = kbin.AppendInt64(b, int64(p.committed))
+	b = kbin.AppendInt64(b, int64(p.token))
 	b = kbin.AppendUint32(b, p.size)
 	b = kbin.AppendUint32(b, p.checksum)
 	b = kbin.AppendUint32(b, p.offset)
@@ -102,7 +104,7 @@ func decodePart(body []byte) (part, error) {
 			ClusterID: r.String(), NodeID: r.Int32(), RaftID: uint64(r.Int64()), Instance: uint64(r.Int64()),
 			Endpoint: peer.Endpoint{Listener: r.String(), Address: r.String()}, Directory: r.Uuid(), IsController: r.Bool(),
 		},
-		to: uint64(r.Int64()), committed: uint64(r.Int64()),
+		to: uint64(r.Int64()), committed: uint64(r.Int64()), token: uint64(r.Int64()),
 		size: r.Uint32(), checksum: r.Uint32(), offset: r.Uint32(), data: r.Bytes(),
 	}
 	if err := r.Complete(); err != nil {
