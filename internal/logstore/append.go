@@ -158,9 +158,6 @@ func (l *Log) tail() (end kafka.Offset, epoch kafka.LeaderEpoch, err error) {
 
 // append stores checked batches, with one write for each segment they go to.
 func (l *Log) append(data []byte) error {
-	if err := l.secureTopicID(); err != nil {
-		return err
-	}
 	cfg, now := l.Config(), time.Now()
 	for len(data) > 0 {
 		s := l.active()
@@ -221,17 +218,4 @@ func (l *Log) publish(s *segment, data []byte, indexInterval int, now time.Time)
 		l.transactions.apply(e)
 	}
 	return l.transactions.aborts[known:]
-}
-
-// secureTopicID makes partition.metadata durable before the first record can
-// be: records of an unknown topic could be neither served nor deleted.
-func (l *Log) secureTopicID() error {
-	if l.topicIDIsDurable {
-		return nil
-	}
-	if err := syncFile(l.env.FS, l.pathOf(metadataFileName)); err != nil {
-		return err
-	}
-	l.topicIDIsDurable = true
-	return l.env.FS.SyncDir(l.path)
 }

@@ -71,6 +71,9 @@ func (l *Log) saveEpochs() error {
 	l.epochsChanged = false
 	data, hasRolled := l.epochs.encode(), l.active().base > 0
 	l.mu.Unlock()
+	if err := l.secureTopicID(); err != nil {
+		return err
+	}
 	if hasRolled {
 		// Recovery does not read sealed segments unless this file is lost, and
 		// cannot read those that retention has removed.

@@ -15,7 +15,7 @@ var (
 	ErrClosed = kafka.Errorf(kerr.NotLeaderForPartition, "the log is closed")
 
 	// ErrIncomplete is returned by Open for a directory whose creation was
-	// interrupted. It holds no records and no topic id, and can be removed.
+	// interrupted. It holds no synced record and no topic id, and can be removed.
 	ErrIncomplete = errors.New("the log's creation was interrupted")
 
 	// ErrTruncated is returned for a Region whose bytes may have been replaced.

@@ -111,16 +111,29 @@ func (s *segment) repairIndexes() error {
 // so. Readers meanwhile see indexes that are short, but right. The error is
 // that of writing them; the scan's own is left in sc.
 func (s *segment) reindex(sc *scanner, accept func() bool) error {
+	if err := s.keepIndexes(noPrefix); err != nil {
+		return err
+	}
+	return s.indexOn(sc, accept)
+}
+
+// keepIndexes drops all that the indexes hold beyond p.
+func (s *segment) keepIndexes(p prefix) error {
 	s.mu.Lock()
-	s.newest, s.newestKnown = entry{timestamp: kafka.NoTimestamp}, false
+	s.newest, s.newestKnown = p.newest, false
 	s.mu.Unlock()
-	s.indexedPosition, s.indexedTimestamp = 0, kafka.NoTimestamp
-	for _, x := range s.indexes() {
-		x.keep(0)
+	s.indexedPosition, s.indexedTimestamp = p.last.position, p.indexedTimestamp
+	for i, x := range s.indexes() {
+		x.keep(p.entries[i])
 		if err := x.trimFile(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// indexOn is reindex for the batches that follow what keepIndexes kept.
+func (s *segment) indexOn(sc *scanner, accept func() bool) error {
 	interval := s.log.Config().IndexIntervalBytes
 	for sc.next() && accept() {
 		s.index(sc.header, sc.position, interval)

@@ -39,6 +39,9 @@ type Env struct {
 	Handles *HandleCache
 	Logger  *zap.Logger
 
+	// SyncSlots, if not nil, bounds by its capacity the Syncs in progress.
+	SyncSlots chan struct{}
+
 	// ProducerExpiry is how long a silent producer is remembered; 0 is for ever.
 	ProducerExpiry time.Duration
 
@@ -74,18 +77,19 @@ type Log struct {
 
 	configured      atomic.Bool  // config is the topic's, and not just the broker's defaults
 	fullyReplicated atomic.Int64 // an offset
+	purged          atomic.Int64 // an offset; changing it needs syncLock
 
 	// syncLock orders syncs with each other and with whatever removes data.
-	syncLock       iolock.Mutex
-	entryIsDurable bool // the parent directory's entry for path
+	syncLock         iolock.Mutex
+	entryIsDurable   bool // the parent directory's entry for path
+	topicIDIsDurable bool
 
 	// writeLock orders appends and truncations.
-	writeLock        iolock.Mutex
-	topicIDIsDurable bool
-	producers        producer.State
-	snapshots        []kafka.Offset // of the .snapshot files, ascending
-	sealsChanged     bool           // since the newest snapshot, other than by appends
-	lastExpiry       time.Time
+	writeLock    iolock.Mutex
+	producers    producer.State
+	snapshots    []kafka.Offset // of the .snapshot files, ascending
+	sealsChanged bool           // since the newest snapshot, other than by appends
+	lastExpiry   time.Time
 
 	mu             sync.Mutex
 	err            error      // ErrClosed or the first I/O failure; never cleared
@@ -100,9 +104,11 @@ type Log struct {
 	synced         Point
 	recoveryPoint  kafka.Offset
 	unsyncedSince  time.Time // zero if no Sync is owed
-	epochsChanged  bool      // since the epoch file was written
-	filesChanged   bool      // since the directory was synced
-	needsRepair    bool      // some segment's index is suspect
+	unsettledSince time.Time // likewise for settle
+	settledAt      time.Time
+	epochsChanged  bool // since the epoch file was written
+	filesChanged   bool // since the directory was synced
+	needsRepair    bool // some segment's index is suspect
 	lastAppend     time.Time
 	lastTidy       time.Time
 	cleaned        kafka.Offset // see Checkpoint

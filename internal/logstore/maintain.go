@@ -3,7 +3,8 @@ package logstore
 import "time"
 
 const (
-	// maxUnsyncedAge bounds what a power cut can take, whatever flush.ms is.
+	// maxUnsyncedAge bounds what a power cut can take, whatever flush.ms is, and
+	// what recovery reads.
 	maxUnsyncedAge = time.Minute
 	// tidyInterval is how often buffered side files are written. A log that
 	// was idle for that long gives its buffers back.
@@ -20,18 +21,21 @@ func (l *Log) Maintain(now time.Time) error {
 	l.mu.Lock()
 	err := l.err
 	syncDue := !l.unsyncedSince.IsZero() &&
-		(now.Sub(l.unsyncedSince) >= min(cfg.FlushInterval, maxUnsyncedAge) ||
+		(now.Sub(l.unsyncedSince) >= cfg.FlushInterval ||
 			int64(l.bounds.End.Offset-l.synced.Offset) >= cfg.FlushMessages)
+	settleDue := !l.unsettledSince.IsZero() && now.Sub(l.unsettledSince) >= maxUnsyncedAge
 	tidyDue := l.needsRepair || now.Sub(l.lastTidy) >= tidyInterval
 	l.mu.Unlock()
 
 	if err == nil && tidyDue {
 		err = l.tidy(now)
 	}
-	if err == nil && (syncDue || tidyDue) {
+	if err == nil && (settleDue || syncDue || tidyDue) {
 		l.syncLock.Lock()
 		defer l.syncLock.Unlock()
-		if syncDue {
+		if settleDue {
+			err = l.settle(now)
+		} else if syncDue {
 			err = l.sync()
 		} else if err = l.failure(); err == nil {
 			err = l.saveEpochs()

@@ -12,7 +12,7 @@ import (
 )
 
 // Create makes an empty log in a new directory. It syncs nothing: until the
-// first append, a power cut may leave no directory or an incomplete one.
+// first sync, a power cut may leave no directory or an incomplete one.
 func Create(env Env, path string, id kafka.UUID, cfg *topicconfig.Config) (*Log, error) {
 	l := newLog(env, path, cfg)
 	l.topicID = id
@@ -43,9 +43,9 @@ func (l *Log) create() error {
 	return writeFile(l.env.FS, l.pathOf(metadataFileName), []byte(metadataPrefix+l.topicID.String()))
 }
 
-// Open loads a log. Unless the checkpoint is clean, it checks every batch of
-// the segments that reach beyond the recovery point, and cuts a torn tail. Of
-// other segments it reads only the ends.
+// Open loads a log. Unless the checkpoint is clean, it checks every batch from
+// the recovery point on, and cuts a torn tail. Of earlier segments it reads
+// only the ends.
 func Open(env Env, path string, from Checkpoint, cfg *topicconfig.Config) (*Log, error) {
 	// The caller does not know the log yet, so it hears of nothing but the result.
 	quiet := env
@@ -87,14 +87,18 @@ func (l *Log) load(from Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	if err := l.loadTopicID(listed.hasRecords); err != nil {
+	if err := l.loadTopicID(listed.everSynced(from)); err != nil {
 		return err
 	}
+	l.topicIDIsDurable = from.Clean && listed.hasRecords
 	if err := l.loadSegments(listed, from); err != nil {
 		return err
 	}
 	r := recovery{log: l, from: from, scannedFrom: endOfTime, lastEpoch: kafka.NoEpoch}
 	if err := r.run(); err != nil {
+		return err
+	}
+	if err := l.loadPurged(r.end); err != nil {
 		return err
 	}
 	if from.Start > r.end {
@@ -133,18 +137,17 @@ func (l *Log) restartAt(start kafka.Offset) error {
 	return l.reset(start)
 }
 
-func (l *Log) loadTopicID(hasRecords bool) error {
+func (l *Log) loadTopicID(everSynced bool) error {
 	path := l.pathOf(metadataFileName)
 	data, err := vfs.ReadFile(l.env.FS, path)
 	if ignoreMissing(err) != nil {
 		return err
 	}
 	l.topicID, err = parseTopicID(data)
-	l.topicIDIsDurable = hasRecords
 	switch {
 	case err == nil:
 		return nil
-	case hasRecords:
+	case everSynced:
 		return &DamageError{Path: path, Reason: err.Error()}
 	default:
 		return ErrIncomplete

@@ -1,6 +1,7 @@
 package logstore
 
 import (
+	"errors"
 	"slices"
 
 	"go.uber.org/zap"
@@ -15,7 +16,7 @@ type recovery struct {
 
 	end         kafka.Offset      // of the sound batches so far
 	lastEpoch   kafka.LeaderEpoch // of the last of them
-	scannedFrom kafka.Offset      // the base of the first segment read in full
+	scannedFrom kafka.Offset      // from here on, every byte was read
 	epochs      epochCache        // found from there on
 }
 
@@ -49,7 +50,8 @@ func (r *recovery) run() error {
 		if err := l.removeFiles(nil, r.end); err != nil {
 			return err
 		}
-		return l.active().data.sync()
+		// Nor may it bring back their time entries, which could match by chance.
+		return errors.Join(l.active().times.file.sync(), l.active().data.sync())
 	}
 	if n := len(l.snapshots); n > 0 && l.snapshots[n-1] > r.end {
 		return l.removeFiles(nil, r.end)
@@ -93,13 +95,19 @@ func (r *recovery) checkTail(s *segment) error {
 	return nil
 }
 
-// checkAll reads every byte, and rebuilds the indexes on the way.
+// checkAll reads every byte from just before the recovery point, and rebuilds
+// the indexes on the way.
 func (r *recovery) checkAll(s *segment) (Position, error) {
-	r.scannedFrom = min(r.scannedFrom, s.base)
-	sc := s.scan(0)
+	from, err := s.resumeIndexing(r.from.RecoveryPoint)
+	if err != nil {
+		return 0, err
+	}
+	r.end = max(r.end, from.first)
+	r.scannedFrom = min(r.scannedFrom, r.end)
+	sc := s.scan(from.position)
 	defer sc.close()
 	sc.readAhead, sc.epoch = bulkReadAhead, r.lastEpoch
-	err := s.reindex(&sc, func() bool {
+	err = s.indexOn(&sc, func() bool {
 		b := sc.whole()
 		if b == nil {
 			return false

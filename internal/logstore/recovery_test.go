@@ -230,7 +230,7 @@ func TestACleanStartReadsNoSegmentThrough(t *testing.T) {
 	expect(t, "bounds", f.Bounds(), before)
 }
 
-func TestCreationSyncsNothingYetRecordsAlwaysHaveTheirTopicID(t *testing.T) {
+func TestCreationSyncsNothingYetSyncedRecordsAlwaysHaveTheirTopicID(t *testing.T) {
 	f := newFixture(t, smallSegments())
 	for _, op := range f.operations(func() {
 		other, err := Create(f.newEnv(), "/data/topic-1", testTopicID, f.cfg)
@@ -245,6 +245,14 @@ func TestCreationSyncsNothingYetRecordsAlwaysHaveTheirTopicID(t *testing.T) {
 	expectError(t, f.on(f.mem().PowerCut()).tryOpen(), ErrIncomplete)
 
 	f.write(0, 1)
+	for _, killed := range f.killedAtEachStep(func() { must(t, f.Sync()) }) {
+		for _, after := range killed.afterPowerCuts() {
+			if err := after.tryOpen(); !errors.Is(err, ErrIncomplete) {
+				must(t, err)
+				expect(t, "topic id", after.TopicID(), testTopicID)
+			}
+		}
+	}
 	for seed := range uint64(50) {
 		after := f.on(f.mem().PowerCutRandom(rand.New(rand.NewPCG(seed, 0))))
 		expect(t, "topic id", after.open().TopicID(), testTopicID)

@@ -13,8 +13,8 @@ import (
 )
 
 // A .snapshot file holds the producers' state just before the offset in its
-// name. There is one for each roll, and one for the last Close. Everything in
-// this file needs writeLock.
+// name. There is one for each roll, and one for the last Close or
+// settling. Everything in this file needs writeLock.
 //
 // What Kafka's format has no place for follows it in a trailer, big-endian,
 // which is left out if both of its lists are empty:
@@ -41,18 +41,26 @@ func (l *Log) snapshotProducers() error {
 	if end == l.segments[0].base || exists && !l.sealsChanged {
 		return nil
 	}
-	l.sealsChanged = false
-	if exists {
+	if exists && end == l.active().base {
+		// It may be all that is left of the producers in removed segments.
+		l.sealsChanged = false
 		return vfs.ReplaceFile(l.env.FS, path, l.encodeSnapshot())
 	}
-	if err := writeFile(l.env.FS, path, l.encodeSnapshot()); err != nil {
+	if err := l.writeSnapshot(end); err != nil {
 		return err
 	}
-	err := l.removeSnapshots(func(offset kafka.Offset) bool {
-		return l.segments[segmentFor(l.segments, offset)].base != offset
+	return l.removeSnapshots(func(offset kafka.Offset) bool {
+		return offset != end && l.segments[segmentFor(l.segments, offset)].base != offset
 	})
-	l.snapshots = append(l.snapshots, end)
-	return err
+}
+
+// writeSnapshot describes the log's end, neither atomically nor durably.
+func (l *Log) writeSnapshot(end kafka.Offset) error {
+	l.sealsChanged = false
+	if !slices.Contains(l.snapshots, end) {
+		l.snapshots = append(l.snapshots, end)
+	}
+	return writeFile(l.env.FS, l.pathAt(end, snapshotSuffix), l.encodeSnapshot())
 }
 
 func (l *Log) removeSnapshots(unwanted func(kafka.Offset) bool) error {

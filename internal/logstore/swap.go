@@ -43,8 +43,9 @@ func (c *Cleaning) swap(group []*segment, out *replacement, end kafka.Offset) er
 // never meet the marker of a transaction that they hold open.
 func (l *Log) removeSnapshotsBelow(end kafka.Offset) error {
 	l.writeLock.Lock()
-	defer l.writeLock.Unlock()
-	if err := l.removeSnapshots(func(offset kafka.Offset) bool { return offset < end }); err != nil {
+	err := l.removeSnapshots(func(offset kafka.Offset) bool { return offset < end })
+	l.writeLock.Unlock()
+	if err != nil {
 		return err
 	}
 	return l.env.FS.SyncDir(l.path)

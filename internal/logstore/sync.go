@@ -13,6 +13,10 @@ import (
 func (l *Log) Sync() error {
 	l.syncLock.Lock()
 	defer l.syncLock.Unlock()
+	if slots := l.env.SyncSlots; slots != nil {
+		slots <- struct{}{}
+		defer func() { <-slots }()
+	}
 	return l.failOn(l.sync())
 }
 
@@ -36,6 +40,9 @@ func (l *Log) oweSync(s *segment, now time.Time) {
 	s.unsynced = true
 	if l.unsyncedSince.IsZero() {
 		l.unsyncedSince = now
+	}
+	if l.unsettledSince.IsZero() {
+		l.unsettledSince = now
 	}
 }
 
@@ -73,6 +80,9 @@ func (l *Log) sync() error {
 	if err := l.saveEpochs(); err != nil || len(work.segments) == 0 {
 		return err
 	}
+	if err := l.secureTopicID(); err != nil {
+		return err
+	}
 	for _, s := range work.segments {
 		if err := l.syncSegment(s, s != work.active); err != nil {
 			return err
@@ -99,7 +109,7 @@ func (l *Log) sync() error {
 }
 
 // syncSegment covers the side files only of a sealed segment: recovery
-// rebuilds those of the active one anyway.
+// rebuilds those of the active one, from where it was last settled.
 func (l *Log) syncSegment(s *segment, sealed bool) error {
 	if !sealed {
 		return s.data.sync()

@@ -17,6 +17,8 @@ type filter struct {
 	now, horizon    int64 // horizon is for the tombstones whose time starts now
 
 	waiting tombstones
+	// purged is at or above the end of every tombstone and marker that has expired.
+	purged kafka.Offset
 	// unmarked holds the producers with transactional records that stay, and whose
 	// marker is still to come.
 	unmarked map[int64]bool
@@ -61,7 +63,7 @@ func (f *filter) applyToMarker(b record.Batch) (record.Batch, error) {
 	}
 	horizon := record.NoHorizon // Even if another replica, which is further, gave it one.
 	if !f.unmarked[b.ProducerID()] {
-		if f.hasExpired(b) {
+		if f.expire(b) {
 			return nil, nil
 		}
 		horizon = f.await(b)
@@ -80,8 +82,14 @@ func (f *filter) hasStarted(b record.Batch) bool {
 	return b.HasDeleteHorizon() && b.LastOffset() < f.dirty
 }
 
-func (f *filter) hasExpired(b record.Batch) bool {
-	return f.hasStarted(b) && tombstones{b.LastOffset() + 1, b.DeleteHorizon()}.expired(f.now, f.fullyReplicated())
+// expire reports whether b's tombstones or its marker can go.
+func (f *filter) expire(b record.Batch) bool {
+	everywhere := f.fullyReplicated()
+	expired := f.hasStarted(b) && tombstones{b.LastOffset() + 1, b.DeleteHorizon()}.expired(f.now, everywhere)
+	if expired && b.LastOffset() >= f.purged {
+		f.purged = min(everywhere, f.dirty) // As far as it may go, since each rise costs a sync.
+	}
+	return expired
 }
 
 // await notes that b needs a later pass, and returns its horizon.
@@ -98,7 +106,7 @@ func (f *filter) applyToRecords(b record.Batch) (record.Batch, error) {
 	// Only if the whole batch was mapped does this pass remove all that its
 	// tombstones delete. Until then their time does not start, nor end.
 	settled, horizon := b.LastOffset() < f.mapped, b.DeleteHorizon()
-	expired := settled && f.hasExpired(b)
+	expired := settled && f.expire(b)
 
 	f.keep = f.keep[:0]
 	kept, keptTombstone := int32(0), false

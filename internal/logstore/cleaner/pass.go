@@ -42,7 +42,7 @@ func (p *pass) run(ctx context.Context, log *logstore.Log, now time.Time) error 
 	f := filter{
 		latest: latest, dirty: cleaning.From, mapped: p.cleaned, fullyReplicated: log.FullyReplicated,
 		now: now.UnixMilli(), horizon: now.UnixMilli() + cleaning.Config.DeleteRetention.Milliseconds(),
-		unmarked: map[int64]bool{}, rewriter: record.Rewriter{Topic: cleaning.Config},
+		purged: log.Purged(), unmarked: map[int64]bool{}, rewriter: record.Rewriter{Topic: cleaning.Config},
 	}
 	aborts := aborts{between: log.AbortedBetween}
 	err = cleaning.Rewrite(p.cleaned, func(b record.Batch) (record.Batch, error) {
@@ -53,6 +53,9 @@ func (p *pass) run(ctx context.Context, log *logstore.Log, now time.Time) error 
 		kept, err := f.apply(b, aborted)
 		if err != nil {
 			return nil, fmt.Errorf("the batch at offset %d: %w", b.BaseOffset(), err)
+		}
+		if err := log.RaisePurged(f.purged); err != nil {
+			return nil, err
 		}
 		p.read, p.written = p.read+int64(len(b)), p.written+int64(len(kept))
 		return kept, p.throttle.spend(ctx, len(b)+len(kept))

@@ -32,9 +32,9 @@ func (m *Manager) startBackground() {
 	m.workers.Go(func() { m.rolled.serve(m.closing, m.syncRolled) })
 	m.workers.Go(func() { m.trash.serve(m.closing, m.removeTrash) })
 	m.workers.Go(func() { m.casualties.serve(m.closing, m.clearAway) })
-	m.workers.Go(func() {
-		m.every(maintenanceInterval, func() { m.forEach((*logstore.Log).Maintain, m.Logs(), m.Futures()) })
-	})
+	for _, d := range m.logDirs {
+		m.workers.Go(func() { m.every(maintenanceInterval, func() { m.maintain(d) }) })
+	}
 	m.workers.Go(func() {
 		m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), func() { m.forEach((*logstore.Log).ApplyRetention, m.Logs()) })
 	})

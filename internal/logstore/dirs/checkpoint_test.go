@@ -89,6 +89,7 @@ func TestAnOldHighWatermarkNeverCoversNewRecords(t *testing.T) {
 		disk := memfs.New()
 		m := start(t, disk, "/a")
 		log := create(t, m, orders, firstID)
+		must(t, log.ResetTo(0)) // The log itself now outlives a power cut.
 		add(t, log, "abc")
 		log.RaiseHighWatermark(log.Bounds().End)
 		must(t, m.CheckpointHighWatermarks())

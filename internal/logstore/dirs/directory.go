@@ -25,6 +25,8 @@ type directory struct {
 	lock      io.Closer // nil until locked
 	identity  identity  // zero until it has one; only clusterID changes, under Manager.lifecycle
 
+	syncSlots chan struct{} // see logstore.Env
+
 	// What Claim found, for Load.
 	found        []kafka.TopicPartition
 	foundFutures []string
@@ -47,11 +49,12 @@ type directory struct {
 
 func newDirectory(path string) *directory {
 	return &directory{
-		path:    path,
-		writing: iolock.New(),
-		stored:  map[checkpointFile]offsets{},
-		logs:    map[kafka.TopicPartition]*logstore.Log{},
-		futures: map[kafka.TopicPartition]*future{},
+		path:      path,
+		syncSlots: make(chan struct{}, maxSyncsAtOnce),
+		writing:   iolock.New(),
+		stored:    map[checkpointFile]offsets{},
+		logs:      map[kafka.TopicPartition]*logstore.Log{},
+		futures:   map[kafka.TopicPartition]*future{},
 	}
 }
 

@@ -78,6 +78,7 @@ func (m *Manager) swapPhase(next phase) (previous phase) {
 }
 
 func (m *Manager) loadLogs(d *directory) error {
+	progress := m.beginRecovery(d)
 	group, ctx := errgroup.WithContext(m.closing)
 	group.SetLimit(max(m.settings.RecoveryThreads, 1))
 	for _, tp := range d.found {
@@ -85,10 +86,14 @@ func (m *Manager) loadLogs(d *directory) error {
 			if ctx.Err() != nil {
 				return ErrNotOpen
 			}
+			defer progress.countLog()
 			return m.loadLog(d, tp)
 		})
 	}
 	err := group.Wait()
+	if err == nil {
+		progress.finish()
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	d.loaded = err == nil
@@ -116,7 +121,7 @@ func (d *directory) checkpointOf(tp kafka.TopicPartition) logstore.Checkpoint {
 func (m *Manager) loadLog(d *directory, tp kafka.TopicPartition) error {
 	log, err := m.open(d, tp, tp.String(), d.cleanMark.present)
 	if from := d.checkpointOf(tp); errors.Is(err, logstore.ErrIncomplete) && from.RecoveryPoint <= from.Start {
-		// A crash cut its creation short, and it never had a record on disk.
+		// A crash cut its creation short, and it never had a synced record.
 		return m.moveToTrash(d, tp, tp.String())
 	}
 	if err != nil {
@@ -133,6 +138,7 @@ func (m *Manager) env(d *directory) logstore.Env {
 		FS:             m.fs,
 		Handles:        m.handles,
 		Logger:         m.logger,
+		SyncSlots:      d.syncSlots,
 		ProducerExpiry: m.settings.ProducerExpiry,
 		OnFailure:      func(err error) { _ = m.fail(d, err) },
 		OnRoll:         func(log *logstore.Log) { m.rolled.add(log) },

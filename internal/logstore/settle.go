@@ -1,0 +1,142 @@
+package logstore
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"highwater/internal/kafka"
+)
+
+// Recovery can begin inside a segment only if the side files describe what lies
+// before that place. Settling a log makes them do so: it syncs the active
+// segment together with its indexes, the epochs and a producer snapshot. They
+// remain hints, and if one is wrong, recovery only reads more.
+
+// minSkippedBytes is the least of a segment that recovery passes over. Less is
+// read more cheaply than its side files are synced.
+const minSkippedBytes = 64 << 10
+
+// SettledAt returns the time of the last Maintain that left recovery nothing
+// older to read, once RecoveryPoint is checkpointed.
+func (l *Log) SettledAt() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.settledAt
+}
+
+// settle needs syncLock. Appends wait for its writes, but for none of its syncs.
+func (l *Log) settle(now time.Time) error {
+	s, end, err := l.writeSideFiles()
+	if err == nil {
+		err = l.sync()
+	}
+	if err == nil && s != nil {
+		err = l.syncSideFiles(s, end)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.settledAt = now
+	return err
+}
+
+// writeSideFiles returns the active segment and the end that its side files now
+// describe, or nil if it is too small to need them.
+func (l *Log) writeSideFiles() (*segment, kafka.Offset, error) {
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	l.mu.Lock()
+	s, end, err := l.active(), l.bounds.End.Offset, l.err
+	l.unsettledSince = time.Time{}
+	l.mu.Unlock()
+	if err != nil || s.size() < minSkippedBytes {
+		return nil, end, err
+	}
+	if !slices.Contains(l.snapshots, end) {
+		err = l.writeSnapshot(end)
+	}
+	return s, end, errors.Join(err, s.flushIndexes(1))
+}
+
+func (l *Log) syncSideFiles(s *segment, end kafka.Offset) error {
+	for _, x := range s.indexes() {
+		if err := x.file.sync(); err != nil {
+			return err
+		}
+	}
+	for _, path := range []string{s.abortIndexPath(), l.pathOf(epochFileName), l.pathAt(end, snapshotSuffix)} {
+		if err := ignoreMissing(syncFile(l.env.FS, path)); err != nil {
+			return err
+		}
+	}
+	if err := l.env.FS.SyncDir(l.path); err != nil {
+		return err
+	}
+	// Only now can recovery do without the previous snapshot.
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	return l.removeSnapshots(func(offset kafka.Offset) bool { return s.base < offset && offset < end })
+}
+
+// resumeIndexing keeps the indexes up to the last indexed batch below synced,
+// and returns that batch, for indexOn to go on from. If there is none that is
+// worth it or that the log bears out, it empties them.
+func (s *segment) resumeIndexing(synced kafka.Offset) (batchInfo, error) {
+	p, err := s.indexedPrefix(synced)
+	if isDamage(err) || errors.Is(err, errBadIndex) {
+		p, err = noPrefix, nil // Reading it all tells whose fault that is.
+	}
+	if err != nil {
+		return batchInfo{}, err
+	}
+	return p.last, s.keepIndexes(p)
+}
+
+// prefix is a segment's leading batches, as its indexes know them.
+type prefix struct {
+	last             batchInfo
+	entries          [2]int // in each index
+	indexedTimestamp int64
+	newest           entry
+}
+
+var noPrefix = prefix{indexedTimestamp: kafka.NoTimestamp, newest: entry{timestamp: kafka.NoTimestamp}}
+
+func (s *segment) indexedPrefix(below kafka.Offset) (prefix, error) {
+	if s.suspect.Load() || s.size() < minSkippedBytes {
+		return noPrefix, nil
+	}
+	offsetEntries, last, err := s.offsets.search(entriesBelow(below))
+	if err != nil || last.position < minSkippedBytes {
+		return noPrefix, err
+	}
+	within := entriesBelow(last.offset + 1)
+	timeEntries, lastTime, err := s.times.search(within)
+	if err != nil {
+		return noPrefix, err
+	}
+	from, err := s.seekTime(within)
+	if err != nil || s.suspect.Load() {
+		return noPrefix, err
+	}
+
+	p := noPrefix
+	if p.entries = [2]int{offsetEntries, timeEntries}; timeEntries > 0 {
+		p.indexedTimestamp = lastTime.timestamp
+	}
+	// The time index may have lost its tail, so the headers after it are read.
+	sc := s.scan(from)
+	defer sc.close()
+	for sc.next() {
+		if b := sc.header; b.Count() > 0 && b.MaxTimestamp() > p.newest.timestamp {
+			p.newest = entry{offset: b.LastOffset(), timestamp: b.MaxTimestamp()}
+		}
+		if p.last = sc.info(); sc.position >= last.position {
+			break
+		}
+	}
+	if sc.err != nil || p.last.position != last.position || p.last.last != last.offset {
+		return noPrefix, sc.err
+	}
+	return p, nil
+}

@@ -1,0 +1,24 @@
+package logstore
+
+// Records of an unknown topic could be neither served nor deleted, so
+// partition.metadata is synced before any record counts as synced. No append
+// waits for that. It also comes before the epoch file is first written, which
+// lets Open tell a lost id from one that never reached the disk.
+
+// secureTopicID needs syncLock.
+func (l *Log) secureTopicID() error {
+	if l.topicIDIsDurable {
+		return nil
+	}
+	if err := syncFile(l.env.FS, l.pathOf(metadataFileName)); err != nil {
+		return err
+	}
+	l.topicIDIsDurable = true
+	return l.env.FS.SyncDir(l.path)
+}
+
+// everSynced reports whether the log may hold a record that was synced.
+func (listed listing) everSynced(from Checkpoint) bool {
+	_, hasEpochs := listed.sizes[epochFileName]
+	return listed.hasRecords && (hasEpochs || from.Clean || from.RecoveryPoint > 0)
+}
