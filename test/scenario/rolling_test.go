@@ -1,0 +1,100 @@
+package scenario
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
+	"highwater/test/cluster"
+)
+
+func TestARollingRestartThatWaitsForReadinessFailsNoSend(t *testing.T) {
+	for name, shape := range map[string]cluster.Shape{"combined": cluster.Combined(3), "separate": cluster.Separate()} {
+		t.Run(name, func(t *testing.T) {
+			cluster.Run(t, shape, func(t *testing.T, c *cluster.Cluster) {
+				c.Net.SetLatency(latency)
+				topic := c.CreateTopic("t", abc, minISR2)
+				// The client's defaults, without the indulgence that c.Client adds.
+				client, err := kgo.NewClient(kgo.SeedBrokers(c.Node(1).Address(), c.Node(2).Address(), c.Node(3).Address()),
+					kgo.Dialer(c.Net.Host("producer").DialContext), kgo.DefaultProduceTopic(topic.Name))
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer client.Close()
+
+				var sent []string
+				var sending sync.WaitGroup
+				ctx, stop := context.WithCancel(t.Context())
+				defer stop()
+				sending.Go(func() {
+					for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+						sent = append(sent, strconv.Itoa(len(sent)))
+						client.Produce(t.Context(), kgo.StringRecord(sent[len(sent)-1]), func(r *kgo.Record, err error) {
+							if err != nil {
+								t.Errorf("record %s: %v", r.Value, err)
+							}
+						})
+					}
+				})
+				time.Sleep(time.Second)
+				for _, n := range slices.Concat(c.Nodes(), c.Nodes()) {
+					n.Terminate()
+					if p := topic.Partition(); p.Leader == kafka.NoNode || len(p.ISR) < 2 {
+						t.Errorf("without node %d the partition takes no writes: %+v", n.ID, p)
+					}
+					time.Sleep(300 * time.Millisecond)
+					n.Start()
+					c.Await("the restarted node alone to be ready", func() bool { return n.Ready() == nil })
+				}
+				stop()
+				sending.Wait()
+				if err := client.Flush(t.Context()); err != nil {
+					t.Fatal(err)
+				}
+				topic.Want(sent...)
+				if c.Fencings() > 0 {
+					t.Error("a broker was fenced instead of handing over")
+				}
+			})
+		})
+	}
+}
+
+func TestANodeIsNotReadyOnWordFromBeforeAPartitionHealed(t *testing.T) {
+	for name, id := range map[string]func(controller int32) int32{
+		"a broker":     func(int32) int32 { return 1 },
+		"a controller": func(controller int32) int32 { return 7 + controller%3 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+				n := c.Node(id(c.Controller().ID))
+				time.Sleep(time.Second)
+				early := c.Hold(cluster.RaftTo(n.ID))
+				c.AwaitHeld(early)
+				later := c.Hold(cluster.RaftTo(n.ID))
+				n.Isolate()
+				early.Release() // Its heartbeat now waits for the partition's end.
+				cluster.Ask[*kmsg.CreateTopicsResponse](c, 2, cluster.CreateRequest("t", []int32{2}))
+				time.Sleep(10 * time.Second)
+
+				n.Rejoin()
+				c.Await("the old heartbeat", func() bool { return n.Quorum().Leader != kafka.NoNode })
+				if n.Image().Topic("t") != nil {
+					t.Fatal("the node has caught up already")
+				}
+				if n.Ready() == nil {
+					t.Error("ready, though it is behind")
+				}
+				later.Release()
+				c.AwaitReady()
+			})
+		})
+	}
+}
