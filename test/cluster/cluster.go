@@ -190,6 +190,12 @@ func (c *Cluster) Heal() {
 // Logged reports whether any node has logged a line that contains text.
 func (c *Cluster) Logged(text string) bool { return strings.Contains(c.journal.String(), text) }
 
+// Journal returns all that the nodes have logged, with the faults between. Any goroutine may call it.
+func (c *Cluster) Journal() string { return c.journal.String() }
+
+// Note adds a line to the journal. Any goroutine may call it.
+func (c *Cluster) Note(text string) { c.journal.note(text, "") }
+
 func (c *Cluster) verify() {
 	c.Heal()
 	for _, n := range c.Nodes() {

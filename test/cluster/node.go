@@ -41,6 +41,7 @@ type Node struct {
 	store    *pausableStore
 	registry *prometheus.Registry
 	dead     *atomic.Bool
+	exit     chan error // nil unless it is stopping
 }
 
 func newNode(c *Cluster, id int32) *Node {
@@ -108,16 +109,6 @@ func (n *Node) Start() {
 	n.c.must(err)
 }
 
-// Terminate is SIGTERM. It returns when the process has exited.
-func (n *Node) Terminate() {
-	n.c.t.Helper()
-	n.c.journal.note("terminating", n.Host)
-	err := n.Stop()
-	n.host.Kill()
-	n.Node = nil
-	n.c.must(err)
-}
-
 // Kill is kill -9: the page cache survives.
 func (n *Node) Kill() { n.crash("killing", (*memfs.FS).Clone) }
 
@@ -148,7 +139,10 @@ func (n *Node) crash(what string, survivor func(*memfs.FS) *memfs.FS) {
 	disk.SetHook(nil)
 	disk.Thaw()
 	n.store.resume()
-	n.c.ghosts.Go(func() { _ = ghost.Stop() })
+	if !n.Stopping() {
+		n.c.ghosts.Go(func() { _ = ghost.Stop() })
+	}
+	n.exit = nil
 }
 
 // Isolate cuts the node off from all others, clients included.
