@@ -75,7 +75,8 @@ func (d *draft) alterISR(p partition, sender int32, proposal kmsg.AlterPartition
 	isr := proposedISR(proposal)
 	next := successor{Partition: *p.Partition, minISR: p.minISR(d.image)}
 	next.PartitionEpoch++
-	if slices.ContainsFunc(isr, d.inactive) || len(common(isr, p.Offline)) > 0 || slices.ContainsFunc(proposal.NewEpochISR, d.staleIncarnation) {
+	if slices.ContainsFunc(isr, d.inactive) || len(common(isr, p.Offline)) > 0 || slices.ContainsFunc(isr, p.Bars) ||
+		slices.ContainsFunc(proposal.NewEpochISR, d.staleIncarnation) {
 		// The leader takes this answer as final and stops waiting for those it
 		// proposed. The new epoch makes it so: a delayed copy of the request
 		// can no longer succeed.

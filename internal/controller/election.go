@@ -24,7 +24,7 @@ type upheaval struct {
 func (d *draft) repairPartitions(u upheaval) {
 	for p := range partitions(d.image) {
 		minISRChanged := u.before != nil && p.formerMinISR(u.before) != p.minISR(d.image)
-		if p.Leader != kafka.NoNode && !minISRChanged && !slices.ContainsFunc(p.ISR, d.inactive) && !u.restarts(p) {
+		if p.Leader != kafka.NoNode && !minISRChanged && len(p.Unfit) == 0 && !slices.ContainsFunc(p.ISR, d.inactive) && !u.restarts(p) {
 			continue
 		}
 		next := successor{Partition: *p.Partition, minISR: p.minISR(d.image), cause: u.cause}
@@ -54,6 +54,7 @@ func (d *draft) repair(p partition, next successor, u upheaval) {
 	if !slices.Contains(next.ISR, next.Leader) {
 		d.elect(p, &next)
 	}
+	d.favourTheFit(&next)
 	d.change(p, next)
 }
 
@@ -63,7 +64,7 @@ func (d *draft) inactive(id int32) bool { return !d.image.Broker(id).Active() }
 // lack records. Choosing among several candidates takes a look at their logs.
 func (d *draft) elect(p partition, next *successor) {
 	firstActive := func(among []int32) int32 {
-		for _, id := range p.Replicas {
+		for _, id := range fittestFirst(&next.Partition, p.Replicas) {
 			if slices.Contains(among, id) && !d.inactive(id) && !slices.Contains(next.Offline, id) {
 				return id
 			}
@@ -91,7 +92,8 @@ func (d *draft) elect(p partition, next *successor) {
 // electUncleanly chooses the live replica that is likely to lack the least, if
 // there is any. One that is being added may have nothing, so it comes last.
 func (d *draft) electUncleanly(p partition, next *successor) {
-	for _, id := range slices.Concat(common(p.Replicas, next.Candidates), p.Original, p.Replicas) {
+	rank := func(ids []int32) []int32 { return fittestFirst(&next.Partition, ids) }
+	for _, id := range slices.Concat(rank(common(p.Replicas, next.Candidates)), rank(p.Original), rank(p.Replicas)) {
 		if !d.inactive(id) && !slices.Contains(next.Offline, id) {
 			next.leadAlone(id, "unclean election, so records may be lost")
 			next.ELR, next.Candidates, next.lossy = nil, nil, true
@@ -130,6 +132,9 @@ func (s *successor) setISR(isr []int32) {
 		s.distrust(former)
 		s.Behind = s.Candidates
 	}
+	if len(s.Unfit) > 0 {
+		s.distrust(damaged(&s.Partition))
+	}
 }
 
 // distrust moves those of ids that are in the ELR to the candidates.
@@ -149,6 +154,8 @@ func (s *successor) tidy() {
 	s.Behind, s.Offline = common(s.Candidates, s.Behind), common(s.Replicas, s.Offline)
 	s.Directories = maps.Clone(s.Directories)
 	maps.DeleteFunc(s.Directories, func(id int32, _ kafka.UUID) bool { return !slices.Contains(s.Replicas, id) })
+	s.Unfit = maps.Clone(s.Unfit)
+	maps.DeleteFunc(s.Unfit, func(id int32, u metadata.Unfitness) bool { return u == 0 || !slices.Contains(s.Replicas, id) })
 }
 
 // agreesWith compares what no epoch covers.

@@ -130,7 +130,7 @@ func (d *draft) electPreferred(p partition) error {
 	switch preferred := p.Replicas[0]; {
 	case p.Leader == preferred:
 		return kerr.ElectionNotNeeded
-	case !slices.Contains(p.ISR, preferred):
+	case !slices.Contains(p.ISR, preferred), p.Bars(preferred):
 		return kerr.PreferredLeaderNotAvailable
 	}
 	next := successor{Partition: *p.Partition, cause: "the preferred leader was elected"}

@@ -26,6 +26,9 @@ func (c *Controller) Heartbeat(ctx context.Context, req *kmsg.BrokerHeartbeatReq
 		if err != nil {
 			return err
 		}
+		if err := t.hearFitness(ctx, req); err != nil {
+			return err
+		}
 		resp.IsCaughtUp, resp.IsFenced = req.CurrentMetadataOffset >= b.Epoch, b.Fenced
 		if !req.WantShutdown {
 			t.roster.heard(b, resp.IsCaughtUp && !req.WantFence, time.Now())

@@ -44,7 +44,8 @@ func (d *draft) cancelReassignment(p partition) error {
 	if !p.Reassigning() {
 		return kerr.NoReassignmentInProgress
 	}
-	if needed := common(p.Adding(), p.holders()); len(needed) > 0 && !d.enoughInSync(p, p.Original) {
+	if needed := common(p.Adding(), p.holders()); len(needed) > 0 &&
+		(!d.enoughInSync(p, p.Original) || (&successor{Partition: *p.Partition}).abandonsSoundCopy(p.Original)) {
 		return kafka.Errorf(kerr.InvalidReplicaAssignment,
 			"cancelling would delete the records on brokers %v while too few of the original replicas are in sync; "+
 				"reassign the partition to %v instead, which waits for them", needed, p.Original)
@@ -74,7 +75,8 @@ func (d *draft) finishReassignments() {
 // removed: until the leader is seen serving, its log may be the best one left.
 func (d *draft) hasArrived(p partition, next *successor) bool {
 	behind := without(next.Target, next.ISR)
-	return len(without(behind, next.Original)) == 0 && d.enoughInSync(p, next.Target) && len(without(next.Candidates, next.Target)) == 0
+	return len(without(behind, next.Original)) == 0 && d.enoughInSync(p, next.Target) &&
+		len(without(next.Candidates, next.Target)) == 0 && !next.abandonsSoundCopy(next.Target)
 }
 
 // enoughInSync reports whether p would have min ISR with only these replicas.

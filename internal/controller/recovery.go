@@ -55,7 +55,7 @@ func (d *draft) electGreatestLogs(reports map[replicaID]logReport) {
 
 func (d *draft) greatestLog(p partition, reports map[replicaID]logReport) (winner int32, known bool) {
 	greatest, asked := kafka.NoEpochEnd, contenders(p.Partition)
-	for _, id := range p.Replicas { // In this order, so that a tie goes to the preferred leader.
+	for _, id := range fittestFirst(p.Partition, p.Replicas) { // So a tie goes to the fittest, then the preferred.
 		if !slices.Contains(asked, id) {
 			continue
 		}

@@ -278,3 +278,6 @@ func (r *rig) wantTold(id int32, want ...string) {
 func (r *rig) holdOrders(host string) *memnet.Hold {
 	return r.network.Hold(func(f memnet.Frame) bool { return f.Server == host && f.Key == kmsg.LeaderAndISR.Int16() })
 }
+
+func (*testBroker) FitnessReports(*metadata.Image) []peer.FitnessReport { return nil }
+func (*testBroker) FitnessNews() <-chan struct{}                        { return nil }

@@ -55,6 +55,10 @@ type Replicas interface {
 	// InSync reports whether the broker has taken its roles, and is in the ISR
 	// of each of its partitions that has a leader.
 	InSync(*metadata.Image) bool
+	// FitnessReports corrects what an image says of the replicas' fitness, and
+	// FitnessNews delivers when that cannot wait. Neither waits for a disk.
+	FitnessReports(*metadata.Image) []peer.FitnessReport
+	FitnessNews() <-chan struct{}
 }
 
 // Broker is one incarnation of a broker.

@@ -104,3 +104,6 @@ func TestAMalformedProbeIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func (*replicas) FitnessReports(*metadata.Image) []peer.FitnessReport { return nil }
+func (*replicas) FitnessNews() <-chan struct{}                        { return nil }

@@ -38,8 +38,12 @@ func (b *Broker) heartbeatUntilReplaced(ctx context.Context) error {
 		} else {
 			next = backoff.Next()
 		}
-		if err := pause(ctx, next, controllerChanged); err != nil {
-			return err
+		select {
+		case <-time.After(next):
+		case <-controllerChanged:
+		case <-(*b.replicas.Load()).FitnessNews():
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
@@ -84,6 +88,9 @@ func (b *Broker) heartbeatRequest() *kmsg.BrokerHeartbeatRequest {
 	request := kmsg.NewPtrBrokerHeartbeatRequest()
 	request.Version = 1
 	request.BrokerID, request.BrokerEpoch, request.CurrentMetadataOffset = self.ID, self.Epoch, int64(im.Index)
+	if replicas := b.replicas.Load(); replicas != nil {
+		peer.SetFitnessReports(request, (*replicas).FitnessReports(im))
+	}
 	if b.settings.OfflineDirectories != nil {
 		for _, id := range b.settings.OfflineDirectories() {
 			request.OfflineLogDirs = append(request.OfflineLogDirs, id)

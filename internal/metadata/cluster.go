@@ -94,6 +94,9 @@ type Partition struct {
 	// Offline lists the replicas whose logs are unusable until their broker
 	// registers again. None is in the ISR or the ELR.
 	Offline []int32 `json:"offline,omitempty"`
+	// Unfit holds what brokers have reported of their replicas. It outlasts their
+	// registrations. A damaged one is never in the ELR.
+	Unfit map[int32]Unfitness `json:"unfit,omitempty"`
 
 	// Original and Target are where a reassignment began and where it is going,
 	// and are empty without one. Replicas begins with Target, and holds both.

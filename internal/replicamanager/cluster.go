@@ -59,7 +59,8 @@ func (v clusterView) eligible(node int32, brokerEpoch int64) bool {
 	return broker.Active() && (brokerEpoch == broker.Epoch || brokerEpoch == kafka.NoBrokerEpoch)
 }
 
+// offline also covers a replica that is unfit for the ISR.
 func (v clusterView) offline(name kafka.TopicPartition, node int32) bool {
 	state := v.images.Load().Partition(name)
-	return state != nil && slices.Contains(state.Offline, node)
+	return state != nil && (slices.Contains(state.Offline, node) || state.Bars(node))
 }

@@ -82,6 +82,7 @@ type Manager struct {
 	newImages purgatory.Key
 	isr       *isrSender
 	throttles *throttles
+	fitness   *fitness
 	zstd      record.ZstdPool
 	stopping  atomic.Bool
 
@@ -121,6 +122,7 @@ func New(settings Settings, parts Parts) *Manager {
 		elections:  purgatory.New(),
 		isr:        newISRSender(settings.NodeID, parts),
 		throttles:  limits,
+		fitness:    newFitness(),
 		placements: make(chan struct{}, 1),
 		changes:    iolock.New(),
 		fetchers:   parts.NewFetchers(view),

@@ -1,0 +1,77 @@
+package replicamanager
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metadata"
+	"highwater/internal/peer"
+)
+
+// fitness is what keeps this broker's replicas from being relied on, besides
+// the damage that each log knows itself. Nothing here waits for a disk.
+type fitness struct {
+	news chan struct{} // hastens the next heartbeat
+
+	mu          sync.Mutex
+	directories map[string]metadata.Unfitness
+	// rebuilding replicas count as damaged until their repair has ended.
+	rebuilding map[kafka.TopicPartition]bool
+}
+
+func newFitness() *fitness {
+	return &fitness{news: make(chan struct{}, 1), directories: map[string]metadata.Unfitness{}, rebuilding: map[kafka.TopicPartition]bool{}}
+}
+
+func (f *fitness) announce() {
+	select {
+	case f.news <- struct{}{}:
+	default:
+	}
+}
+
+// MarkDirectory says that every replica in a log directory is unfit for a
+// reason, or is so no longer. The controller then prefers other replicas, where
+// there are any. It never blocks.
+func (m *Manager) MarkDirectory(dir string, reason metadata.Unfitness, unfit bool) {
+	f := m.fitness
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	next := f.directories[dir] &^ reason
+	if unfit {
+		next |= reason
+	}
+	if next != f.directories[dir] {
+		f.directories[dir] = next
+		f.announce()
+	}
+}
+
+// FitnessNews delivers when FitnessReports may have something new.
+func (m *Manager) FitnessNews() <-chan struct{} { return m.fitness.news }
+
+// FitnessReports lists the replicas that image is wrong about. It keeps no
+// queue, so a report that is lost or overtaken is simply made again.
+func (m *Manager) FitnessReports(image *metadata.Image) (reports []peer.FitnessReport) {
+	f, self := m.fitness, m.settings.NodeID
+	f.mu.Lock()
+	directories, rebuilding := maps.Clone(f.directories), maps.Clone(f.rebuilding)
+	f.mu.Unlock()
+	for name, log := range m.Dirs.Logs() {
+		state := image.TopicByID(log.TopicID()).Partition(name.Partition)
+		if state == nil || !slices.Contains(state.Replicas, self) {
+			continue
+		}
+		home, _ := m.Dirs.Home(name)
+		unfitness := directories[home]
+		if rebuilding[name] || len(log.Damage()) > 0 {
+			unfitness |= metadata.Damaged
+		}
+		if unfitness != state.Unfit[self] {
+			reports = append(reports, peer.FitnessReport{Topic: log.TopicID(), Partition: name.Partition, Unfitness: uint8(unfitness)})
+		}
+	}
+	return reports
+}
