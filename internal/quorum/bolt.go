@@ -11,17 +11,21 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"highwater/internal/kafka"
 )
 
 const boltFileName = "raft.db"
 
 // boltStore is a Storage in one bbolt file, laid out as boltformat.go says.
 type boltStore struct {
-	path string
-	db   *bolt.DB
+	path   string
+	db     *bolt.DB // nil if damage is not
+	damage error
 }
 
-// OpenBolt opens the store in dir, creating both if need be.
+// OpenBolt opens the store in dir, creating both if need be. One that is
+// damaged opens too, and its Load says so.
 func OpenBolt(dir string) (Storage, error) {
 	s := &boltStore{path: filepath.Join(dir, boltFileName)}
 	if err := guardMapping(s.open); err != nil {
@@ -31,12 +35,14 @@ func OpenBolt(dir string) (Storage, error) {
 }
 
 func (s *boltStore) open() error {
-	info, err := os.Stat(s.path)
+	file, err := os.ReadFile(s.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = createBolt(s.path)
-	case err == nil && info.Size() == 0:
-		err = errors.New("damaged: the file is empty") // bbolt would take it for a new one.
+	case err == nil:
+		if s.damage = checkBoltFile(file); s.damage != nil {
+			return nil
+		}
 	}
 	if err == nil {
 		s.db, err = openBoltFile(s.path)
@@ -88,16 +94,33 @@ func guardMapping(f func() error) error {
 }
 
 func (s *boltStore) Load() (contents Contents, err error) {
-	err = guardMapping(func() error {
-		return s.db.View(func(tx *bolt.Tx) (err error) {
-			contents, err = readContents(tx)
-			return err
+	if err = s.damage; err == nil {
+		err = guardMapping(func() error {
+			return s.db.View(func(tx *bolt.Tx) (err error) {
+				contents, err = readContents(tx)
+				return err
+			})
 		})
-	})
-	if err != nil {
+	}
+	switch {
+	case errors.Is(err, errUnknownVersion):
 		return Contents{}, fmt.Errorf("%s: %w", s, err)
+	case err != nil:
+		return Contents{}, fmt.Errorf("%s is %w: %w", s, ErrDamaged, err)
 	}
 	return contents, nil
+}
+
+func (s *boltStore) SetAside() (string, error) {
+	aside := fmt.Sprintf("%s.%s-stray", s.path, kafka.NewUUID())
+	if err := s.Close(); err != nil {
+		return "", err
+	}
+	s.db, s.damage = nil, nil
+	if err := os.Rename(s.path, aside); err != nil {
+		return "", err
+	}
+	return aside, guardMapping(s.open)
 }
 
 func (s *boltStore) Save(update Update) error {
@@ -106,6 +129,11 @@ func (s *boltStore) Save(update Update) error {
 	})
 }
 
-func (s *boltStore) Close() error { return s.db.Close() }
+func (s *boltStore) Close() error {
+	if s.db == nil {
+		return nil
+	}
+	return s.db.Close()
+}
 
 func (s *boltStore) String() string { return s.path }

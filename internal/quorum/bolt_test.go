@@ -140,15 +140,15 @@ func TestDamagedStoreIsRefusedByNameAndLeftAlone(t *testing.T) {
 		damage func(*testing.T, string)
 		want   string
 	}{
-		"head":      {spoil("the cluster"), "head: damaged: wrong checksum"},
-		"snapshot":  {spoil("the snapshot"), "snapshot 1: damaged: wrong checksum"},
-		"entry":     {spoil("an entry"), "entry 2: damaged: wrong checksum"},
+		"head":      {spoil("the cluster"), "damaged: head: wrong checksum"},
+		"snapshot":  {spoil("the snapshot"), "damaged: snapshot 1: wrong checksum"},
+		"entry":     {spoil("an entry"), "damaged: entry 2: wrong checksum"},
 		"emptied":   {rewrite(func([]byte) []byte { return nil }), "empty"},
 		"zeroed":    {rewrite(func(data []byte) []byte { return make([]byte, len(data)) }), "invalid"},
-		"shortened": {rewrite(func(data []byte) []byte { return data[:3*os.Getpagesize()] }), ""},
+		"shortened": {rewrite(func(data []byte) []byte { return data[:3*os.Getpagesize()] }), "cut short"},
 		"last entry lost": {transact(func(tx *bolt.Tx) error {
 			return tx.Bucket([]byte(entriesBucket)).Delete(boltKey(40))
-		}), "entry 40: damaged"},
+		}), "damaged: entry 40"},
 		"newer version": {transact(func(tx *bolt.Tx) error {
 			return tx.Bucket([]byte(headBucket)).Put(boltKey(0), newer)
 		}), "version 2"},

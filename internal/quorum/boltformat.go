@@ -28,6 +28,8 @@ const (
 	storeVersion = 1
 )
 
+var errUnknownVersion = errors.New("it has the unknown version")
+
 func boltKey(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
 func seal(payload []byte) []byte {
@@ -39,11 +41,11 @@ func unseal(value []byte) ([]byte, error) {
 	end := len(value) - 4
 	switch {
 	case end < 1:
-		return nil, errors.New("damaged: it is missing")
+		return nil, errors.New("it is missing")
 	case checksum(value[:end]) != binary.BigEndian.Uint32(value[end:]):
-		return nil, errors.New("damaged: wrong checksum")
+		return nil, errors.New("wrong checksum")
 	case value[0] != storeVersion:
-		return nil, fmt.Errorf("it has version %d, and this build knows only %d", value[0], storeVersion)
+		return nil, fmt.Errorf("%w %d, where this build knows only %d", errUnknownVersion, value[0], storeVersion)
 	}
 	return value[1:end], nil
 }
@@ -51,7 +53,7 @@ func unseal(value []byte) ([]byte, error) {
 func get(tx *bolt.Tx, bucket string, key uint64) ([]byte, error) {
 	b := tx.Bucket([]byte(bucket))
 	if b == nil {
-		return nil, errors.New("damaged: its bucket is missing")
+		return nil, errors.New("its bucket is missing")
 	}
 	return unseal(b.Get(boltKey(key)))
 }
@@ -87,7 +89,7 @@ func readContents(tx *bolt.Tx) (c Contents, err error) {
 			return c, fmt.Errorf("snapshot %d: %w", want, err)
 		}
 		if got := c.Snapshot.GetMetadata().GetIndex(); got != want {
-			return c, fmt.Errorf("snapshot %d: damaged: snapshot %d is in its place", want, got)
+			return c, fmt.Errorf("snapshot %d: snapshot %d is in its place", want, got)
 		}
 	}
 	for index := c.Head.SnapshotIndex + 1; index <= c.Head.LastIndex; index++ {
@@ -96,7 +98,7 @@ func readContents(tx *bolt.Tx) (c Contents, err error) {
 			return c, fmt.Errorf("entry %d: %w", index, err)
 		}
 		if entry.GetIndex() != index {
-			return c, fmt.Errorf("entry %d: damaged: entry %d is in its place", index, entry.GetIndex())
+			return c, fmt.Errorf("entry %d: entry %d is in its place", index, entry.GetIndex())
 		}
 		c.Entries = append(c.Entries, entry)
 	}

@@ -1,18 +1,24 @@
 package quorum
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
+// ErrDamaged says that a store has lost some of what was saved to it.
+var ErrDamaged = errors.New("damaged")
+
 // Storage keeps one member's Raft state. One goroutine uses it at a time.
 type Storage interface {
-	// Load returns everything stored, or an error if any of it is damaged.
+	// Load returns everything stored, or ErrDamaged if any of it is.
 	Load() (Contents, error)
 	// Save applies an update atomically, and returns once it is durable.
 	Save(Update) error
+	// SetAside empties the store, and says where its contents are kept.
+	SetAside() (where string, err error)
 	Close() error
 	// String names the store in messages.
 	String() string
@@ -78,6 +84,14 @@ func (m *Memory) Save(update Update) error {
 		return e.GetIndex() <= update.Head.SnapshotIndex || e.GetIndex() > lastKept
 	}), update.Entries...)
 	return nil
+}
+
+// SetAside implements Storage, and keeps nothing.
+func (m *Memory) SetAside() (string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.contents = Contents{}
+	return "nowhere", nil
 }
 
 // Close implements Storage.
