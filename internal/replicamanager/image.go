@@ -54,7 +54,14 @@ func (m *Manager) applyImage(image *metadata.Image) {
 // enterStoredLogs sorts out the logs found at start. One that the metadata
 // never knew may be somebody's only copy, so it is set aside, never removed.
 func (m *Manager) enterStoredLogs(image *metadata.Image) {
-	if err := m.Dirs.SettleNamesakes(func(id kafka.UUID) bool { return image.TopicByID(id) != nil }); err != nil {
+	placed := func(topic kafka.UUID, index int32) (home kafka.UUID, exists bool) {
+		state := image.TopicByID(topic).Partition(index)
+		if state == nil {
+			return kafka.UUID{}, false
+		}
+		return state.Directories[m.settings.NodeID], true
+	}
+	if err := m.Dirs.SettleNamesakes(placed); err != nil {
 		m.Logger.Error("cannot set a log aside", zap.Error(err))
 	}
 	for name, log := range m.Dirs.Logs() {

@@ -53,7 +53,8 @@ func (m *Manager) checkpointAll(file checkpointFile) error {
 	return cmp.Or(m.eachWorkingDir(func(d *directory) error { return m.checkpoint(d, file) }), m.fatalFailure())
 }
 
-// checkpoint durably brings files up to date with d's logs.
+// checkpoint durably brings files up to date with d's logs. One that was found
+// damaged is stored as nil, and is written even if it has no entries.
 func (m *Manager) checkpoint(d *directory, files ...checkpointFile) error {
 	// Offsets are read under this lock, so an older reading never overwrites a
 	// newer one. A truncation relies on that.
@@ -65,8 +66,13 @@ func (m *Manager) checkpoint(d *directory, files ...checkpointFile) error {
 	logs := m.contents(d)
 	for _, file := range files {
 		entries := file.entriesFor(logs)
-		if maps.Equal(entries, d.stored[file]) {
+		if stored, exists := d.stored[file]; maps.Equal(entries, stored) && (stored != nil || !exists) {
 			continue
+		}
+		if file == logStarts {
+			if err := m.vouchForStarts(d, entries); err != nil {
+				return m.fail(d, err)
+			}
 		}
 		if err := vfs.SwapFile(m.fs, d.join(string(file)), entries.encode()); err != nil {
 			return m.fail(d, err)

@@ -57,7 +57,11 @@ func (m *Manager) claim() error {
 		return err
 	}
 	for _, d := range m.all {
-		if err := m.tolerate(d, m.inspect(d)); err != nil {
+		err := m.inspect(d)
+		if err == nil {
+			err = m.dropAlteredCheckpoints(d)
+		}
+		if err := m.tolerate(d, err); err != nil {
 			return err
 		}
 	}
@@ -156,7 +160,7 @@ func (m *Manager) compare() error {
 
 func (d *directory) checkCluster(id string) error {
 	if stored := d.identity.clusterID; stored != "" && id != "" && stored != id {
-		return d.refuse("belongs to cluster %s, not to cluster %s", stored, id)
+		return d.refuse("belongs to cluster %s, not to cluster %s, by its %s", stored, id, identityFile)
 	}
 	return nil
 }

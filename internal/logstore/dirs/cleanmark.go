@@ -21,14 +21,16 @@ type cleanMark struct {
 	present     bool
 	brokerEpoch int64
 	// only lists the directories that got the mark, if others had failed.
-	only []kafka.UUID
+	only      []kafka.UUID
+	checksums map[checkpointFile]uint32
 }
 
-// markFields is the file: Kafka's, with one field of our own.
+// markFields is the file: Kafka's, with two fields of our own.
 type markFields struct {
-	Version     *int         `json:"version"`
-	BrokerEpoch *int64       `json:"brokerEpoch"`
-	Only        []kafka.UUID `json:"onlyDirectories,omitempty"`
+	Version     *int                      `json:"version"`
+	BrokerEpoch *int64                    `json:"brokerEpoch"`
+	Only        []kafka.UUID              `json:"onlyDirectories,omitempty"`
+	Checksums   map[checkpointFile]uint32 `json:"checkpointChecksums,omitempty"`
 }
 
 func parseCleanMark(data []byte) (cleanMark, error) {
@@ -39,7 +41,7 @@ func parseCleanMark(data []byte) (cleanMark, error) {
 	if fields.Version == nil || *fields.Version != 0 || fields.BrokerEpoch == nil {
 		return cleanMark{}, errors.New("it is not a version 0 mark with a broker epoch")
 	}
-	return cleanMark{present: true, brokerEpoch: *fields.BrokerEpoch, only: fields.Only}, nil
+	return cleanMark{present: true, brokerEpoch: *fields.BrokerEpoch, only: fields.Only, checksums: fields.Checksums}, nil
 }
 
 // Excuse says that the cluster knows the replicas of these failed directories,
@@ -65,11 +67,13 @@ func (m *Manager) markClean(brokerEpoch int64) error {
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(fields)
-	if err != nil {
-		return err
-	}
 	return m.eachWorkingDir(func(d *directory) error {
+		own := fields
+		own.Checksums = d.checkpointChecksums()
+		data, err := json.Marshal(own)
+		if err != nil {
+			return err
+		}
 		if err := vfs.ReplaceFile(m.fs, d.join(cleanMarkFile), data); err != nil {
 			return fmt.Errorf("marking %s clean: %w", d.path, err)
 		}

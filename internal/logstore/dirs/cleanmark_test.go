@@ -20,7 +20,8 @@ func cleanEpoch(t *testing.T, disk *memfs.FS, logDirs ...string) int64 {
 
 func TestAStopIsCleanOnlyIfEveryDirectoryAgreesAndIsWhole(t *testing.T) {
 	disk := stopped(t, "/a", "/b")
-	equal(t, "the mark", files(t, disk, "/a")[cleanMarkFile], `{"version":0,"brokerEpoch":7}`)
+	kafkas, _, _ := strings.Cut(files(t, disk, "/a")[cleanMarkFile], `,"checkpointChecksums"`)
+	equal(t, "Kafka's part of the mark", kafkas, `{"version":0,"brokerEpoch":7`)
 	equal(t, "as it stopped", cleanEpoch(t, disk.Clone(), "/a", "/b"), 7)
 	for name, change := range map[string]func(*memfs.FS){
 		"a missing mark":  func(d *memfs.FS) { must(t, d.Remove("/b/.kafka_cleanshutdown")) },

@@ -2,6 +2,7 @@ package dirs
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,31 +36,47 @@ func (i identity) encode() []byte {
 	return text
 }
 
+func damagedIdentity(format string, args ...any) error {
+	return fmt.Errorf("has a damaged %s (%w); restore that file from a backup or, "+
+		"if other nodes hold all that is in the directory, empty it", identityFile, fmt.Errorf(format, args...))
+}
+
 // parseIdentity's errors complete a sentence that starts with the directory.
 func parseIdentity(data []byte) (identity, error) {
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	parsed, err := loader.LoadBytes(data)
 	if err != nil {
-		return identity{}, fmt.Errorf("has a damaged %s: %w", identityFile, err)
+		return identity{}, damagedIdentity("%w", err)
 	}
 	values := parsed.Map()
 	switch format := values[formatKey]; {
-	case format == "" && values["version"] != "":
+	case format == "" && isKafkas(values):
 		return identity{}, fmt.Errorf("belongs to Apache Kafka (its %s has no %s); choose an empty one", identityFile, formatKey)
 	case format == "":
-		return identity{}, fmt.Errorf("has a damaged %s: %s is missing", identityFile, formatKey)
+		return identity{}, damagedIdentity("%s is missing", formatKey)
 	case format != formatVersion:
-		return identity{}, fmt.Errorf("has format version %q, and this release reads only version %s", format, formatVersion)
+		return identity{}, fmt.Errorf("has format version %q in its %s, and this release reads only version %s", format, identityFile, formatVersion)
 	}
 	nodeID, err := strconv.ParseInt(values["node.id"], 10, 32)
 	if err != nil {
-		return identity{}, fmt.Errorf("has a damaged %s: node.id is %q", identityFile, values["node.id"])
+		return identity{}, damagedIdentity("node.id is %q", values["node.id"])
 	}
 	id, err := kafka.ParseUUID(values["directory.id"])
 	if err != nil || id.IsZero() {
-		return identity{}, fmt.Errorf("has a damaged %s: directory.id is %q", identityFile, values["directory.id"])
+		return identity{}, damagedIdentity("directory.id is %q", values["directory.id"])
 	}
 	return identity{id: id, nodeID: int32(nodeID), clusterID: values["cluster.id"]}, nil
+}
+
+// isKafkas tells Apache Kafka's file from one of ours that is cut short, or
+// whose format key is garbled.
+func isKafkas(values map[string]string) bool {
+	for key := range values {
+		if !slices.Contains([]string{"version", "node.id", "broker.id", "directory.id", "cluster.id"}, key) {
+			return false
+		}
+	}
+	return values["version"] != "" && len(values) > 1
 }
 
 // ClusterID returns the stored cluster id, or "" if there is none yet.

@@ -2,7 +2,6 @@ package dirs
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"go.uber.org/zap"
@@ -76,32 +75,4 @@ func (m *Manager) loadFuture(d *directory, f foundFuture) error {
 		return nil
 	}
 	return m.moveToTrash(d, f.tp, f.name)
-}
-
-// areNamesakes reports whether two directories hold logs of one name but of
-// different topics, as they do if a topic was recreated while one had failed.
-func (m *Manager) areNamesakes(tp kafka.TopicPartition, a, b *directory) bool {
-	first, firstErr := logstore.ReadTopicID(m.fs, a.join(tp.String()))
-	second, secondErr := logstore.ReadTopicID(m.fs, b.join(tp.String()))
-	return firstErr == nil && secondErr == nil && first != second
-}
-
-// SettleNamesakes leaves one log of each name, that of a topic that exists if
-// there is one, and sets the others aside. Call it before the logs are used.
-func (m *Manager) SettleNamesakes(exists func(topic kafka.UUID) bool) error {
-	var failures []error
-	homes := map[kafka.TopicPartition]*directory{}
-	for _, d := range m.logDirs {
-		logs := m.logsIn(d)
-		for _, tp := range slices.SortedFunc(maps.Keys(logs), kafka.TopicPartition.Compare) {
-			loser := d
-			if homes[tp] == nil || exists(logs[tp].TopicID()) {
-				homes[tp], loser = d, homes[tp]
-			}
-			if loser != nil {
-				failures = append(failures, m.withName(tp, func() error { return m.retire(loser, tp, m.closeAndSetAside) }))
-			}
-		}
-	}
-	return errors.Join(failures...)
 }
