@@ -242,6 +242,7 @@ func (n *Node) shutDown() error {
 	n.joining.Lock()
 	defer n.joining.Unlock()
 	n.handOver()
+	n.server.Drain()
 	n.server.Close()
 	n.router.Close()
 

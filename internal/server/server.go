@@ -48,6 +48,10 @@ type Server struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
+
+	accepting     context.Context // clients' connections; ends at Drain or Close
+	stopAccepting context.CancelFunc
+	newcomers     sync.WaitGroup // clients' listeners, and their new connections
 }
 
 // New returns a Server with no listeners.
@@ -63,16 +67,27 @@ func New(settings Settings, router Router, logger *zap.Logger) *Server {
 		admitted: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.accepting, s.stopAccepting = context.WithCancel(s.ctx)
 	return s
 }
 
-// Serve accepts connections in the background, until Close closes l.
+// Serve accepts connections in the background, until Drain or Close closes l.
 func (s *Server) Serve(l net.Listener, info Listener) {
+	open := s.ctx
+	if info.Clients {
+		open = s.accepting
+		s.newcomers.Add(1)
+	}
 	s.tasks.Go(func() {
-		<-s.ctx.Done()
+		<-open.Done()
 		_ = l.Close()
 	})
-	s.tasks.Go(func() { s.accept(l, &info) })
+	s.tasks.Go(func() {
+		if info.Clients {
+			defer s.newcomers.Done()
+		}
+		s.accept(l, &info)
+	})
 }
 
 // AdmitClients lets clients' requests through. Until then they wait, and only
@@ -93,7 +108,7 @@ func (s *Server) accept(l net.Listener, info *Listener) {
 		socket, err := l.Accept()
 		if err == nil {
 			backoff.Reset()
-			s.tasks.Go(newConn(s, socket, info).run)
+			s.start(socket, info)
 			continue
 		}
 		if s.ctx.Err() != nil || errors.Is(err, net.ErrClosed) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,7 +14,48 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/test/cluster"
+	"highwater/test/memnet"
 )
+
+// plainProducer has franz-go's defaults, without the indulgence that c.Client adds.
+func plainProducer(t *testing.T, c *cluster.Cluster, topic *cluster.Topic) *kgo.Client {
+	t.Helper()
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.Node(1).Address(), c.Node(2).Address(), c.Node(3).Address()),
+		kgo.Dialer(c.Net.Host("producer").DialContext), kgo.DefaultProduceTopic(topic.Name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+func TestAClientThatConnectsAsANodeStopsFailsNoSend(t *testing.T) {
+	for _, key := range []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata} {
+		t.Run(key.Name(), func(t *testing.T) {
+			cluster.Run(t, cluster.Combined(3), func(t *testing.T, c *cluster.Cluster) {
+				topic := c.CreateTopic("t", abc, minISR2)
+				time.Sleep(time.Second)
+				var server atomic.Value
+				first := c.Hold(func(f memnet.Frame) bool {
+					return f.Client == "producer" && f.Key == key.Int16() && server.CompareAndSwap(nil, f.Server)
+				})
+				client := plainProducer(t, c, topic)
+				defer client.Close()
+				outcome := make(chan error, 1)
+				client.Produce(t.Context(), kgo.StringRecord("a"), func(_ *kgo.Record, err error) { outcome <- err })
+				c.AwaitHeld(first)
+				time.AfterFunc(10*time.Millisecond, first.Release)
+				for _, n := range c.Nodes() {
+					if n.Host == server.Load() {
+						n.Terminate()
+					}
+				}
+				if err := <-outcome; err != nil {
+					t.Error(err)
+				}
+			})
+		})
+	}
+}
 
 func TestARollingRestartThatWaitsForReadinessFailsNoSend(t *testing.T) {
 	for name, shape := range map[string]cluster.Shape{"combined": cluster.Combined(3), "separate": cluster.Separate()} {
@@ -21,12 +63,7 @@ func TestARollingRestartThatWaitsForReadinessFailsNoSend(t *testing.T) {
 			cluster.Run(t, shape, func(t *testing.T, c *cluster.Cluster) {
 				c.Net.SetLatency(latency)
 				topic := c.CreateTopic("t", abc, minISR2)
-				// The client's defaults, without the indulgence that c.Client adds.
-				client, err := kgo.NewClient(kgo.SeedBrokers(c.Node(1).Address(), c.Node(2).Address(), c.Node(3).Address()),
-					kgo.Dialer(c.Net.Host("producer").DialContext), kgo.DefaultProduceTopic(topic.Name))
-				if err != nil {
-					t.Fatal(err)
-				}
+				client := plainProducer(t, c, topic)
 				defer client.Close()
 
 				var sent []string
