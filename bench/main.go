@@ -57,6 +57,7 @@ var rows = []row{
 	{"leader", "bytes copied under the leader's throttle over its setting (30 s, one run)", "×", within(15, 1), shareOfRate(leaderSide)},
 	{"follower", "bytes copied under the follower's throttle over its setting (30 s, one run)", "×", within(15, 1), shareOfRate(followerSide)},
 	{"move", "bytes moved between disks over the throttle's setting (30 s, one run)", "×", within(15, 1), shareOfRate(betweenDisks)},
+	{"recovery", "time to serve again after kill -9 with a log of 10 GiB over that with 1 GiB (the same unsynced 32 MiB)", "×", atMost(2), recoveryGrowth(gib, 10*gib, 32*mib)},
 	{"kill", "kill -9 of a leader to the next acknowledged write: our worst of 11, Kafka's median", "ms", atMost(0.1), failover(killed, worst)},
 	{"proxy", "the same behind a proxy that goes on accepting: medians of 11", "ms", atMost(0.2), failover(killedBehindProxy, median)},
 	{"sigstop", "SIGSTOP of a leader to the next acknowledged write: medians of 11", "ms", atMost(0.5), failover(paused, median)},
