@@ -45,6 +45,8 @@ type source interface {
 	span(ctx context.Context, to peer.Endpoint, state *followed) (start, end kafka.Offset, err error)
 	// saveStarts is called before a fetch that names a higher log start.
 	saveStarts() error
+	// askAnew makes the next fetch answer for every partition, even with no news.
+	askAnew()
 	close()
 }
 
@@ -152,6 +154,9 @@ func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint 
 				moved:     true,
 				backoff:   peer.Backoff{Max: f.settings.Backoff},
 			}
+			if p.Rebuild() != nil {
+				f.source.askAnew() // Only an answer can show that it is whole.
+			}
 		}
 		f.partitions[id] = state
 	}
@@ -244,6 +249,12 @@ func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *fol
 	stored, err := state.partition.Replicate(state.cursor, reply.Fetched)
 	if state.stored = stored; err == nil && stored == 0 && len(reply.Records) > 0 {
 		return errNoWholeBatch
+	}
+	if rebuild := state.partition.Rebuild(); rebuild != nil && err == nil {
+		return rebuild.Measure(state.cursor.LeaderEpoch, func() (kafka.Offset, error) {
+			_, end, err := f.source.span(ctx, to, state)
+			return end, err
+		})
 	}
 	return err
 }

@@ -49,6 +49,8 @@ func (l *leaderLink) endpoint() peer.Endpoint {
 
 func (l *leaderLink) close() { l.client.Close() }
 
+func (l *leaderLink) askAnew() { l.session.restart() }
+
 func (l *leaderLink) saveStarts() error { return l.cluster.CheckpointStarts() }
 
 // pace lets the throttled partitions share one portion, or sets them aside

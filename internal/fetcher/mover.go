@@ -72,6 +72,7 @@ type localDisks struct {
 }
 
 func (d *localDisks) endpoint() peer.Endpoint { return peer.Endpoint{} }
+func (d *localDisks) askAnew()                {}
 func (d *localDisks) close()                  {}
 
 // pace leaves the throttle to fetch, which holds back no other kind of traffic.

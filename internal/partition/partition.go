@@ -64,10 +64,11 @@ type Partition struct {
 	// three when the role changes.
 	Appends, Commits, Starts purgatory.Key
 
-	name kafka.TopicPartition
-	log  atomic.Pointer[logstore.Log] // changes only at the end of a move, under both locks
-	host *Host
-	lag  atomic.Int64 // as a follower, records behind the leader's high watermark
+	name    kafka.TopicPartition
+	log     atomic.Pointer[logstore.Log] // changes only at the end of a move or a rebuild, under both locks
+	host    *Host
+	rebuild *Rebuild     // nil unless this is its future replica
+	lag     atomic.Int64 // as a follower, records behind the leader's high watermark
 
 	appendLock iolock.Mutex
 	permits    map[int64]*Permit // by producer id; guarded by appendLock

@@ -87,6 +87,11 @@ func readLog(log *logstore.Log, request ReadRequest) (ReadResult, error) {
 func (p *Partition) ReadAsFollower(request ReadRequest, by Follower) (ReadResult, error) {
 	request.LeaderOnly = true
 	result, err := p.Read(request)
+	if err == nil && result.Diverging != kafka.NoEpochEnd {
+		if err := checkCut(p.Log(), request.LastFetchedEpoch, result.Diverging); err != nil {
+			return ReadResult{}, err
+		}
+	}
 	if err != nil || result.Diverging != kafka.NoEpochEnd {
 		return result, err
 	}

@@ -32,6 +32,29 @@ func (f *fitness) announce() {
 	}
 }
 
+func (f *fitness) of(dir string) metadata.Unfitness {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.directories[dir]
+}
+
+func (f *fitness) setRebuilding(name kafka.TopicPartition, rebuilding bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if rebuilding {
+		f.rebuilding[name] = true
+	} else {
+		delete(f.rebuilding, name)
+		f.announce()
+	}
+}
+
+func (f *fitness) repairsUnderWay() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.rebuilding)
+}
+
 // MarkDirectory says that every replica in a log directory is unfit for a
 // reason, or is so no longer. The controller then prefers other replicas, where
 // there are any. It never blocks.

@@ -141,6 +141,7 @@ func (m *Manager) drop(t *topic, index int32, reason string) {
 
 // resign ends a replica's role for good.
 func (m *Manager) resign(r replica) {
+	m.dropRepair(r.Name())
 	led := r.Status().Leading
 	r.Close()
 	if led {

@@ -3,9 +3,11 @@ package replicamanager
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
@@ -73,8 +75,15 @@ func (l *Leadership) AwaitCommit(ctx context.Context, end kafka.Offset, timeout 
 // that end. A batch is valid only during its visit.
 func (l *Leadership) Scan(ctx context.Context, visit func(record.Batch) error) (kafka.Offset, error) {
 	var buffer []byte
-	bounds := l.replica.Log().Bounds()
+	bounds, holes := l.replica.Log().Bounds(), l.replica.Log().Damage()
+	if err := l.acceptHoles(holes); err != nil {
+		return kafka.NoOffset, err
+	}
 	for next := bounds.Start; next < bounds.End.Offset; {
+		if len(holes) > 0 && holes[0].From <= next {
+			next, holes = max(next, holes[0].To), holes[1:]
+			continue
+		}
 		data, err := l.read(next, &buffer)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return kafka.NoOffset, err
@@ -82,11 +91,34 @@ func (l *Leadership) Scan(ctx context.Context, visit func(record.Batch) error) (
 		if len(data) == 0 {
 			break
 		}
+		from := next
 		if next, err = visitWhole(data, visit); err != nil {
+			if errors.Is(err, kerr.CorruptMessage) {
+				l.replica.Log().Doubt(max(from, next))
+			}
 			return kafka.NoOffset, err
 		}
 	}
 	return bounds.End.Offset, nil
+}
+
+// acceptHoles lets a scan step over damage only if no other replica may be whole.
+func (l *Leadership) acceptHoles(holes []logstore.Damage) error {
+	if len(holes) == 0 {
+		return nil
+	}
+	name := l.replica.Name()
+	state := l.m.Images.Load().Partition(name)
+	if state == nil {
+		return kerr.NotLeaderForPartition
+	}
+	for _, id := range state.Replicas {
+		if id != l.m.settings.NodeID && !state.IsDamaged(id) && !slices.Contains(state.Adding(), id) {
+			return kafka.Errorf(kerr.KafkaStorageError, "%s is damaged, and broker %d may have a sound copy", holes[0].Path, id)
+		}
+	}
+	l.m.Logger.Error("no replica is sound; loading a partition without its damaged records", zap.Stringer("partition", name))
+	return nil
 }
 
 func (l *Leadership) read(from kafka.Offset, buffer *[]byte) ([]byte, error) {

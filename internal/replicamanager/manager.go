@@ -87,6 +87,8 @@ type Manager struct {
 	stopping  atomic.Bool
 
 	placements chan struct{} // wakes reportPlacements
+	repairNews chan struct{} // wakes runRepairs
+	repaired   atomic.Int64
 
 	verifier    Verifier
 	markerSinks map[string]MarkerSink // by topic
@@ -101,6 +103,8 @@ type Manager struct {
 	fetchers        Fetchers
 	mover           Mover
 	moves           map[kafka.TopicPartition]*partition.Move
+	repairs         map[kafka.TopicPartition]*repair
+	cramped         map[kafka.TopicPartition]bool // their repairs wait for room
 	listeners       []RoleListener
 	closed          bool
 }
@@ -124,6 +128,8 @@ func New(settings Settings, parts Parts) *Manager {
 		throttles:  limits,
 		fitness:    newFitness(),
 		placements: make(chan struct{}, 1),
+		repairNews: make(chan struct{}, 1),
+		repairs:    map[kafka.TopicPartition]*repair{},
 		changes:    iolock.New(),
 		fetchers:   parts.NewFetchers(view),
 	}
@@ -143,6 +149,7 @@ func New(settings Settings, parts Parts) *Manager {
 	m.tasks.Go(func() { m.isr.run(ctx) })
 	firstFault := m.Dirs.NextFault()
 	m.tasks.Go(func() { m.watchFaults(ctx, firstFault) })
+	m.tasks.Go(func() { m.runRepairs(ctx) })
 	if m.Registrar != nil {
 		m.tasks.Go(func() { m.reportPlacements(ctx) })
 	}

@@ -27,6 +27,8 @@ var (
 	replicationOutDesc  = describe("kafka_server_brokertopicmetrics_replicationbytesout_total", "Bytes fetched by followers.", "topic")
 	oldestTxnDesc       = describe("highwater_oldest_open_transaction_age_seconds", "How long the oldest transaction has been open in a partition led here.")
 	stableLagDesc       = describe("highwater_last_stable_offset_max_lag", "The most committed records that an open transaction hides in a partition led here.")
+	repairingDesc       = describe("highwater_replicas_under_repair", "Damaged replicas here that are being fetched anew.")
+	repairsDesc         = describe("highwater_replica_repairs_total", "Damaged replicas here that were replaced by a whole copy.")
 	cutsDesc            = describe("highwater_truncations_below_high_watermark_total", "Times that a follower here had to drop committed records.")
 )
 
@@ -43,6 +45,7 @@ func (c collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		leadersDesc, partitionsDesc, offlineDesc, underReplicatedDesc, underMinISRDesc, atMinISRDesc, shrinksDesc, expansionsDesc,
 		purgatoryDesc, maxLagDesc, messagesInDesc, bytesInDesc, bytesOutDesc, replicationOutDesc, cutsDesc, oldestTxnDesc, stableLagDesc, offlineDirsDesc,
+		repairingDesc, repairsDesc,
 	} {
 		out <- desc
 	}
@@ -74,6 +77,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(purgatoryDesc, c.m.fetches.Size(), "Fetch")
 	gauge(purgatoryDesc, c.m.deletions.Size(), "DeleteRecords")
 	gauge(purgatoryDesc, c.m.elections.Size(), "ElectLeader")
+	gauge(repairingDesc, c.m.fitness.repairsUnderWay())
+	counter(repairsDesc, c.m.repaired.Load())
 	counter(shrinksDesc, c.m.host.Shrinks.Load())
 	counter(expansionsDesc, c.m.host.Expansions.Load())
 	counter(cutsDesc, c.m.host.CutsBelowHighWatermark.Load())

@@ -84,6 +84,23 @@ func (m *Manager) beginMove(r replica, future *logstore.Log) {
 	m.mover.Begin(move)
 }
 
+// restartMove empties the future log of a partition's move, if it has one.
+func (m *Manager) restartMove(name kafka.TopicPartition) error {
+	move := m.moves[name]
+	if move == nil {
+		return nil
+	}
+	m.dropMove(name)
+	future, err := m.Dirs.CreateFuture(name, filepath.Dir(move.Future.Log().Path()))
+	if err != nil {
+		m.Logger.Warn("giving up the move of a log", zap.Stringer("partition", name), zap.Error(err))
+		return m.Dirs.DeleteFuture(name)
+	}
+	r, _ := m.hosted.find(name)
+	m.beginMove(r, future)
+	return nil
+}
+
 // dropMove stops a partition's move, if it has one, and leaves its future log be.
 func (m *Manager) dropMove(name kafka.TopicPartition) {
 	if move := m.moves[name]; move != nil {

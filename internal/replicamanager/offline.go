@@ -10,7 +10,8 @@ import (
 	"highwater/internal/metadata"
 )
 
-// watchFaults takes replicas offline as their logs go out of service.
+// watchFaults takes replicas offline as their logs go out of service, and
+// passes on the news of damage.
 func (m *Manager) watchFaults(ctx context.Context, fault <-chan struct{}) {
 	for {
 		select {
@@ -19,6 +20,8 @@ func (m *Manager) watchFaults(ctx context.Context, fault <-chan struct{}) {
 			return
 		}
 		fault = m.Dirs.NextFault()
+		m.fitness.announce()
+		m.reviewRepairsSoon()
 		if m.changes.LockContext(ctx) != nil {
 			return
 		}

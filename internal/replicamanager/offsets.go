@@ -62,7 +62,7 @@ func (m *Manager) CurrentLeader(name kafka.TopicPartition) (int32, kafka.LeaderE
 	return leader, epoch
 }
 
-// LastBatch returns the epoch of a stored log's last batch and the log's end,
+// LastBatch returns the epoch of a stored log's last readable batch and its end,
 // by which the controller compares replicas that it cannot trust to be whole.
 func (m *Manager) LastBatch(name kafka.TopicPartition, id kafka.UUID) (kafka.EpochEnd, error) {
 	if r, ok := m.hosted.find(name); ok && r.Partition == nil {
@@ -72,5 +72,5 @@ func (m *Manager) LastBatch(name kafka.TopicPartition, id kafka.UUID) (kafka.Epo
 	if log == nil || log.TopicID() != id {
 		return kafka.EpochEnd{Epoch: kafka.NoEpoch}, nil
 	}
-	return kafka.EpochEnd{Epoch: log.LastBatchEpoch(), End: log.Bounds().End.Offset}, nil
+	return partition.LastReadable(log), nil
 }

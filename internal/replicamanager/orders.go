@@ -176,6 +176,9 @@ func (m *Manager) create(o order) (replica, error) {
 func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
 	led := r.Status().Leading
 	transition, err := r.Apply(o.state)
+	if m.repairs[o.name] != nil || len(r.Log().Damage()) > 0 {
+		m.reviewRepairsSoon()
+	}
 	switch transition {
 	case partition.Unchanged:
 		return cmp.Or[error](err, errOldOrder)
@@ -183,16 +186,14 @@ func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
 		logger.Info("replicas changed", m.describe(o)...)
 	case partition.BecameLeader:
 		logger.Info("leading", m.describe(o)...)
-		m.fetchers.Unfollow(r.Partition)
+		m.unfollow(r)
 		for _, listener := range m.listeners {
 			listener.Won(o.name, o.state.LeaderEpoch)
 		}
 	case partition.BecameFollower:
 		logger.Info("following", m.describe(o)...)
-		m.fetchers.Unfollow(r.Partition)
-		if leader := o.state.Leader; leader >= 0 && leader != m.settings.NodeID && !m.stopping.Load() {
-			m.fetchers.Follow(r.Partition, leader, o.state.LeaderEpoch)
-		}
+		m.unfollow(r)
+		m.follow(r)
 		if led {
 			for _, listener := range m.listeners {
 				listener.Lost(o.name)

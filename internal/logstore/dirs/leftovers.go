@@ -36,10 +36,13 @@ func (m *Manager) wasFound(tp kafka.TopicPartition) bool {
 func (m *Manager) finishPromotions(d *directory) {
 	d.foundFutures = slices.DeleteFunc(d.foundFutures, func(name string) bool {
 		f := d.identifyFuture(name)
-		decided := slices.ContainsFunc(m.logDirs, func(source *directory) bool {
+		decidedIn := func(source *directory) bool {
 			return slices.Contains(source.trash, source.join(taggedName(f.tp, f.id, deleteSuffix)))
-		})
-		if !decided || !isFutureID(f.id, f.tp) || m.wasFound(f.tp) || m.rename(d, name, f.tp.String()) != nil {
+		}
+		if !slices.ContainsFunc(m.logDirs, decidedIn) || !isFutureID(f.id, f.tp) || m.wasFound(f.tp) {
+			return false
+		}
+		if decidedIn(d) && m.voidCheckpoints(d, f.tp) != nil || m.rename(d, name, f.tp.String()) != nil {
 			return false
 		}
 		d.found = append(d.found, f.tp)

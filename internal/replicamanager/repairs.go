@@ -1,0 +1,192 @@
+package replicamanager
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore/dirs"
+	"highwater/internal/metadata"
+	"highwater/internal/partition"
+)
+
+// repairReviewInterval is how often a damaged replica that waits is looked at.
+const repairReviewInterval = time.Second
+
+// repair is a damaged replica that is being fetched anew.
+type repair struct {
+	*partition.Rebuild
+	copy *dirs.Replacement
+	home string
+}
+
+// reviewRepairsSoon does not block.
+func (m *Manager) reviewRepairsSoon() {
+	select {
+	case m.repairNews <- struct{}{}:
+	default:
+	}
+}
+
+// runRepairs begins, steers and finishes the repairs. It sleeps while nothing is damaged.
+func (m *Manager) runRepairs(ctx context.Context) {
+	var again <-chan time.Time
+	for {
+		select {
+		case <-m.repairNews:
+		case <-again:
+		case <-ctx.Done():
+			return
+		}
+		if m.changes.LockContext(ctx) != nil {
+			return
+		}
+		whole, anyDamaged := m.reviewRepairs()
+		m.fetchers.Commit()
+		m.changes.Unlock()
+		for _, rep := range whole {
+			m.finishRepair(ctx, rep)
+		}
+		if again = nil; anyDamaged {
+			again = time.After(repairReviewInterval)
+		}
+	}
+}
+
+func (m *Manager) reviewRepairs() (whole []*repair, anyDamaged bool) {
+	cramped := map[kafka.TopicPartition]bool{}
+	defer func() { m.cramped = cramped }()
+	for _, r := range m.hosted.all() {
+		rep, damaged := m.repairs[r.Name()], len(r.Log().Damage()) > 0
+		if rep == nil && !damaged {
+			continue
+		}
+		anyDamaged = true
+		status, state := r.Status(), m.applied.TopicByID(r.topic.id).Partition(r.Name().Partition)
+		if state == nil || state.LeaderEpoch != status.LeaderEpoch || state.Leader == kafka.NoNode || m.stopping.Load() {
+			continue // An order will follow, if there is anything to do.
+		}
+		// The controller keeps such a replica out of the ISR for the whole epoch,
+		// so nothing relies on the offsets that it fetches from.
+		allowed := state.IsDamaged(m.settings.NodeID) && !state.IsDamaged(state.Leader)
+		switch {
+		case rep == nil && !allowed:
+		case rep == nil && !m.hasRoomToRepair(r):
+			cramped[r.Name()] = true
+		case rep == nil:
+			m.beginRepair(r)
+		case !damaged:
+			m.giveUpRepair(r, "it is no longer damaged")
+		case !allowed:
+			m.giveUpRepair(r, "its leader has no sound copy")
+		case m.fitness.of(rep.home)&metadata.DiskFull != 0:
+			m.giveUpRepair(r, "its disk is full")
+		case filepath.Dir(r.Log().Path()) != rep.home:
+			m.giveUpRepair(r, "it has moved to another directory")
+		case rep.copy.Log.Err() != nil:
+			m.giveUpRepair(r, rep.copy.Log.Err().Error())
+		case rep.Whole():
+			whole = append(whole, rep)
+		default:
+			m.steerRepair(r, rep)
+		}
+	}
+	return whole, anyDamaged
+}
+
+func (m *Manager) beginRepair(r replica) {
+	name := r.Name()
+	replacement, err := m.Dirs.CreateReplacement(name)
+	if err != nil {
+		m.Logger.Error("cannot begin to repair a damaged replica", zap.Stringer("partition", name), zap.Error(err))
+		return
+	}
+	m.Logger.Warn("repairing a damaged replica from its leader", zap.Stringer("partition", name), zap.String("path", replacement.Log.Path()))
+	rep := &repair{Rebuild: r.RebuildIn(replacement.Log, m.reviewRepairsSoon), copy: replacement}
+	rep.home, _ = m.Dirs.Home(name)
+	m.repairs[name] = rep
+	m.fitness.setRebuilding(name, true)
+	m.fetchers.Unfollow(r.Partition)
+	m.steerRepair(r, rep)
+}
+
+// steerRepair gives the new copy the old one's settings and leader.
+func (m *Manager) steerRepair(r replica, rep *repair) {
+	if rep.copy.Log.Config() != r.topic.config {
+		rep.copy.Log.SetConfig(r.topic.config)
+	}
+	state := r.Status().State
+	if transition, _ := rep.Future.Apply(state); transition == partition.BecameFollower { // Only a leader's can fail.
+		m.fetchers.Follow(rep.Future, state.Leader, state.LeaderEpoch)
+	}
+}
+
+func (m *Manager) finishRepair(ctx context.Context, rep *repair) {
+	// Most of the syncing happens here, where no order waits for it.
+	if rep.copy.Log.Sync() != nil || m.changes.LockContext(ctx) != nil {
+		return // The next review sees why.
+	}
+	defer m.changes.Unlock()
+	name := rep.Current.Name()
+	if home, _ := m.Dirs.Home(name); m.repairs[name] != rep || !rep.Whole() || home != rep.home {
+		return // It was overtaken, by an order or by the end of a move.
+	}
+	r, _ := m.hosted.find(name)
+	m.fetchers.Unfollow(rep.Future)
+	// What a move has copied from the old log may not fit the new one. It starts
+	// again before the change, for the sake of a crash, and on the new log after it.
+	err := m.restartMove(name)
+	if err != nil {
+		m.giveUpRepair(r, err.Error())
+	} else if err = rep.Finish(rep.copy.Install); err != nil {
+		m.Logger.Error("cannot finish repairing a replica", zap.Stringer("partition", name), zap.Error(err))
+	} else {
+		m.repaired.Add(1)
+		m.Logger.Info("repaired a damaged replica", zap.Stringer("partition", name))
+		_ = m.restartMove(name) // A failure is its directory's, and reported as that.
+	}
+	m.forgetRepair(name)
+	m.follow(r)
+	m.fetchers.Commit()
+}
+
+func (m *Manager) giveUpRepair(r replica, reason string) {
+	m.Logger.Warn("giving up the repair of a replica; its own copy stays", zap.Stringer("partition", r.Name()), zap.String("reason", reason))
+	m.dropRepair(r.Name())
+	m.follow(r)
+}
+
+// dropRepair removes a partition's new copy, if it has one.
+func (m *Manager) dropRepair(name kafka.TopicPartition) {
+	if rep := m.repairs[name]; rep != nil {
+		m.fetchers.Unfollow(rep.Future)
+		rep.Future.Close()
+		_ = rep.copy.Discard() // A failure is its directory's, and reported as that.
+		m.forgetRepair(name)
+	}
+}
+
+func (m *Manager) forgetRepair(name kafka.TopicPartition) {
+	delete(m.repairs, name)
+	m.fitness.setRebuilding(name, false)
+}
+
+// follow has a replica fetch from its leader, if it has one. For one under
+// repair, the next review decides which copy does.
+func (m *Manager) follow(r replica) {
+	status := r.Status()
+	if m.repairs[r.Name()] == nil && status.Leader >= 0 && status.Leader != m.settings.NodeID && !m.stopping.Load() {
+		m.fetchers.Follow(r.Partition, status.Leader, status.LeaderEpoch)
+	}
+}
+
+// unfollow stops both copies of a replica from fetching.
+func (m *Manager) unfollow(r replica) {
+	m.fetchers.Unfollow(r.Partition)
+	if rep := m.repairs[r.Name()]; rep != nil {
+		m.fetchers.Unfollow(rep.Future)
+	}
+}
