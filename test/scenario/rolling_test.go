@@ -18,10 +18,10 @@ import (
 )
 
 // plainProducer has franz-go's defaults, without the indulgence that c.Client adds.
-func plainProducer(t *testing.T, c *cluster.Cluster, topic *cluster.Topic) *kgo.Client {
+func plainProducer(t *testing.T, c *cluster.Cluster, topic *cluster.Topic, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.Node(1).Address(), c.Node(2).Address(), c.Node(3).Address()),
-		kgo.Dialer(c.Net.Host("producer").DialContext), kgo.DefaultProduceTopic(topic.Name))
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.Node(1).Address(), c.Node(2).Address(), c.Node(3).Address()),
+		kgo.Dialer(c.Net.Host("producer").DialContext), kgo.DefaultProduceTopic(topic.Name))...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,15 +33,20 @@ func TestAClientThatConnectsAsANodeStopsFailsNoSend(t *testing.T) {
 		t.Run(key.Name(), func(t *testing.T) {
 			cluster.Run(t, cluster.Combined(3), func(t *testing.T, c *cluster.Cluster) {
 				topic := c.CreateTopic("t", abc, minISR2)
-				time.Sleep(time.Second)
+				client := plainProducer(t, c, topic, kgo.ProducerLinger(time.Second))
+				defer client.Close()
+				if err := client.ProduceSync(t.Context(), kgo.StringRecord("a")).FirstErr(); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(2 * time.Minute) // The client closes its idle connections.
+
 				var server atomic.Value
 				first := c.Hold(func(f memnet.Frame) bool {
 					return f.Client == "producer" && f.Key == key.Int16() && server.CompareAndSwap(nil, f.Server)
 				})
-				client := plainProducer(t, c, topic)
-				defer client.Close()
 				outcome := make(chan error, 1)
-				client.Produce(t.Context(), kgo.StringRecord("a"), func(_ *kgo.Record, err error) { outcome <- err })
+				client.Produce(t.Context(), kgo.StringRecord("b"), func(_ *kgo.Record, err error) { outcome <- err })
+				client.ForceMetadataRefresh()
 				c.AwaitHeld(first)
 				time.AfterFunc(10*time.Millisecond, first.Release)
 				for _, n := range c.Nodes() {
