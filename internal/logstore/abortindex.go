@@ -123,7 +123,7 @@ func (l *Log) saveAborts(segments []*segment) error {
 			err = s.removeAbortIndex()
 		default:
 			s.hasAbortIndex.Store(true)
-			err = writeFile(l.env.FS, s.abortIndexPath(), wanted)
+			err = ignoreNoSpace(writeFile(l.env.FS, s.abortIndexPath(), wanted))
 		}
 		if err != nil {
 			return err

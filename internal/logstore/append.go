@@ -62,7 +62,7 @@ func (l *Log) appendChecked(b record.Batch, epoch kafka.LeaderEpoch, check func(
 		return Appended{First: original.First, Last: original.Last, Timestamp: original.Timestamp, Duplicate: true}, nil
 	}
 	b.Stamp(end, epoch)
-	if err := l.failOn(l.append(b)); err != nil {
+	if err := l.store(b); err != nil {
 		return none, err
 	}
 	return Appended{First: end, Last: b.LastOffset(), Timestamp: b.MaxTimestamp()}, nil
@@ -97,7 +97,7 @@ func (l *Log) AppendAsFollower(data []byte, maxEpoch kafka.LeaderEpoch) (bytes i
 	if err := checkOrder(first, end, lastEpoch); err != nil {
 		return 0, err
 	}
-	if err := l.failOn(l.append(data)); err != nil {
+	if err := l.store(data); err != nil {
 		return 0, err
 	}
 	return len(data), nil
@@ -171,13 +171,14 @@ func (l *Log) append(data []byte) error {
 			}
 			continue
 		}
-		if err := s.data.writeAt(data[:n], int64(s.size())); err != nil {
+		if err := s.write(data[:n]); err != nil {
 			return err
 		}
-		if err := l.appendAborts(s, l.publish(s, data[:n], cfg.IndexIntervalBytes, now)); err != nil {
+		aborted := l.publish(s, data[:n], cfg.IndexIntervalBytes, now)
+		if err := ignoreNoSpace(l.appendAborts(s, aborted)); err != nil {
 			return err
 		}
-		if err := s.flushIndexes(indexBlockSize); err != nil {
+		if err := ignoreNoSpace(s.flushIndexes(indexBlockSize)); err != nil {
 			return err
 		}
 		data = data[n:]

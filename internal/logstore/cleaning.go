@@ -68,7 +68,7 @@ func (l *Log) BeginCleaning(now time.Time) (*Cleaning, error) {
 	if err := l.failOn(l.sync()); err != nil {
 		return nil, err
 	}
-	return c, l.failOn(l.checkpoint())
+	return c, l.failUnlessFull(l.checkpoint())
 }
 
 // check returns ErrInterrupted if the pass must end.
@@ -139,7 +139,7 @@ func (c *Cleaning) explain(s *segment, err error) error {
 // blameDisk fails the log if err is the disk's fault.
 func (c *Cleaning) blameDisk(err error) error {
 	if IsDiskError(err) && c.check() == nil {
-		return c.log.failOn(err)
+		return c.log.failUnlessFull(err)
 	}
 	return err
 }
@@ -161,7 +161,7 @@ func (c *Cleaning) Rewrite(cleaned kafka.Offset, filter Filter) error {
 		l.mu.Lock()
 		l.cleaned = max(l.cleaned, cleaned)
 		l.mu.Unlock()
-		return l.failOn(l.checkpoint())
+		return l.failUnlessFull(l.checkpoint())
 	})
 }
 

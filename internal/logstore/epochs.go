@@ -74,12 +74,20 @@ func (l *Log) saveEpochs() error {
 	if err := l.secureTopicID(); err != nil {
 		return err
 	}
+	write := writeFile
 	if hasRolled {
 		// Recovery does not read sealed segments unless this file is lost, and
 		// cannot read those that retention has removed.
-		return vfs.ReplaceFile(l.env.FS, l.pathOf(epochFileName), data)
+		write = vfs.ReplaceFile
 	}
-	return writeFile(l.env.FS, l.pathOf(epochFileName), data)
+	err := write(l.env.FS, l.pathOf(epochFileName), data)
+	if !vfs.NoSpace(err) {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.epochsChanged = true // Maintain tries again.
+	return nil
 }
 
 // loadEpochs fills the cache from the epoch file, and from what recovery found

@@ -39,6 +39,8 @@ type Env struct {
 	Handles *HandleCache
 	Logger  *zap.Logger
 
+	// Space, if not nil, can refuse a write before the disk has to.
+	Space Space
 	// SyncSlots, if not nil, bounds by its capacity the Syncs in progress.
 	SyncSlots chan struct{}
 

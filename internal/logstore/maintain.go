@@ -67,11 +67,11 @@ func (l *Log) tidy(now time.Time) error {
 	}
 	switch {
 	case err != nil:
-		return l.failOn(err)
+		return l.failOn(ignoreNoSpace(err))
 	case idle:
-		return l.failOn(l.active().restIndexes())
+		return l.failOn(ignoreNoSpace(l.active().restIndexes()))
 	default:
-		return l.failOn(l.active().flushIndexes(1))
+		return l.failOn(ignoreNoSpace(l.active().flushIndexes(1)))
 	}
 }
 

@@ -56,7 +56,8 @@ func (r *replacement) add(b record.Batch) error {
 }
 
 func (r *replacement) flush() error {
-	if err := r.data.writeAt(r.pending, int64(r.size())); err != nil {
+	write := func() error { return r.data.writeAt(r.pending, int64(r.size())) }
+	if err := r.log.withRoom(len(r.pending), ForCleaning, write); err != nil {
 		return err
 	}
 	r.length.Add(int64(len(r.pending)))

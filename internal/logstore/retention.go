@@ -1,6 +1,7 @@
 package logstore
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -28,7 +29,8 @@ func (l *Log) ApplyRetention(now time.Time) error {
 		return err
 	}
 	if start == end.Offset {
-		if err := l.rollAt(end); err != nil {
+		// If there is no room to roll, the sealed segments go and make some.
+		if err := l.rollAt(end); err != nil && !errors.Is(err, ErrNoRoom) {
 			return err
 		}
 	}

@@ -61,7 +61,7 @@ func (l *Log) rollAt(end Point) error {
 	if v, err := l.view(); err != nil || v.End != end || end.Position == 0 {
 		return err
 	}
-	return l.failOn(l.roll(end.Offset))
+	return l.failUnlessFull(l.roll(end.Offset))
 }
 
 // roll seals the active segment and starts one at base. It needs writeLock.
@@ -71,13 +71,14 @@ func (l *Log) roll(base kafka.Offset) error {
 		return err
 	}
 	if err := l.snapshotProducers(); err != nil {
+		l.sealsChanged = true // So that the next attempt writes it again.
 		return err
 	}
 	if err := l.syncIfLeaping(base); err != nil {
 		return err
 	}
 	s := l.newSegment(base)
-	if err := s.create(); err != nil {
+	if err := s.createWhole(); err != nil {
 		return err
 	}
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"highwater/internal/kafka"
+	"highwater/internal/vfs"
 )
 
 // Recovery can begin inside a segment only if the side files describe what lies
@@ -28,6 +29,9 @@ func (l *Log) SettledAt() time.Time {
 // settle needs syncLock. Appends wait for its writes, but for none of its syncs.
 func (l *Log) settle(now time.Time) error {
 	s, end, err := l.writeSideFiles()
+	if vfs.NoSpace(err) {
+		s, err = nil, nil
+	}
 	if err == nil {
 		err = l.sync()
 	}
@@ -54,6 +58,7 @@ func (l *Log) writeSideFiles() (*segment, kafka.Offset, error) {
 	}
 	if !slices.Contains(l.snapshots, end) {
 		err = l.writeSnapshot(end)
+		l.sealsChanged = err != nil // So that a roll here writes it again.
 	}
 	return s, end, errors.Join(err, s.flushIndexes(1))
 }

@@ -20,6 +20,9 @@ func (l *Log) TruncateTo(offset kafka.Offset) error {
 	if offset < 0 {
 		return errNegative(offset)
 	}
+	if err := l.checkHeadroom(); err != nil {
+		return err
+	}
 	return l.exclusively(func() error {
 		switch bounds := l.Bounds(); {
 		case offset < bounds.Start:
@@ -39,6 +42,9 @@ func (l *Log) TruncateTo(offset kafka.Offset) error {
 func (l *Log) ResetTo(offset kafka.Offset) error {
 	if offset < 0 {
 		return errNegative(offset)
+	}
+	if err := l.checkHeadroom(); err != nil {
+		return err
 	}
 	return l.exclusively(func() error { return l.reset(offset) })
 }

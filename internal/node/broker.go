@@ -34,7 +34,7 @@ func (n *Node) newBroker() *broker {
 	membership.OfflineDirectories = n.dirs.Offline
 	b := &broker{
 		lifecycle: lifecycle.New(membership, n.images, n.controllerLine("heartbeat"), n.env.Logger),
-		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.Logs, n.env.Logger, n.env.Registry),
+		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.AnsweringLogs, n.env.Logger, n.env.Registry),
 		isrLine:   n.controllerLine("isr"),
 		dirsLine:  n.controllerLine("directories"),
 		idsLine:   n.controllerLine("producer-ids"),

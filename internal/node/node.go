@@ -79,6 +79,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	n.cancel, n.stop = cancel, sync.OnceValue(n.shutDown)
 	n.tasks.Go(func() { n.watchForFailure(ctx) })
+	n.watchDisks(ctx)
 	n.tasks.Go(func() {
 		if err := n.comeUp(ctx); err != nil && ctx.Err() == nil {
 			n.fail(err)
@@ -94,7 +95,7 @@ func (n *Node) openStorage() (err error) {
 	store, err := n.env.OpenRaft(n.dirs.RaftDir())
 	if err == nil {
 		settings := quorumSettings(n.cfg, n.dirs.ClusterID(), n.dirs.MetadataDirID())
-		n.quorum, err = quorum.Start(settings, store, n.images, n.env.Dial, n.env.Logger)
+		n.quorum, err = quorum.Start(settings, watchedStore{store, n}, n.images, n.env.Dial, n.env.Logger)
 	}
 	if err != nil {
 		_ = n.dirs.Close(kafka.NoBrokerEpoch) // Nothing was loaded, so this only unlocks.

@@ -30,6 +30,7 @@ func nodeEndpoint(cfg *config.Config) peer.Endpoint {
 
 func dirsSettings(cfg *config.Config) dirs.Settings {
 	return dirs.Settings{
+		Disks:              diskSettings(cfg),
 		NodeID:             cfg.NodeID(),
 		ClusterID:          cfg.ClusterID(),
 		LogDirs:            cfg.LogDirs(),

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"highwater/internal/kafka"
+	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
 	"highwater/internal/partition"
 	"highwater/internal/record"
@@ -127,6 +128,8 @@ func (h *hosted) isOpen() bool {
 	return h.open
 }
 
+var errHung = kafka.Errorf(kerr.KafkaStorageError, "%w", dirs.ErrHung)
+
 // replica returns a hosted partition, or the error that tells a client where
 // to look instead. A zero id matches any topic of that name.
 func (m *Manager) replica(name kafka.TopicPartition, id kafka.UUID) (replica, error) {
@@ -140,6 +143,8 @@ func (m *Manager) replica(name kafka.TopicPartition, id kafka.UUID) (replica, er
 		return replica{}, kerr.InconsistentTopicID
 	case r.Partition == nil:
 		return replica{}, kerr.KafkaStorageError
+	case m.Dirs.ConditionOf(r.Log()).Hung:
+		return replica{}, errHung
 	}
 	return r, nil
 }

@@ -29,22 +29,20 @@ func (m *Manager) startBackground() {
 	if len(m.logDirs) == 0 {
 		return
 	}
-	m.workers.Go(func() { m.rolled.serve(m.closing, m.syncRolled) })
 	m.workers.Go(func() { m.trash.serve(m.closing, m.removeTrash) })
 	m.workers.Go(func() { m.casualties.serve(m.closing, m.clearAway) })
 	for _, d := range m.logDirs {
+		m.workers.Go(func() { d.rolled.serve(m.closing, m.syncRolled) })
 		m.workers.Go(func() { m.every(maintenanceInterval, func() { m.maintain(d) }) })
-	}
-	m.workers.Go(func() {
-		m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), func() { m.forEach((*logstore.Log).ApplyRetention, m.Logs()) })
-	})
-	m.workers.Go(func() {
-		m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func() {
-			for _, d := range m.logDirs {
-				_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is its directory's, and reported as that.
-			}
+		m.workers.Go(func() {
+			m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), func() { m.forEach((*logstore.Log).ApplyRetention, m.logsIn(d)) })
 		})
-	})
+		m.workers.Go(func() {
+			m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func() {
+				_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is its directory's, and reported as that.
+			})
+		})
+	}
 }
 
 func (m *Manager) every(interval time.Duration, chore func()) {

@@ -6,6 +6,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/internal/logstore/diskwatch"
 	"highwater/internal/vfs"
 )
 
@@ -39,18 +40,33 @@ func (f checkpointFile) entriesFor(logs map[kafka.TopicPartition]*logstore.Log) 
 }
 
 // CheckpointHighWatermarks atomically replaces each working directory's file of
-// high watermarks, unless none has changed.
-func (m *Manager) CheckpointHighWatermarks() error { return m.checkpointAll(highWatermarks) }
+// high watermarks, unless none has changed or its disk is slow to answer.
+func (m *Manager) CheckpointHighWatermarks() error {
+	return m.checkpointEach(highWatermarks, func(d *directory) bool { return d.watch.Condition().Stalled == 0 })
+}
 
-// CheckpointStarts makes every log's start durable.
-func (m *Manager) CheckpointStarts() error { return m.checkpointAll(logStarts) }
+// CheckpointStarts makes the starts of these logs durable, or of all if none is
+// named. It does not wait for other logs' disks.
+func (m *Manager) CheckpointStarts(logs ...*logstore.Log) error {
+	homes := map[*diskwatch.Dir]bool{}
+	for _, log := range logs {
+		homes[m.watch.DirOf(log.Path())] = true
+	}
+	return m.checkpointEach(logStarts, func(d *directory) bool { return len(logs) == 0 || homes[d.watch] })
+}
 
-func (m *Manager) checkpointAll(file checkpointFile) error {
+func (m *Manager) checkpointEach(file checkpointFile, wanted func(*directory) bool) error {
 	if err := m.enter(); err != nil {
 		return err
 	}
 	defer m.workers.Done()
-	return cmp.Or(m.eachWorkingDir(func(d *directory) error { return m.checkpoint(d, file) }), m.fatalFailure())
+	err := m.eachWorkingDir(func(d *directory) error {
+		if !wanted(d) {
+			return nil
+		}
+		return m.checkpoint(d, file)
+	})
+	return cmp.Or(err, m.fatalFailure())
 }
 
 // checkpoint durably brings files up to date with d's logs. One that was found

@@ -15,6 +15,7 @@ import (
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/internal/logstore/diskwatch"
 	"highwater/internal/topicconfig"
 	"highwater/internal/vfs"
 	"highwater/internal/watch"
@@ -29,13 +30,14 @@ func Claim(fsys vfs.FS, s Settings, logger *zap.Logger) (*Manager, error) {
 		s.Defaults = topicconfig.Resolve()
 	}
 	handles := logstore.NewHandleCache(cmp.Or(s.MaxOpenFiles, DefaultMaxOpenFiles))
+	watched := diskwatch.New(fsys, s.Disks, logger)
 	m := &Manager{
-		fs:         thriftyFS{fsys, handles},
+		watch:      watched,
+		fs:         thriftyFS{watched, handles},
 		settings:   s,
 		logger:     logger,
 		handles:    handles,
 		lifecycle:  iolock.New(),
-		rolled:     newQueue[*logstore.Log](),
 		trash:      newQueue[string](),
 		casualties: newQueue[*directory](),
 		faults:     watch.New(struct{}{}),
@@ -97,7 +99,7 @@ func (m *Manager) plan() error {
 		if m.planned(path) != nil {
 			return fmt.Errorf("log.dirs names %s twice", path)
 		}
-		d := newDirectory(filepath.Clean(path))
+		d := m.newDirectory(filepath.Clean(path))
 		d.holdsLogs = true
 		m.all = append(m.all, d)
 	}
@@ -110,7 +112,7 @@ func (m *Manager) plan() error {
 		m.all[0].holdsRaft = true
 	default:
 		if m.planned(path) == nil {
-			m.all = append(m.all, newDirectory(filepath.Clean(path)))
+			m.all = append(m.all, m.newDirectory(filepath.Clean(path)))
 		}
 		m.planned(path).holdsRaft = true
 	}

@@ -37,8 +37,10 @@ func (m *Manager) describe(d *directory) Description {
 	if description.Err != nil {
 		return description
 	}
-	if total, usable, err := m.fs.Usage(d.path); err == nil {
-		description.TotalBytes, description.UsableBytes = total, usable
+	if d.watch.Condition().Stalled == 0 {
+		if total, usable, err := m.fs.Usage(d.path); err == nil {
+			description.TotalBytes, description.UsableBytes = total, usable
+		}
 	}
 	logs := m.contents(d)
 	for _, name := range slices.SortedFunc(maps.Keys(logs), kafka.TopicPartition.Compare) {

@@ -14,6 +14,7 @@ import (
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/internal/logstore/diskwatch"
 	"highwater/internal/vfs"
 )
 
@@ -26,6 +27,8 @@ type directory struct {
 	identity  identity  // zero until it has one; only clusterID changes, under Manager.lifecycle
 
 	syncSlots chan struct{} // see logstore.Env
+	watch     *diskwatch.Dir
+	rolled    *queue[*logstore.Log]
 
 	// What Claim found, for Load.
 	found        []kafka.TopicPartition
@@ -47,9 +50,11 @@ type directory struct {
 	excused  bool // see Manager.Excuse
 }
 
-func newDirectory(path string) *directory {
+func (m *Manager) newDirectory(path string) *directory {
 	return &directory{
 		path:      path,
+		watch:     m.watch.Add(path),
+		rolled:    newQueue[*logstore.Log](),
 		syncSlots: make(chan struct{}, maxSyncsAtOnce),
 		writing:   iolock.New(),
 		stored:    map[checkpointFile]offsets{},

@@ -53,13 +53,17 @@ func (m *Manager) Incomplete() bool {
 }
 
 // fail takes d and its logs out of service until the next start, and returns the
-// error for a client. It does not block. A lack of file descriptors fails only
-// what needed one.
+// error for a client. It does not block. A lack of file descriptors or of room
+// fails only what needed some.
 func (m *Manager) fail(d *directory, cause error) error {
 	defer m.faults.Store(struct{}{})
 	if logstore.OutOfDescriptors(cause) {
 		m.casualties.add(d)
 		return kafka.Errorf(kerr.KafkaStorageError, "out of file descriptors: %w", cause)
+	}
+	if vfs.NoSpace(cause) {
+		m.casualties.add(d)
+		return d.passing(cause)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -107,7 +111,7 @@ func (m *Manager) fatalFailure() error {
 // survive fails d if there is a cause, and returns nil if the node can start
 // without it.
 func (m *Manager) survive(d *directory, cause error) error {
-	if cause == nil || errors.Is(cause, ErrNotOpen) || logstore.OutOfDescriptors(cause) {
+	if cause == nil || errors.Is(cause, ErrNotOpen) || logstore.OutOfDescriptors(cause) || vfs.NoSpace(cause) {
 		return cause
 	}
 	_ = m.fail(d, cause)

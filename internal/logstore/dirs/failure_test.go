@@ -35,12 +35,12 @@ func TestAFailedDirectoryTakesOnlyItsOwnLogsAndNoneIsCreatedAgain(t *testing.T) 
 	disk := memfs.New()
 	m := startApart(t, disk)
 	frail, sturdy := create(t, m, orders, firstID), create(t, m, payments, firstID)
-	failing(disk, memfs.OpWrite, "/a/", syscall.ENOSPC)
+	failing(disk, memfs.OpWrite, "/a/", syscall.EIO)
 	m.Prefer(kafka.TopicPartition{Topic: "unlucky"}, "/a")
 	_, unlucky := m.Create(kafka.TopicPartition{Topic: "unlucky"}, firstID, topicconfig.Resolve())
 	_, checked := m.CheckDir("/a")
 	for i, err := range []error{unlucky, checked, frail.Err(), m.Describe()[0].Err} {
-		if !errors.Is(err, syscall.ENOSPC) || !errors.Is(err, kerr.KafkaStorageError) {
+		if !errors.Is(err, syscall.EIO) || !errors.Is(err, kerr.KafkaStorageError) {
 			t.Errorf("error %d is %v", i, err)
 		}
 	}

@@ -61,6 +61,9 @@ func (m *Manager) futureLocked(tp kafka.TopicPartition) (*directory, *future) {
 // partition has one, neither log is compacted, and the future has no retention.
 func (m *Manager) CreateFuture(tp kafka.TopicPartition, dir string) (log *logstore.Log, err error) {
 	target, err := m.working(dir)
+	if err == nil {
+		err = target.checkRoom(logstore.ForRecords)
+	}
 	if err != nil {
 		return nil, err
 	}

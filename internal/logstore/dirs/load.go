@@ -23,9 +23,10 @@ func (m *Manager) Load() error {
 		panic("dirs: Load was called twice")
 	}
 
-	if err := m.loadAll(); err != nil {
+	if err := m.loadPatiently(); err != nil {
 		return err
 	}
+	m.startWatching()
 	m.startBackground()
 	m.swapPhase(open)
 	return nil
@@ -138,10 +139,11 @@ func (m *Manager) env(d *directory) logstore.Env {
 		FS:             m.fs,
 		Handles:        m.handles,
 		Logger:         m.logger,
+		Space:          d.watch,
 		SyncSlots:      d.syncSlots,
 		ProducerExpiry: m.settings.ProducerExpiry,
 		OnFailure:      func(err error) { _ = m.fail(d, err) },
-		OnRoll:         func(log *logstore.Log) { m.rolled.add(log) },
+		OnRoll:         func(log *logstore.Log) { d.rolled.add(log) },
 		OnDamage:       func(*logstore.Log) { m.faults.Store(struct{}{}) },
 		SaveCheckpoint: func(*logstore.Log) error { return m.checkpoint(d, allCheckpoints...) },
 	}

@@ -20,7 +20,8 @@
 // describes an earlier log of the same name.
 //
 // An I/O error fails its directory until the next start, and nothing in it is
-// written or synced again. The other directories go on.
+// written or synced again. The other directories go on. A full or hung disk
+// fails nothing: see package diskwatch.
 //
 // Locks are taken in this order: Manager.lifecycle or a partition's name, a
 // log's locks for I/O, directory.writing, Manager.mu.
@@ -38,6 +39,7 @@ import (
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/internal/logstore/diskwatch"
 	"highwater/internal/topicconfig"
 	"highwater/internal/vfs"
 	"highwater/internal/watch"
@@ -57,6 +59,8 @@ type Settings struct {
 	RetentionInterval  time.Duration // between searches for segments to remove; five minutes if zero
 	RecoveryThreads    int           // per directory; one if zero
 	MaxOpenFiles       int           // for all logs together; DefaultMaxOpenFiles if zero
+
+	Disks diskwatch.Settings // if zero, no disk is measured or timed
 }
 
 // DefaultMaxOpenFiles bounds the files that logs keep open between uses.
@@ -72,6 +76,7 @@ type Manager struct {
 	settings Settings
 	logger   *zap.Logger
 	handles  *logstore.HandleCache
+	watch    *diskwatch.Watch // lies under fs
 
 	all        []*directory // the log directories, then the metadata directory if it is not one
 	logDirs    []*directory
@@ -81,7 +86,6 @@ type Manager struct {
 	closing    context.Context // ends when Close begins
 	stop       context.CancelFunc
 	workers    sync.WaitGroup // the background goroutines and the calls in progress
-	rolled     *queue[*logstore.Log]
 	trash      *queue[string]
 	casualties *queue[*directory] // with logs that have gone out of service
 	faults     *watch.Value[struct{}]

@@ -1,9 +1,12 @@
 package dirs
 
 import (
+	"cmp"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"highwater/internal/kafka"
+	"highwater/internal/logstore"
 )
 
 // maxPreferences bounds the logs that do not exist yet and have a place waiting.
@@ -63,7 +66,8 @@ func (m *Manager) Prefer(tp kafka.TopicPartition, dir string) {
 	}
 }
 
-// reservePlace chooses a new log's directory, among those that work.
+// reservePlace chooses a new log's directory, among those that work: one with
+// room that answers, if there is any.
 func (m *Manager) reservePlace(tp kafka.TopicPartition) (*directory, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -72,17 +76,21 @@ func (m *Manager) reservePlace(tp kafka.TopicPartition) (*directory, error) {
 	}
 	var best *directory
 	for _, d := range m.logDirs {
-		if d.failure == nil && (best == nil || d.load() < best.load()) {
+		if d.failure == nil && (best == nil || cmp.Or(d.unfitness()-best.unfitness(), d.load()-best.load()) < 0) {
 			best = d
 		}
 	}
-	if wish := m.preferred[tp]; wish != nil && wish.failure == nil {
+	if wish := m.preferred[tp]; wish != nil && wish.failure == nil && wish.unfitness() <= best.unfitness() {
 		best = wish
 	}
-	delete(m.preferred, tp)
 	if best == nil {
 		return nil, kafka.Errorf(kerr.KafkaStorageError, "this node has no log directory")
 	}
+	// An empty log takes little, and may be a coordinator's.
+	if err := best.checkRoom(logstore.ForCoordination); err != nil {
+		return nil, err
+	}
+	delete(m.preferred, tp)
 	best.creating++
 	return best, nil
 }

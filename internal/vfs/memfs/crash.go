@@ -72,7 +72,7 @@ func (f *FS) copy(file func(*contents) *contents, survivors func(*directory) nam
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c := copier{file: file, survivors: survivors, copies: map[*node]*node{nil: nil}}
-	return &FS{root: c.node(f.root)}
+	return &FS{root: c.node(f.root), capacity: f.capacity}
 }
 
 // copier copies a tree, each node once however many names lead to it.
@@ -86,7 +86,7 @@ func (c copier) node(n *node) *node {
 	if done, ok := c.copies[n]; ok {
 		return done
 	}
-	twin := &node{modified: n.modified}
+	twin := &node{modified: n.modified, allocated: n.allocated}
 	c.copies[n] = twin
 	switch {
 	case n.file != nil:

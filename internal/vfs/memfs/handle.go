@@ -51,8 +51,8 @@ func (h *handle) ReadAt(p []byte, offset int64) (n int, err error) {
 
 func (h *handle) WriteAt(p []byte, offset int64) (n int, err error) {
 	write := func(c *contents) {
-		if n = len(p); n > 0 {
-			c.write(p, int(offset))
+		if n = int(h.fitting(offset, int64(len(p)))); n > 0 {
+			c.write(p[:n], int(offset))
 			h.node.modified = time.Now()
 		}
 	}
@@ -62,6 +62,9 @@ func (h *handle) WriteAt(p []byte, offset int64) (n int, err error) {
 		defer h.fs.mu.Unlock()
 		p = p[:min(torn.Bytes, len(p))]
 		write(h.node.file)
+	}
+	if err == nil && n < len(p) {
+		err = &fs.PathError{Op: string(OpWrite), Path: h.name, Err: syscall.ENOSPC}
 	}
 	return n, err
 }

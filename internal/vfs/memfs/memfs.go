@@ -20,10 +20,6 @@ import (
 	"highwater/internal/vfs"
 )
 
-// capacity is the size that Usage reports. It is not enforced: a test fills
-// the disk by failing writes in a hook.
-const capacity = 1 << 40
-
 // FS is a vfs.FS. It is safe for concurrent use.
 type FS struct {
 	mu        sync.Mutex // guards these fields, every node and every handle
@@ -31,6 +27,7 @@ type FS struct {
 	hook      func(Op) error
 	thawed    chan struct{} // nil unless frozen
 	openFiles int
+	capacity  int64 // zero for no limit
 }
 
 // New returns an empty filesystem.
@@ -56,7 +53,7 @@ func (f *FS) Create(name string) (file vfs.File, err error) {
 		found := parent.dir.entries[base]
 		if file, err = f.open(found, name); err == nil {
 			found.file.resize(0)
-			found.modified = time.Now()
+			found.modified, found.allocated = time.Now(), 0
 		}
 		return err
 	})
@@ -200,18 +197,8 @@ func (f *FS) CheckWritable(dir string) error {
 // Usage implements vfs.FS.
 func (f *FS) Usage(dir string) (total, usable int64, err error) {
 	err = f.withNode(OpStat, dir, func(*node) error {
-		total, usable = capacity, capacity-bytesUnder(f.root)
+		total, usable = f.usage()
 		return nil
 	})
 	return total, usable, err
-}
-
-func bytesUnder(n *node) (total int64) {
-	if n.file != nil {
-		return int64(len(n.file.data))
-	}
-	for _, child := range n.dir.entries {
-		total += bytesUnder(child)
-	}
-	return total
 }

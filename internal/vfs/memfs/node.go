@@ -10,9 +10,10 @@ import (
 
 // node is a file or a directory, as processes see it and as the disk has it.
 type node struct {
-	modified time.Time
-	file     *contents  // nil for a directory
-	dir      *directory // nil for a file
+	modified  time.Time
+	file      *contents  // nil for a directory
+	dir       *directory // nil for a file
+	allocated int64      // see handle.Allocate
 }
 
 func newFile() *node { return &node{modified: time.Now(), file: &contents{}} }
