@@ -26,6 +26,7 @@ type followed struct {
 	partition *partition.Partition
 	cursor    partition.Cursor
 	moved     bool      // cursor is out of date
+	sync      *logSync  // nil unless one is in progress
 	retryAt   time.Time // set while it is set aside
 	backoff   peer.Backoff
 	limit     int32  // on the bytes of one answer while it is throttled, else 0
@@ -68,6 +69,7 @@ type replicaFetcher struct {
 	// The loop's own.
 	partitions map[partitionID]*followed
 	startsRose bool
+	syncs      sync.WaitGroup
 
 	mu        sync.Mutex
 	assigned  map[*partition.Partition]kafka.LeaderEpoch
@@ -113,6 +115,7 @@ func (f *replicaFetcher) refresh() bool {
 }
 
 func (f *replicaFetcher) run(ctx context.Context) {
+	defer f.syncs.Wait()
 	defer f.source.close()
 	backoff := peer.Backoff{Max: f.settings.Backoff}
 	failing := false
@@ -165,7 +168,7 @@ func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint 
 }
 
 func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error {
-	ready, wait := f.prepare(time.Now())
+	ready, wait := f.prepare()
 	// The leader takes the starts that we name as proof that a deletion is done.
 	if f.startsRose {
 		if err := f.source.saveStarts(); err != nil {
@@ -192,21 +195,15 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 
 // prepare brings cursors up to date. It returns how many partitions can be
 // fetched, and how long the fetch may wait without delaying a retry.
-func (f *replicaFetcher) prepare(now time.Time) (ready int, wait time.Duration) {
+func (f *replicaFetcher) prepare() (ready int, wait time.Duration) {
 	wait = f.settings.MaxWait
 	nextRetry := max(f.settings.Backoff, time.Millisecond)
-	for _, state := range f.partitions {
-		if !state.retryAt.After(now) {
-			state.retryAt = time.Time{}
-			if err := state.updateCursor(); err != nil {
-				f.setAside(state, err)
-			}
-		}
-	}
+	f.updateCursors(time.Now())
+	now := time.Now()
 	f.source.pace(f.partitions, now)
 	for _, state := range f.partitions {
 		if state.isSetAside() {
-			nextRetry = min(nextRetry, state.retryAt.Sub(now))
+			nextRetry = min(nextRetry, max(state.retryAt.Sub(now), 0))
 			wait = min(wait, nextRetry)
 		} else {
 			ready++
@@ -219,14 +216,6 @@ func (f *replicaFetcher) prepare(now time.Time) (ready int, wait time.Duration) 
 }
 
 func (s *followed) isSetAside() bool { return !s.retryAt.IsZero() }
-
-func (s *followed) updateCursor() (err error) {
-	if s.moved {
-		s.cursor, err = s.partition.Cursor(s.cursor.LeaderEpoch)
-		s.moved = err != nil
-	}
-	return err
-}
 
 // store acts on the leader's answer for one partition.
 func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *followed, reply answer) error {

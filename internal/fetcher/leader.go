@@ -134,6 +134,7 @@ func answerFrom(p *kmsg.FetchResponseTopicPartition) answer {
 			Start:         kafka.Offset(p.LogStartOffset),
 
 			FullyReplicated: kafka.Offset(peer.FullyReplicated(p)),
+			Purged:          kafka.Offset(peer.Purged(p)),
 		},
 		diverging: kafka.NoEpochEnd,
 		err:       kerr.ErrorForCode(p.ErrorCode),

@@ -10,6 +10,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
+	"highwater/internal/peer"
 )
 
 // session is the follower's half of a fetch session (KIP-227): it remembers
@@ -69,6 +70,9 @@ func wanted(id partitionID, cursor partition.Cursor, maxBytes int32) kmsg.FetchR
 	p.Partition, p.PartitionMaxBytes = id.index, maxBytes
 	p.CurrentLeaderEpoch, p.LastFetchedEpoch = int32(cursor.LeaderEpoch), int32(cursor.LastEpoch)
 	p.FetchOffset, p.LogStartOffset = int64(cursor.End), int64(cursor.Start)
+	if cursor.Synced > 0 {
+		peer.SetSyncedEnd(&p, int64(cursor.Synced))
+	}
 	return p
 }
 

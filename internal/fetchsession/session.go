@@ -23,6 +23,7 @@ type Key struct {
 type Partition struct {
 	Key
 	Offset, LogStart               kafka.Offset
+	Synced                         kafka.Offset // a follower's, if it says
 	CurrentEpoch, LastFetchedEpoch kafka.LeaderEpoch
 	MaxBytes                       int32
 }
@@ -41,7 +42,7 @@ type Outcome struct {
 // Marks are the offsets that a fetcher remembers between replies.
 type Marks struct {
 	HighWatermark, LastStable, LogStart kafka.Offset
-	FullyReplicated                     kafka.Offset // 0 unless a follower is to be told
+	FullyReplicated, Purged             kafka.Offset // 0 unless a follower is to be told
 }
 
 type entry struct {

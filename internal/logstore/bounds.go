@@ -131,8 +131,8 @@ func (l *Log) raiseStart(to kafka.Offset) {
 	}
 }
 
-// SetFullyReplicated says that every assigned replica, live or not, holds all
-// below offset. Compaction keeps the tombstones from there on, or a replica
+// SetFullyReplicated says that every assigned replica, live or not, has synced
+// all below offset. Compaction keeps the tombstones from there on, or a replica
 // that returns would never learn of those deletions. It may fall, and does no I/O.
 func (l *Log) SetFullyReplicated(offset kafka.Offset) { l.fullyReplicated.Store(int64(offset)) }
 

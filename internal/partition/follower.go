@@ -17,6 +17,7 @@ type Cursor struct {
 	LeaderEpoch kafka.LeaderEpoch
 	Start, End  kafka.Offset
 	LastEpoch   kafka.LeaderEpoch // with End, lets the leader notice a foreign tail
+	Synced      kafka.Offset      // see Partition.Synced
 }
 
 // Cursor returns where to fetch from under the leader of epoch. A fetch tells
@@ -24,10 +25,26 @@ type Cursor struct {
 func (p *Partition) Cursor(epoch kafka.LeaderEpoch) (Cursor, error) {
 	bounds := p.Log().Bounds()
 	cursor := Cursor{LeaderEpoch: epoch, Start: bounds.Start, End: bounds.End.Offset, LastEpoch: p.Log().LastEpoch()}
-	if p.syncsEveryWrite() && p.Log().SyncedEnd().Offset < cursor.End {
-		return cursor, p.Log().Sync()
+	var err error
+	if p.OwesSync() {
+		err = p.Log().Sync()
 	}
-	return cursor, nil
+	cursor.Synced = p.Synced()
+	return cursor, err
+}
+
+// OwesSync reports whether Cursor would sync.
+func (p *Partition) OwesSync() bool {
+	return p.syncsEveryWrite() && p.Log().SyncedEnd().Offset < p.Log().Bounds().End.Offset
+}
+
+// Synced returns how much of a compacted log would survive a power cut, so that
+// the other replicas may drop its tombstones. For any other log it is 0.
+func (p *Partition) Synced() kafka.Offset {
+	if !p.Log().Config().Compact {
+		return 0
+	}
+	return p.Log().SyncedEnd().Offset
 }
 
 // Fetched is the leader's answer to a fetch that matched its log.
@@ -35,11 +52,15 @@ type Fetched struct {
 	Records              []byte
 	HighWatermark, Start kafka.Offset
 	FullyReplicated      kafka.Offset // see logstore.Log.SetFullyReplicated
+	Purged               kafka.Offset // see logstore.Log.Purged
 }
 
 // Replicate stores what the leader sent for a fetch from at.
 func (p *Partition) Replicate(at Cursor, fetched Fetched) (stored int, err error) {
 	err = p.whileFollowing(at, func() error {
+		if err := p.keepToOneOrigin(at, fetched); err != nil {
+			return err
+		}
 		// A batch from a later epoch means that the leader's file was refilled
 		// while it was being sent.
 		if stored, err = p.Log().AppendAsFollower(fetched.Records, at.LeaderEpoch); err != nil {

@@ -14,6 +14,8 @@ import (
 type Receipt struct {
 	logstore.Appended
 	Epoch kafka.LeaderEpoch
+	// AwaitsSync says that the producer waits for our own disk, and no follower.
+	AwaitsSync bool
 }
 
 // Acks says what a producer waits for.
@@ -26,8 +28,8 @@ const (
 	AcksAll    Acks = -1
 )
 
-// Append writes an accepted batch as the leader. With AcksAll, the caller then
-// watches Commits until Committed decides.
+// Append writes an accepted batch as the leader. With AcksAll or AwaitsSync, the
+// caller then watches Commits until Committed decides.
 func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
 	return p.AppendInEpoch(kafka.NoEpoch, batch, acks, nil)
 }
@@ -54,11 +56,7 @@ func (p *Partition) lead(epoch kafka.LeaderEpoch, acks Acks, store store) (Recei
 		return Receipt{}, err
 	}
 	p.Appends.Check()
-	if acks == AcksLeader && p.syncsEveryWrite() {
-		if err := p.Log().Sync(); err != nil {
-			return Receipt{}, err
-		}
-	}
+	receipt.AwaitsSync = acks == AcksLeader && p.syncsEveryWrite()
 	p.mu.Lock()
 	effects := p.advance()
 	p.mu.Unlock()
@@ -81,14 +79,20 @@ func (p *Partition) write(epoch kafka.LeaderEpoch, acks Acks, store store) (Rece
 	return Receipt{Appended: appended, Epoch: status.LeaderEpoch}, err
 }
 
-// Committed reports whether the high watermark covers the receipt. It fails
-// once the receipt's leadership has ended, even if we lead again, because
-// other records may have taken those offsets meanwhile.
+// Committed reports whether the high watermark covers the receipt, or our sync
+// if it awaits only that. It fails once the receipt's leadership has ended, even
+// if we lead again, because other records may have taken those offsets meanwhile.
 func (p *Partition) Committed(receipt Receipt) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.leadership == nil || p.state.LeaderEpoch != receipt.Epoch {
 		return false, kerr.NotLeaderForPartition
+	}
+	if receipt.AwaitsSync {
+		if p.Log().SyncedEnd().Offset > receipt.Last || !p.syncsEveryWrite() {
+			return true, nil
+		}
+		return false, p.syncFailure
 	}
 	return p.Log().Bounds().HighWatermark.Offset > receipt.Last, nil
 }
@@ -145,7 +149,7 @@ func (p *Partition) advance() effects {
 	// hold every committed record and stay fit to lead.
 	committed := len(p.state.ISR) >= p.minISR() && p.Log().RaiseHighWatermark(p.leadership.replicated(own))
 	if p.Log().Config().Compact {
-		p.Log().SetFullyReplicated(p.leadership.everywhere(p.Log().Bounds().HighWatermark.Offset))
+		p.Log().SetFullyReplicated(p.leadership.everywhere(min(p.Log().Bounds().HighWatermark.Offset, p.Log().SyncedEnd().Offset)))
 	}
 	return effects{committed: committed}
 }
@@ -157,11 +161,14 @@ func (p *Partition) syncAndAdvance() {
 	err := log.Sync()
 	p.mu.Lock()
 	if err != nil && log == p.Log() && !p.changingLogs {
+		p.syncFailure = err
 		p.mu.Unlock()
+		p.Commits.Check()
 		return // The log has reported its failure, and is never synced again.
 	}
 	p.syncing = false
 	effects := p.advance()
 	p.mu.Unlock()
+	effects.committed = true // Some wait for the sync alone.
 	p.perform(effects)
 }

@@ -79,12 +79,12 @@ func (l *leadership) replicated(own logstore.Point) logstore.Point {
 	return lowest
 }
 
-// everywhere returns how much of what is committed every replica holds,
-// whether or not it is in sync or even alive.
-func (l *leadership) everywhere(highWatermark kafka.Offset) kafka.Offset {
-	lowest := highWatermark
+// everywhere returns how much of own every follower has on its disk, whether or
+// not it is in sync or even alive.
+func (l *leadership) everywhere(own kafka.Offset) kafka.Offset {
+	lowest := own
 	for _, follower := range l.followers {
-		lowest = min(lowest, follower.end.Offset)
+		lowest = min(lowest, follower.end.Offset, follower.synced)
 	}
 	return max(lowest, 0)
 }

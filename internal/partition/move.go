@@ -45,7 +45,8 @@ func (m *Move) Fetch(at Cursor, maxBytes int, buffer *[]byte) (fetched Fetched, 
 	if diverging = divergence(log, at); diverging != kafka.NoEpochEnd && at.End >= read.Bounds.Start {
 		return Fetched{}, diverging, nil
 	}
-	return Fetched{Records: *buffer, HighWatermark: read.Bounds.HighWatermark.Offset, Start: read.Bounds.Start}, kafka.NoEpochEnd, err
+	fetched = Fetched{Records: *buffer, HighWatermark: read.Bounds.HighWatermark.Offset, Start: read.Bounds.Start, Purged: log.Purged()}
+	return fetched, kafka.NoEpochEnd, err
 }
 
 // divergence allows for a copy whose last epoch the log has since lost whole.

@@ -60,8 +60,8 @@ type State struct {
 // nothing, until its first Apply.
 type Partition struct {
 	// Appends is checked when there is news for followers, Commits when the
-	// high watermark moves, Starts when the low watermark may have, and all
-	// three when the role changes.
+	// high watermark or a leader's synced end moves, Starts when the low watermark
+	// may have, and all three when the role changes.
 	Appends, Commits, Starts purgatory.Key
 
 	name    kafka.TopicPartition
@@ -72,12 +72,14 @@ type Partition struct {
 
 	appendLock iolock.Mutex
 	permits    map[int64]*Permit // by producer id; guarded by appendLock
+	origin     origin            // of all that a follower holds, while it copies below Purged; likewise
 
-	mu         sync.Mutex
-	state      State
-	leadership *leadership // nil unless leading; a new one for each leader epoch
-	cannotLead error       // why the order to lead in this epoch failed
-	syncing    bool
+	mu          sync.Mutex
+	state       State
+	leadership  *leadership // nil unless leading; a new one for each leader epoch
+	cannotLead  error       // why the order to lead in this epoch failed
+	syncing     bool
+	syncFailure error
 	// changingLogs holds the high watermark still, so that the new log starts with the same one.
 	changingLogs bool
 }

@@ -15,6 +15,7 @@ type Follower struct {
 	NodeID      int32
 	BrokerEpoch int64
 	LogStart    kafka.Offset
+	Synced      kafka.Offset // see Partition.Synced
 }
 
 // ReadRequest is one partition's part of a fetch.

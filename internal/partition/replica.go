@@ -13,6 +13,7 @@ type remoteReplica struct {
 	id          int32
 	brokerEpoch int64
 	start       kafka.Offset
+	synced      kafka.Offset   // see Partition.Synced
 	end         logstore.Point // located in the leader's log; NoOffset until its first fetch
 	caughtUp    time.Time      // when it last had all that the leader had; zero for never
 
@@ -41,7 +42,7 @@ func (r *remoteReplica) fetched(by Follower, end logstore.Point, leaderEnd kafka
 		// where the end was one fetch ago.
 		r.markCaughtUp(r.lastFetch)
 	}
-	r.brokerEpoch, r.start, r.end = by.BrokerEpoch, by.LogStart, end
+	r.brokerEpoch, r.start, r.synced, r.end = by.BrokerEpoch, by.LogStart, by.Synced, end
 	r.lastFetch, r.leaderEndAtLastFetch = now, leaderEnd
 }
 

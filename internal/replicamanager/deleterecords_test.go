@@ -77,7 +77,7 @@ func TestRecordsCannotBeDeletedFromATopicThatOnlyCompacts(t *testing.T) {
 	})
 }
 
-func TestFollowersAreToldHowFarEveryReplicaHasCome(t *testing.T) {
+func TestFollowersAreToldHowFarEveryReplicaHasSynced(t *testing.T) {
 	onBroker(t, func(t *testing.T, b *broker) {
 		b.createTopic(three, "cleanup.policy=compact")
 		for range 3 {
@@ -85,17 +85,26 @@ func TestFollowersAreToldHowFarEveryReplicaHasCome(t *testing.T) {
 			builder.Append(time.Now().UnixMilli(), []byte("key"), nil)
 			b.must(b.produceBatch(1, builder.Build()).now(t).Err)
 		}
+		report := func(id int32, end, synced kafka.Offset) kafka.Offset {
+			read := readAt(end)
+			read.FollowerSynced = synced
+			read = b.fetch(b.follower(id, 0), read).now(t)
+			read.Records.Release()
+			return read.FullyReplicated
+		}
 		want := func(want kafka.Offset) {
 			t.Helper()
-			if got := b.fetch(b.follower(2, 0), readAt(3)).now(t).FullyReplicated; got != want {
+			if got := report(2, 3, 3); got != want {
 				t.Fatalf("every replica is said to have %d records, want %d", got, want)
 			}
 		}
 		want(0)
-		b.reach(3, 1)
+		report(3, 2, 1)
 		b.cluster.Fence(3)
 		b.setISR(1, 2)
 		b.wantHighWatermark(3)
+		want(0)
+		b.must(b.log().Sync())
 		want(1)
 		b.change(func(p *metadata.Partition) { p.Replicas = []int32{1, 2} })
 		want(3)

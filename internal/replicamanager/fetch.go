@@ -38,7 +38,8 @@ func isolation(replicaID int32, readCommitted bool) logstore.Isolation {
 type Read struct {
 	Partition                      kafka.TopicPartition
 	TopicID                        kafka.UUID // zero if the request names topics
-	Offset, FollowerStart          kafka.Offset
+	Offset                         kafka.Offset
+	FollowerStart, FollowerSynced  kafka.Offset
 	CurrentEpoch, LastFetchedEpoch kafka.LeaderEpoch
 	MaxBytes                       int32
 
@@ -49,6 +50,7 @@ type Read struct {
 	Diverging                           kafka.EpochEnd // NoEpochEnd if none
 	PreferredReplica                    int32
 	FullyReplicated                     kafka.Offset // for a follower; else 0
+	Purged                              kafka.Offset // for a follower that ends below it; else 0
 
 	replica             replica
 	mark                partition.Mark
@@ -57,7 +59,7 @@ type Read struct {
 }
 
 func (r *Read) set(result partition.ReadResult, err error) {
-	r.Err, r.PreferredReplica, r.FullyReplicated, r.ready = err, kafka.NoNode, 0, 0
+	r.Err, r.PreferredReplica, r.FullyReplicated, r.Purged, r.ready = err, kafka.NoNode, 0, 0, 0
 	if err != nil {
 		r.Records, r.Aborted, r.Diverging = logstore.Region{}, nil, kafka.NoEpochEnd
 		r.HighWatermark, r.LastStable, r.LogStart = kafka.NoOffset, kafka.NoOffset, kafka.NoOffset
@@ -131,7 +133,7 @@ func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) 
 		case err != nil:
 			r.set(partition.ReadResult{}, err)
 		case showsProgress:
-			by := partition.Follower{NodeID: params.ReplicaID, BrokerEpoch: params.ReplicaEpoch, LogStart: r.FollowerStart}
+			by := partition.Follower{NodeID: params.ReplicaID, BrokerEpoch: params.ReplicaEpoch, LogStart: r.FollowerStart, Synced: r.FollowerSynced}
 			r.set(r.replica.ReadAsFollower(request, by))
 		default:
 			r.set(r.replica.Read(request))
@@ -140,6 +142,10 @@ func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) 
 		case r.Err != nil:
 		case params.fromFollower():
 			r.FullyReplicated = r.replica.Log().FullyReplicated()
+			// Asked after the read, since it rises before anything is dropped.
+			if purged := r.replica.Log().Purged(); r.Offset < purged {
+				r.Purged = purged
+			}
 		default:
 			r.PreferredReplica = preferred
 		}

@@ -13,6 +13,10 @@ import (
 	"highwater/internal/record"
 )
 
+// minSyncWait is how long acks=1 waits for the leader's sync. The request's own
+// timeout is meant for replication, so such a client may well leave it at zero.
+const minSyncWait = 30 * time.Second
+
 // Pending is a request whose results are not final yet.
 type Pending interface {
 	// Await makes them final. It must be called exactly once, and returns at
@@ -55,7 +59,7 @@ func (m *Manager) Produce(params ProduceParams, appends []Append) Pending {
 	for i := range appends {
 		a := &appends[i]
 		p, receipt, err := m.append(params, a)
-		if err == nil && partition.Acks(params.Acks) == partition.AcksAll {
+		if err == nil && (partition.Acks(params.Acks) == partition.AcksAll || receipt.AwaitsSync) {
 			var committed bool
 			if committed, err = p.Committed(receipt); err == nil && !committed {
 				if op == nil {
@@ -70,6 +74,9 @@ func (m *Manager) Produce(params ProduceParams, appends []Append) Pending {
 	}
 	if op == nil {
 		return nil
+	}
+	if partition.Acks(params.Acks) == partition.AcksLeader {
+		params.Timeout = max(params.Timeout, minSyncWait)
 	}
 	if op.waiter = m.produces.Park(op, op.keys, params.Timeout); op.waiter == nil {
 		return nil

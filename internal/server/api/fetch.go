@@ -11,6 +11,7 @@ import (
 
 	"highwater/internal/fetchsession"
 	"highwater/internal/kafka"
+	"highwater/internal/peer"
 	"highwater/internal/replicamanager"
 	"highwater/internal/server"
 )
@@ -102,6 +103,7 @@ func sessionRequest(req *kmsg.FetchRequest, follower bool, spare []fetchsession.
 				Key:              fetchsession.Key{Topic: fetchsession.Topic{Name: t.Topic, ID: t.TopicID}, Partition: p.Partition},
 				Offset:           kafka.Offset(p.FetchOffset),
 				LogStart:         kafka.Offset(p.LogStartOffset),
+				Synced:           kafka.Offset(peer.SyncedEnd(&p)),
 				CurrentEpoch:     kafka.LeaderEpoch(p.CurrentLeaderEpoch),
 				LastFetchedEpoch: kafka.LeaderEpoch(p.LastFetchedEpoch),
 				MaxBytes:         max(p.PartitionMaxBytes, 0),
@@ -137,7 +139,7 @@ func (f *fetchReply) plan() (known int) {
 		}
 		f.reads[known] = replicamanager.Read{
 			Partition: kafka.TopicPartition{Topic: name, Partition: p.Partition}, TopicID: p.Topic.ID,
-			Offset: p.Offset, FollowerStart: p.LogStart, MaxBytes: p.MaxBytes,
+			Offset: p.Offset, FollowerStart: p.LogStart, FollowerSynced: p.Synced, MaxBytes: p.MaxBytes,
 			CurrentEpoch: p.CurrentEpoch, LastFetchedEpoch: p.LastFetchedEpoch,
 		}
 		f.places = append(f.places, known)
@@ -174,7 +176,8 @@ func outcomeOf(read *replicamanager.Read) fetchsession.Outcome {
 	}
 	return fetchsession.Outcome{
 		Marks: fetchsession.Marks{
-			HighWatermark: read.HighWatermark, LastStable: read.LastStable, LogStart: read.LogStart, FullyReplicated: read.FullyReplicated,
+			HighWatermark: read.HighWatermark, LastStable: read.LastStable, LogStart: read.LogStart,
+			FullyReplicated: read.FullyReplicated, Purged: read.Purged,
 		},
 		HasRecords: read.Records.Len() > 0,
 		Redirects:  read.Diverging != kafka.NoEpochEnd || read.PreferredReplica != kafka.NoNode,

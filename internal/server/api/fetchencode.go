@@ -177,6 +177,11 @@ func (p *fetchedPartition) appendTags(b []byte) []byte {
 		b = append(kbin.AppendUvarint(b, peer.FullyReplicatedTag), 8)
 		b = kbin.AppendInt64(b, int64(p.FullyReplicated))
 	}
+	if p.Purged > 0 {
+		b[count]++
+		b = append(kbin.AppendUvarint(b, peer.PurgedTag), 8)
+		b = kbin.AppendInt64(b, int64(p.Purged))
+	}
 	return b
 }
 
