@@ -1,10 +1,6 @@
 package replicamanager
 
-import (
-	"go.uber.org/zap"
-
-	"highwater/internal/metadata"
-)
+import "go.uber.org/zap"
 
 // hasRoomToRepair reports whether a second copy of r fits beside it, with a
 // tenth to spare, once the repairs under way have taken what they still need.
@@ -17,8 +13,8 @@ func (m *Manager) hasRoomToRepair(r replica) bool {
 		}
 	}
 	needed += needed / 10
-	free, known := m.Dirs.Room(r.Name())
-	fits := m.fitness.of(home)&metadata.DiskFull == 0 && (!known || free >= needed)
+	free := m.Dirs.Room(r.Log())
+	fits := free > needed
 	if !fits && !m.cramped[r.Name()] {
 		m.Logger.Warn("the repair of a damaged replica waits for room for a second copy",
 			zap.Stringer("partition", r.Name()), zap.String("directory", home), zap.Int64("needed_bytes", needed), zap.Int64("free_bytes", free))

@@ -9,7 +9,6 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore/dirs"
-	"highwater/internal/metadata"
 	"highwater/internal/partition"
 )
 
@@ -69,6 +68,10 @@ func (m *Manager) reviewRepairs() (whole []*repair, anyDamaged bool) {
 		if state == nil || state.LeaderEpoch != status.LeaderEpoch || state.Leader == kafka.NoNode || m.stopping.Load() {
 			continue // An order will follow, if there is anything to do.
 		}
+		disk := m.Dirs.ConditionOf(r.Log())
+		if disk.Hung || disk.Stalled > 0 {
+			continue // Every order would wait for it.
+		}
 		// The controller keeps such a replica out of the ISR for the whole epoch,
 		// so nothing relies on the offsets that it fetches from.
 		allowed := state.IsDamaged(m.settings.NodeID) && !state.IsDamaged(state.Leader)
@@ -82,7 +85,7 @@ func (m *Manager) reviewRepairs() (whole []*repair, anyDamaged bool) {
 			m.giveUpRepair(r, "it is no longer damaged")
 		case !allowed:
 			m.giveUpRepair(r, "its leader has no sound copy")
-		case m.fitness.of(rep.home)&metadata.DiskFull != 0:
+		case disk.Full:
 			m.giveUpRepair(r, "its disk is full")
 		case filepath.Dir(r.Log().Path()) != rep.home:
 			m.giveUpRepair(r, "it has moved to another directory")

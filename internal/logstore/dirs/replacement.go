@@ -46,14 +46,12 @@ func (m *Manager) CreateReplacement(tp kafka.TopicPartition) (r *Replacement, er
 	return r, err
 }
 
-// Room returns how many bytes are free on the volume of a partition's log.
-func (m *Manager) Room(tp kafka.TopicPartition) (usable int64, known bool) {
-	d, _ := m.find(tp)
-	if d == nil {
-		return 0, false
+// Room returns how many bytes of records still fit beside a log. It does no I/O.
+func (m *Manager) Room(log *logstore.Log) int64 {
+	if d := m.watch.DirOf(log.Path()); d != nil && !d.Condition().Full {
+		return d.Spare()
 	}
-	_, usable, err := m.fs.Usage(d.path)
-	return usable, err == nil
+	return 0
 }
 
 // Discard closes and removes the new copy.

@@ -38,6 +38,9 @@ func (d *Dir) floor(need logstore.Need) int64 {
 // it since it was measured.
 func (d *Dir) free() int64 { return d.ceiling.Load() - d.watch.admitted.Load() }
 
+// Spare returns how many bytes of records fit before the directory is full. It does no I/O.
+func (d *Dir) Spare() int64 { return max(d.free()-d.floor(logstore.ForRecords), 0) }
+
 // Measure asks the filesystem how much room there is. One that cannot tell, or
 // has no size, is taken to have room until it refuses a write.
 func (d *Dir) Measure() {
