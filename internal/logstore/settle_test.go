@@ -41,19 +41,26 @@ func (f *fixture) bytesReadByOpen() (read int) {
 }
 
 func TestRecoveryReadsOnlyTheTailOfALargeActiveSegment(t *testing.T) {
-	for name, flushMessages := range map[string]string{"unsynced": "1000000", "synced at once": "1"} {
+	for name, c := range map[string]struct {
+		flushMessages string
+		timestamp     func(kafka.Offset) int64
+	}{
+		"unsynced":           {"1000000", rising},
+		"synced at once":     {"1", rising},
+		"falling timestamps": {"1000000", func(offset kafka.Offset) int64 { return 1e6 - int64(offset) }},
+	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, topicconfig.Resolve(map[string]string{"flush.messages": flushMessages}))
+			f := newFixture(t, topicconfig.Resolve(map[string]string{"flush.messages": c.flushMessages}))
 			for range 800 {
 				for range 10 {
-					_, err := f.AppendAsLeader(kibBatch(f.end(), rising(f.end())), 0)
+					_, err := f.AppendAsLeader(kibBatch(f.end(), c.timestamp(f.end())), 0)
 					must(t, err)
 				}
 				must(t, f.Maintain(time.Now()))
 			}
 			f.letAMinutePass()
 			f.takeCheckpoint()
-			f.writeKiB(50, rising)
+			f.writeKiB(50, c.timestamp)
 			for end, disk := range map[kafka.Offset]*memfs.FS{8050: f.mem().Clone(), 8000: f.mem().PowerCut()} {
 				after := f.on(disk)
 				if read := after.bytesReadByOpen(); read > 250<<10 {

@@ -17,12 +17,13 @@ import (
 // settling. Everything in this file needs writeLock.
 //
 // What Kafka's format has no place for follows it in a trailer, big-endian,
-// which is left out if both of its lists are empty:
+// which is left out if it has nothing to say:
 //
 //	version  int16  0
 //	count    int32  then for each .txnindex: its base int64, its CRC-32C uint32
 //	count    int32  then for each marker at or above the high watermark: its
 //	                offset int64, the last stable offset before it int64
+//	optional        the active segment's base int64, its greatest timestamp int64
 const trailerVersion = 0
 
 // snapshot is a decoded .snapshot file.
@@ -31,6 +32,8 @@ type snapshot struct {
 	producers producer.State
 	seals     []seal
 	ended     []endedTransaction // their points have only offsets
+	newest    int64              // the greatest timestamp in the segment at newestIn, or NoTimestamp
+	newestIn  kafka.Offset
 }
 
 // snapshotProducers writes the snapshot for the log's end. Even an empty one
@@ -96,7 +99,7 @@ func (l *Log) newestSnapshot(end kafka.Offset) (snapshot, error) {
 			return snapshot{}, err
 		}
 	}
-	return snapshot{offset: l.segments[0].base}, nil
+	return snapshot{offset: l.segments[0].base, newest: kafka.NoTimestamp}, nil
 }
 
 // encodeSnapshot describes the log's end.
@@ -104,8 +107,8 @@ func (l *Log) encodeSnapshot() []byte {
 	l.mu.Lock()
 	aborts, ended := l.transactions.aborts, slices.Clone(l.transactions.ended)
 	l.mu.Unlock()
-	seals := sealsOf(l.segments, aborts)
-	if len(seals) == 0 && len(ended) == 0 {
+	seals, newest := sealsOf(l.segments, aborts), l.active().newestForSnapshot()
+	if len(seals) == 0 && len(ended) == 0 && newest == kafka.NoTimestamp {
 		return l.producers.Snapshot(nil)
 	}
 	trailer := kbin.AppendInt32(kbin.AppendInt16(nil, trailerVersion), int32(len(seals)))
@@ -116,12 +119,15 @@ func (l *Log) encodeSnapshot() []byte {
 	for _, e := range ended {
 		trailer = kbin.AppendInt64(kbin.AppendInt64(trailer, int64(e.marker)), int64(e.stable.Offset))
 	}
+	if newest != kafka.NoTimestamp {
+		trailer = kbin.AppendInt64(kbin.AppendInt64(trailer, int64(l.active().base)), newest)
+	}
 	return l.producers.Snapshot(trailer)
 }
 
 func decodeSnapshot(offset kafka.Offset, data []byte) (snapshot, error) {
 	producers, trailer, err := producer.Restore(data)
-	restored := snapshot{offset: offset, producers: producers}
+	restored := snapshot{offset: offset, producers: producers, newest: kafka.NoTimestamp}
 	if err != nil || len(trailer) == 0 {
 		return restored, err
 	}
@@ -134,6 +140,9 @@ func decodeSnapshot(offset kafka.Offset, data []byte) (snapshot, error) {
 	}
 	for range r.ArrayLen() {
 		restored.ended = append(restored.ended, endedTransaction{kafka.Offset(r.Int64()), Point{Offset: kafka.Offset(r.Int64())}})
+	}
+	if len(r.Src) > 0 {
+		restored.newestIn, restored.newest = kafka.Offset(r.Int64()), r.Int64()
 	}
 	return restored, r.Complete()
 }
