@@ -115,7 +115,7 @@ var table = []section{
 		{"num.recovery.threads.per.data.dir", intFrom(1), "2",
 			"How many logs of each directory are opened at once at a start."},
 		{"log.flush.offset.checkpoint.interval.ms", intFrom(0), "60000",
-			"How often each log's recovery point is saved. Recovery after a crash reads from the saved point."},
+			"How often each log's recovery point is saved, besides about a minute after a write. Recovery after a crash reads from the saved point."},
 		{"highwater.log.dir.reserve.bytes", longFrom(-1), "-1",
 			"How much of each volume records leave free. Offsets, group state and transaction markers may use half of it; the rest is for metadata, checkpoints and the cleaner. -1: a tenth of the volume, up to 2 GiB."},
 		{"highwater.log.dir.hang.timeout.ms", intFrom(1000), "30000",
