@@ -7,12 +7,18 @@ import (
 	"highwater/internal/logstore"
 )
 
-// checkCut refuses to tell a follower, whose last epoch is last, to cut where
-// the log's damage leaves that in doubt: a hole may hide an epoch, and what the
-// follower would drop may be the only copy left.
-func checkCut(log *logstore.Log, last kafka.LeaderEpoch, at kafka.EpochEnd) error {
+// spareFollower withholds an answer that would make a follower drop records that
+// the log's damage keeps it from fetching again. They may be the only copy left.
+func spareFollower(log *logstore.Log, request ReadRequest, result ReadResult) error {
+	at := result.Diverging
+	emptied := at == kafka.NoEpochEnd && request.Offset > result.Bounds.Start &&
+		request.Offset < min(log.Purged(), result.Bounds.HighWatermark.Offset) // See keepToOneOrigin.
+	if at == kafka.NoEpochEnd && !emptied {
+		return nil
+	}
 	for _, d := range log.Damage() {
-		if at.End < d.To || at.End == d.To && at.Epoch < last {
+		// The follower's last epoch may have begun in the hole, and been lost with it.
+		if emptied || at.End < d.To || at.End == d.To && at.Epoch < request.LastFetchedEpoch {
 			return kafka.Errorf(kerr.KafkaStorageError, "%s is damaged at offsets %d to %d, so no replica may be cut to match it", d.Path, d.From, d.To-1)
 		}
 	}

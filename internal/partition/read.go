@@ -88,8 +88,9 @@ func readLog(log *logstore.Log, request ReadRequest) (ReadResult, error) {
 func (p *Partition) ReadAsFollower(request ReadRequest, by Follower) (ReadResult, error) {
 	request.LeaderOnly = true
 	result, err := p.Read(request)
-	if err == nil && result.Diverging != kafka.NoEpochEnd {
-		if err := checkCut(p.Log(), request.LastFetchedEpoch, result.Diverging); err != nil {
+	if err == nil {
+		if err := spareFollower(p.Log(), request, result); err != nil {
+			result.Records.Release()
 			return ReadResult{}, err
 		}
 	}

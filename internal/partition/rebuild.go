@@ -14,14 +14,13 @@ type Rebuild struct {
 
 	onWhole func()
 
-	mu    sync.Mutex
-	goal  kafka.EpochEnd    // where the log of that epoch's leader once ended
-	whole kafka.LeaderEpoch // under whose leader the goal was reached
+	mu   sync.Mutex
+	goal kafka.EpochEnd // where the log of that epoch's leader once ended
 }
 
 // RebuildIn begins a new copy of p in an empty log. onWhole must not block.
 func (p *Partition) RebuildIn(empty *logstore.Log, onWhole func()) *Rebuild {
-	r := &Rebuild{Current: p, Future: New(p.name, empty, p.host), onWhole: onWhole, goal: kafka.NoEpochEnd, whole: kafka.NoEpoch}
+	r := &Rebuild{Current: p, Future: New(p.name, empty, p.host), onWhole: onWhole, goal: kafka.NoEpochEnd}
 	r.Future.rebuild = r
 	return r
 }
@@ -36,39 +35,32 @@ func (r *Rebuild) Measure(epoch kafka.LeaderEpoch, leaderEnd func() (kafka.Offse
 	r.mu.Lock()
 	goal := r.goal
 	r.mu.Unlock()
-	if goal.Epoch != epoch {
+	if goal.Epoch < epoch {
 		end, err := leaderEnd()
 		if err != nil {
 			return err
 		}
-		goal = kafka.EpochEnd{Epoch: epoch, End: end}
+		r.mu.Lock()
+		r.goal = kafka.EpochEnd{Epoch: epoch, End: end}
+		r.mu.Unlock()
 	}
-	reached := r.Future.Log().Bounds().End.Offset >= goal.End
-
-	r.mu.Lock()
-	r.goal = goal
-	news := reached && r.whole < epoch
-	if news {
-		r.whole = epoch
-	}
-	r.mu.Unlock()
-	if news {
+	if r.Whole() {
 		r.onWhole()
 	}
 	return nil
 }
 
-// Whole reports whether the copy is whole by the present leader's log.
+// Whole reports whether the copy is whole by the present leader's log. Until
+// the future replica is closed that may cease to be so, since it can be emptied.
 func (r *Rebuild) Whole() bool {
-	epoch := r.Current.Status().LeaderEpoch
+	epoch, end := r.Current.Status().LeaderEpoch, r.Future.Log().Bounds().End.Offset
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.whole == epoch && epoch != kafka.NoEpoch
+	return epoch != kafka.NoEpoch && r.goal.Epoch == epoch && end >= r.goal.End
 }
 
-// Finish ends the future replica, and has install put its log in the current one's place.
+// Finish has install put the log of the future replica, which is closed, in the current one's place.
 func (r *Rebuild) Finish(install func() (*logstore.Log, error)) error {
-	r.Future.Close()
 	p := r.Current
 	p.appendLock.Lock()
 	err := p.changeLogs(install)

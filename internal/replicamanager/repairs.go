@@ -138,13 +138,19 @@ func (m *Manager) finishRepair(ctx context.Context, rep *repair) {
 		return // It was overtaken, by an order or by the end of a move.
 	}
 	r, _ := m.hosted.find(name)
+	defer m.fetchers.Commit()
 	m.fetchers.Unfollow(rep.Future)
+	if rep.Future.Close(); !rep.Whole() {
+		m.giveUpRepair(r, "its new copy had to start again")
+		return
+	}
 	// What a move has copied from the old log may not fit the new one. It starts
 	// again before the change, for the sake of a crash, and on the new log after it.
-	err := m.restartMove(name)
-	if err != nil {
+	if err := m.restartMove(name); err != nil {
 		m.giveUpRepair(r, err.Error())
-	} else if err = rep.Finish(rep.copy.Install); err != nil {
+		return
+	}
+	if err := rep.Finish(rep.copy.Install); err != nil {
 		m.Logger.Error("cannot finish repairing a replica", zap.Stringer("partition", name), zap.Error(err))
 	} else {
 		m.repaired.Add(1)
@@ -153,7 +159,6 @@ func (m *Manager) finishRepair(ctx context.Context, rep *repair) {
 	}
 	m.forgetRepair(name)
 	m.follow(r)
-	m.fetchers.Commit()
 }
 
 func (m *Manager) giveUpRepair(r replica, reason string) {
