@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"errors"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -57,7 +58,9 @@ func TestALeaderWhoseDiskHangsIsReplaced(t *testing.T) {
 		outcome := nodes[0].offer("stuck")
 		c.within(maxPulseTicks*tick+3*electionTimeout, "the election", func() { c.leader(nodes[1:]...).write("a") })
 		nodes[0].store.(*slowStore).delay.Store(0)
-		<-outcome
+		if err := <-outcome; !errors.Is(err, ErrOutcomeUnknown) {
+			c.Errorf("the stuck proposal got %v", err)
+		}
 	})
 }
 
