@@ -8,6 +8,9 @@ package history
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -62,27 +65,39 @@ func (h *History) now() moment {
 	return moment{h.steps, time.Since(h.began)}
 }
 
-// Summary counts what happened, so that a run which tested little shows it.
-func (h *History) Summary() string {
+// Counts says what happened, so that a run which tested little shows it.
+func (h *History) Counts() map[string]int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var acknowledged, reads, exposed, commits, observations, faults int
+	counts := map[string]int{
+		"faults":                 count(h.faults, func(f fault) bool { return f.kind < Repair }),
+		"partitions":             len(h.logs),
+		"records sent":           len(h.writes),
+		"transactions begun":     len(h.transactions),
+		"transactions committed": count(h.transactions, func(t *Transaction) bool { return t.committed.happened() }),
+	}
 	for _, l := range h.logs {
-		reads += len(l.reads)
-		acknowledged += count(l.writes, func(w *Write) bool { return w.acknowledged.happened() })
+		counts["records read"] += len(l.reads)
+		counts["records acknowledged"] += count(l.writes, func(w *Write) bool { return w.acknowledged.happened() })
 		if h.exposed(l.partition) {
-			exposed++
+			counts["partitions that were allowed a loss"]++
 		}
 	}
 	for _, c := range h.cursors {
-		commits += count(c.commits, func(c *Commit) bool { return c.done().happened() })
-		observations += len(c.observations)
+		counts["offsets committed"] += count(c.commits, func(c *Commit) bool { return c.done().happened() })
+		counts["offsets observed"] += len(c.observations)
 	}
-	faults = count(h.faults, func(f fault) bool { return f.kind < Repair })
-	committed := count(h.transactions, func(t *Transaction) bool { return t.committed.happened() })
-	return fmt.Sprintf("%d faults; %d of %d writes acknowledged, %d reads; %d of %d transactions committed; "+
-		"%d offset commits, %d observations of them; loss was allowed in %d of %d partitions",
-		faults, acknowledged, len(h.writes), reads, committed, len(h.transactions), commits, observations, exposed, len(h.logs))
+	return counts
+}
+
+// Summary is Counts on one line.
+func (h *History) Summary() string {
+	counts := h.Counts()
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[name], " ", name))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func count[T any](items []T, matches func(T) bool) (n int) {

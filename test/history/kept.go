@@ -76,10 +76,11 @@ func (c *checker) checkKept(v *view) {
 }
 
 // changedLeaderBy reports whether a later leader than the first can have
-// written at offset. Only that excuses the loss of a write with acks=1.
+// written at offset, or ended the log before it.
+// Only that excuses the loss of a write with acks=1.
 func (v *view) changedLeaderBy(offset int64) bool {
 	i, _ := slices.BinarySearchFunc(v.records, offset, func(r Record, offset int64) int { return int(r.Offset - offset) })
-	return i < len(v.records) && v.records[i].LeaderEpoch > 0
+	return len(v.records) > 0 && v.records[min(i, len(v.records)-1)].LeaderEpoch > 0
 }
 
 func (c *checker) explainAbsence(v *view, w *Write, r Record, promise string) {

@@ -65,6 +65,7 @@ func (w *Workload) chooseTopics() []topic {
 		topics = append(topics, topic{history.Topic{MinISR: minISR, Flushed: random.IntN(2) == 0}, fmt.Sprintf("min%d", minISR), 1})
 	}
 	for i := range topics {
+		topics[i].Flushed = topics[i].Flushed || w.Flushed
 		topics[i].MinISR, topics[i].Brokers = min(topics[i].MinISR, w.replicationFactor()), w.Brokers
 	}
 	return topics

@@ -34,6 +34,8 @@ type Options struct {
 	Pace time.Duration
 	// Everything runs every kind of client and topic, rather than the seed's choice.
 	Everything bool
+	// Flushed gives every topic flush.messages=1, rather than some.
+	Flushed bool
 }
 
 // Workload is a set of running clients.
