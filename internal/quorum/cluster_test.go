@@ -140,7 +140,7 @@ func (c *cluster) awaitWhole(voters int, nodes ...*node) {
 	for _, n := range nodes {
 		n.await("a whole quorum", func(s Status) bool {
 			voting := slices.DeleteFunc(slices.Clone(s.Members), func(m Member) bool { return !m.Voter })
-			missing := slices.ContainsFunc(nodes, func(other *node) bool { return !s.includes(other.self) })
+			missing := slices.ContainsFunc(nodes, func(other *node) bool { return !s.includes(other.introduce()) })
 			return s.Formed && s.CaughtUp && len(s.Members) == len(nodes) && len(voting) == voters && !missing
 		})
 	}

@@ -1,7 +1,6 @@
 package quorum
 
 import (
-	"fmt"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -56,9 +55,12 @@ func (d *driver) meet(from sender, trusted bool) *contact {
 
 // greet notes a member that asked or answered a question. That happens when
 // one of us hears from no leader, so our connection to it is suspect.
-func (d *driver) greet(from sender) {
-	_, known := d.roster.member(from.RaftID)
-	if known && from.ClusterID == d.head.ClusterID && from.RaftID != d.self.RaftID {
+func (d *driver) greet(from sender, seen map[uint64]Sighting) {
+	if from.ClusterID != d.head.ClusterID || from.RaftID == d.self.RaftID {
+		return
+	}
+	d.heedSighting(seen[d.self.RaftID])
+	if _, known := d.roster.member(from.RaftID); known {
 		d.meet(from, false).redial()
 	}
 }
@@ -93,7 +95,7 @@ func (d *driver) reviseContacts(next roster) {
 
 func (d *driver) send(message *pb.Message) {
 	to, known := d.locate(message.GetTo())
-	if !known {
+	if !known || d.withholds(message) {
 		d.undelivered(message)
 		return
 	}
@@ -121,12 +123,17 @@ func (d *driver) receive(p part, message *pb.Message) {
 	if d.contacts[from.RaftID] == nil && len(d.contacts) >= maxMembers {
 		return
 	}
+	if p.to != d.self.RaftID {
+		return // It waited here while we were renewed.
+	}
+	if d.heedSighting(p.seen); d.withholds(message) || d.witness.of(from.RaftID).outdates(from) {
+		return
+	}
 	state, last := d.raft.BasicStatus(), d.log.lastIndex()
 	kind, current := message.GetType(), message.GetTerm() >= state.GetTerm()
 	switch {
 	case kind == pb.MsgHeartbeat && current && message.GetCommit() > last:
-		d.fatal = fmt.Errorf("the log ends at entry %d, though this node once acknowledged entry %d: "+
-			"remove the file, and the node will rejoin as a new member", last, message.GetCommit())
+		d.becomeOutdated() // We once acknowledged that entry, and Raft would panic.
 		return
 	case kind == pb.MsgAppResp && message.GetTerm() == state.GetTerm() && message.GetIndex() > last:
 		return // We never sent that, and Raft would panic looking for it.
@@ -139,6 +146,7 @@ func (d *driver) receive(p part, message *pb.Message) {
 	}
 	fromLeader := current && (kind == pb.MsgApp || kind == pb.MsgHeartbeat || kind == pb.MsgSnap)
 	c := d.meet(from, fromLeader)
+	d.sight(from)
 	if fromLeader {
 		d.hearLeader(c, p, message.GetTerm())
 	}

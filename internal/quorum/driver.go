@@ -20,6 +20,7 @@ const (
 // driver owns the Raft state machine. Only its goroutine touches its fields.
 type driver struct {
 	*Quorum
+	self    sender // as it is now
 	store   Storage
 	applier *applier
 
@@ -43,17 +44,26 @@ type driver struct {
 	lastSave     time.Duration // how long it took
 	snapshotting bool
 
+	outdated  bool
+	electable logEnd // we help elect no log that ends before this: see pardon
+	resumedAt uint64 // the last index that the store held at our start
+
 	fatal   error // set by a call that cannot go on
 	stopped bool
 }
 
-func newDriver(q *Quorum, store Storage, sm StateMachine) *driver {
+func newDriver(q *Quorum, store Storage, applier *applier, stored Head) *driver {
+	self := q.self
+	self.RaftID, self.Started, self.Saves = stored.RaftID, stored.Saves, stored.Saves
+	q.witness.reset(stored.Seen)
 	return &driver{
-		Quorum:   q,
-		store:    store,
-		applier:  newApplier(q, sm),
-		config:   &pb.ConfState{},
-		contacts: make(map[uint64]*contact),
+		Quorum:    q,
+		self:      self,
+		resumedAt: stored.LastIndex,
+		store:     store,
+		applier:   applier,
+		config:    &pb.ConfState{},
+		contacts:  make(map[uint64]*contact),
 	}
 }
 
@@ -107,6 +117,7 @@ func (d *driver) loop(ctx context.Context) error {
 	if err := d.settle(); err != nil {
 		return err
 	}
+	close(d.replayed)
 	d.hurry()
 	for {
 		if err := d.settle(); err != nil {
@@ -202,10 +213,19 @@ func (d *driver) persist(ready raft.Ready) error {
 // save makes update durable, with the current head. The log holds it already.
 func (d *driver) save(update Update) error {
 	d.head.SnapshotIndex, d.head.LastIndex = d.log.snapshotIndex, d.log.lastIndex()
+	if !d.outdated {
+		d.head.Saves++
+	}
 	update.Head = d.head
+	update.Head.Seen = d.witness.all()
 	defer d.pulse()()
 	defer func(began time.Time) { d.lastSave = time.Since(began) }(time.Now())
-	return d.store.Save(update)
+	if err := d.store.Save(update); err != nil {
+		return err
+	}
+	d.self.Saves = d.head.Saves
+	d.publishStanding()
+	return nil
 }
 
 // commit hands entries to the applier. Membership changes take effect here, so

@@ -41,8 +41,8 @@ func (q *Quorum) handlePart(ctx context.Context, body []byte) error {
 		return err
 	}
 	// Addresses outlive stores and clusters, so misdirected messages are normal.
-	clusterID := q.status.Load().ClusterID
-	if clusterID == "" || p.from.ClusterID != clusterID || p.to != q.self.RaftID || p.from.RaftID == q.self.RaftID {
+	clusterID, raftID := q.status.Load().ClusterID, q.standing.Load().self.RaftID
+	if clusterID == "" || p.from.ClusterID != clusterID || p.to != raftID || p.from.RaftID == raftID {
 		return nil
 	}
 	whole := q.assembler.add(p)
@@ -64,16 +64,16 @@ func (q *Quorum) handleQuestion(ctx context.Context, body []byte) (answer, error
 	if !validRaftID(asked.From.RaftID) || asked.From.NodeID < 0 || asked.From.Endpoint.Address == "" {
 		return answer{}, errors.New("it does not say who asks")
 	}
-	reply := answer{
-		From:            q.introduce(),
-		WantedClusterID: q.settings.ClusterID,
-		Leads:           q.status.Load().Leader == q.self.NodeID,
-		Leader:          q.controller.Load(),
+	if asked.Survey {
+		if err := q.awaitReplay(ctx); err != nil {
+			return answer{}, err
+		}
 	}
+	reply := q.answer(asked.Survey)
 	if !asked.Join {
 		// A node whose disk is slow must still be seen to be alive.
 		select {
-		case q.calls <- func(d *driver) { d.greet(asked.From) }:
+		case q.calls <- func(d *driver) { d.greet(asked.From, asked.Seen) }:
 		default:
 		}
 		return reply, nil
@@ -83,6 +83,21 @@ func (q *Quorum) handleQuestion(ctx context.Context, body []byte) (answer, error
 		reply.Admitted, reply.Refusal, err = q.examine(ctx, asked.From)
 	}
 	return reply, err
+}
+
+func (q *Quorum) answer(survey bool) answer {
+	status, standing := q.status.Load(), q.standing.Load()
+	a := answer{
+		From:            q.introduce(),
+		WantedClusterID: q.settings.ClusterID,
+		Leads:           status.Leader == q.self.NodeID,
+		Leader:          q.controller.Load(),
+	}
+	if survey {
+		a.Active, a.Members = status.Active, status.Members
+		a.Outdated, a.End, a.Seen = standing.outdated, standing.end, q.witness.all()
+	}
+	return a
 }
 
 // examine admits an applicant, unless another process holds its node id.
@@ -117,7 +132,7 @@ func (q *Quorum) examine(ctx context.Context, applicant sender) (admitted bool, 
 
 // answersAsItself reports whether rival runs, as a process other than applicant.
 func (q *Quorum) answersAsItself(ctx context.Context, rival Member, applicant sender) bool {
-	if rival.RaftID == q.self.RaftID {
+	if rival.RaftID == q.standing.Load().self.RaftID {
 		return true
 	}
 	reply, err := q.ask(ctx, rival.Endpoint, question{From: q.introduce()})
@@ -126,7 +141,7 @@ func (q *Quorum) answersAsItself(ctx context.Context, rival Member, applicant se
 
 // introduce describes this node, with the cluster id that it stores anywhere.
 func (q *Quorum) introduce() sender {
-	self := q.self
+	self := q.standing.Load().self
 	if self.ClusterID = q.status.Load().ClusterID; self.ClusterID == "" && q.settings.WasMember {
 		self.ClusterID = q.settings.ClusterID
 	}

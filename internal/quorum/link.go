@@ -33,26 +33,25 @@ type link struct {
 	close context.CancelFunc
 
 	// Only the link's goroutine uses the rest.
-	quorum   *Quorum
-	from     sender
-	client   *peer.Client
-	backoff  peer.Backoff
-	snapshot outgoing
-	unsent   []part // of snapshot
+	quorum    *Quorum
+	clusterID string
+	client    *peer.Client
+	backoff   peer.Backoff
+	snapshot  outgoing
+	unsent    []part // of snapshot
 }
 
 func (q *Quorum) openLink(clusterID string) *link {
 	ctx, cancel := context.WithCancel(q.ctx)
 	l := &link{
-		queue:   make(chan outgoing, maxQueuedMessages),
-		stale:   make(chan struct{}, 1),
-		close:   cancel,
-		quorum:  q,
-		from:    q.self,
-		client:  peer.NewClient(q.dial, clientID),
-		backoff: peer.Backoff{Max: q.settings.ElectionTimeout / 4},
+		queue:     make(chan outgoing, maxQueuedMessages),
+		stale:     make(chan struct{}, 1),
+		close:     cancel,
+		quorum:    q,
+		clusterID: clusterID,
+		client:    peer.NewClient(q.dial, clientID),
+		backoff:   peer.Backoff{Max: q.settings.ElectionTimeout / 4},
 	}
-	l.from.ClusterID = clusterID
 	q.workers.Go(func() { l.run(ctx) })
 	return l
 }
@@ -85,9 +84,11 @@ func (l *link) deliver(ctx context.Context, out outgoing) {
 	if latest := l.quorum.ownCommit.Load(); latest != nil && latest.term == out.message.GetTerm() {
 		committed = latest.index
 	}
-	parts, err := split(l.from, committed, out.message)
+	from, seen := l.quorum.standing.Load().self, l.quorum.witness.of(out.message.GetTo())
+	from.ClusterID = l.clusterID
+	parts, err := split(from, committed, out.message)
 	for i := range parts {
-		parts[i].token = out.token
+		parts[i].token, parts[i].seen = out.token, seen
 	}
 	if err == nil && out.message.GetType() == pb.MsgSnap {
 		l.snapshot, l.unsent = out, parts

@@ -53,7 +53,7 @@ func (q *Quorum) listedControllers(ctx context.Context) (listed []int32, err err
 		if _, votes := r.find(func(m Member) bool { return m.Voter && isThere(m) }); votes {
 			continue
 		}
-		reply, err := q.identify(ctx, seed, self)
+		reply, err := q.identify(ctx, seed, question{From: self})
 		if err == nil && reply.From.ClusterID != self.ClusterID {
 			err = fmt.Errorf("the node at %s has not joined this cluster", seed.Address)
 		}

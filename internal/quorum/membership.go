@@ -36,6 +36,11 @@ func (d *driver) found(clusterID string, listed []int32) error {
 
 // adopt binds this store, and its Raft id, to a cluster for good.
 func (d *driver) adopt(clusterID string) error {
+	if d.damage != nil {
+		if err := d.setStoreAside(); err != nil {
+			return err
+		}
+	}
 	d.head.ClusterID = clusterID
 	return d.save(Update{})
 }
@@ -137,6 +142,7 @@ func (d *driver) applyMembership(entry *pb.Entry) error {
 
 func (d *driver) setRoster(index uint64, next roster, config *pb.ConfState) {
 	d.reviseContacts(next)
+	d.witness.forgetDropped(d.roster, next)
 	d.roster, d.config, d.log.rosterIndex = next, config, index
 }
 

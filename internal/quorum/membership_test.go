@@ -177,16 +177,3 @@ func TestVoterThatGaveUpTheControllerRoleStops(t *testing.T) {
 		broker.start().expectFailure("process.roles")
 	})
 }
-
-func TestMemberThatLostAcknowledgedEntriesStops(t *testing.T) {
-	simulate(t, 3, func(c *cluster) {
-		nodes := c.form(0)
-		backup := nodes[2].successor()
-		nodes[0].write("a", "b")
-		c.expect("a", "b")
-		nodes[2].kill()
-		backup.start().expectFailure(backup.store.String(), "once acknowledged")
-		nodes[0].write("c")
-		c.expect("a", "b", "c")
-	})
-}

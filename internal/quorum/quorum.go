@@ -4,8 +4,8 @@
 //
 // Every node applies the same entries in the same order, and only committed
 // ones. A proposal whose fate is unknown is never reported as refused. A Raft
-// id belongs to one store, so a node that lost its store never votes as the
-// member that it was.
+// id belongs to one store, so a node whose store is lost, damaged or seen to be
+// an old copy returns as a new member.
 //
 // One goroutine, the driver, owns Raft's state and waits for nothing but the
 // disk. Around it run the applier, which calls the state machine; the seeker,
@@ -78,16 +78,21 @@ type Settings struct {
 
 // Quorum is this node's part in the replicated log.
 type Quorum struct {
-	settings Settings
-	self     sender // without the cluster id, which may come later: see introduce
-	dial     peer.Dialer
-	logger   *zap.Logger
+	settings  Settings
+	self      sender // as it started: its Raft id may change, so see introduce
+	storeName string
+	damage    error // what kept the store from loading; it is set aside once we find our cluster
+	dial      peer.Dialer
+	logger    *zap.Logger
 
 	status     *watch.Value[Status]
 	controller *watch.Value[peer.Endpoint]
 	calls      chan func(*driver)
 	proposals  chan *proposal
+	replayed   chan struct{} // closed once the status shows the roster that is stored
 	assembler  assembler
+	witness    witness
+	standing   atomic.Pointer[standing]
 	ownCommit  atomic.Pointer[milestone] // the latest entry that we committed as its leader
 
 	ctx     context.Context // ends on Close and on failure
@@ -103,11 +108,20 @@ func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger 
 	s.ElectionTimeout = max(cmp.Or(s.ElectionTimeout, defaultElectionTimeout), minElectionTimeout)
 	s.SnapshotEvery = cmp.Or(s.SnapshotEvery, defaultSnapshotEvery)
 	stored, err := load(store, s)
-	if err != nil {
+	var damage error
+	switch damaged := errors.Is(err, ErrDamaged); {
+	case damaged && s.listsOnlyItself():
+		return nil, errors.Join(irreplaceableError(err), store.Close())
+	case damaged:
+		logger.Warn("the Raft state will be fetched anew from the other voters", zap.Error(err))
+		damage, s.WasMember, stored.Head = err, true, Head{NodeID: s.NodeID, RaftID: randomID()}
+	case err != nil:
 		return nil, errors.Join(err, store.Close())
 	}
 	q := &Quorum{
-		settings: s,
+		storeName: store.String(),
+		damage:    damage,
+		settings:  s,
 		self: sender{
 			NodeID: s.NodeID, RaftID: stored.Head.RaftID, Instance: randomID(),
 			Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController,
@@ -118,12 +132,14 @@ func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger 
 		controller: watch.New(peer.Endpoint{}),
 		calls:      make(chan func(*driver), maxQueuedCalls),
 		proposals:  make(chan *proposal),
+		replayed:   make(chan struct{}),
 		failed:     make(chan error, 1),
 	}
-	d := newDriver(q, store, sm)
+	d := newDriver(q, store, newApplier(q, sm), stored.Head)
 	if err := contain(func() error { return d.restart(stored) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", store, err), store.Close())
 	}
+	d.publishStanding()
 	d.publish()
 	q.ctx, q.stop = context.WithCancel(context.Background())
 	q.close = sync.OnceValue(func() error {
@@ -149,7 +165,7 @@ func load(store Storage, s Settings) (Contents, error) {
 	case head.NodeID != s.NodeID:
 		return Contents{}, fmt.Errorf("%s belongs to node %d, but node.id is %d", store, head.NodeID, s.NodeID)
 	case s.ClusterID != "" && head.ClusterID != s.ClusterID:
-		return Contents{}, fmt.Errorf("%s belongs to cluster %s, but this node to cluster %s", store, head.ClusterID, s.ClusterID)
+		return Contents{}, fmt.Errorf("%s belongs to cluster %s, but this node, by its settings or its meta.properties, to cluster %s", store, head.ClusterID, s.ClusterID)
 	}
 	return stored, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -50,7 +51,7 @@ func TestIdleClusterSendsOnlyHeartbeatsAndStoresNothing(t *testing.T) {
 		c.net.Observe(func(memnet.Frame) { frames.Add(1) })
 		time.Sleep(10 * tick)
 		after, _ := nodes[1].store.Load()
-		if got, want := frames.Load(), int32(10*3*2); got != want || after.Head != before.Head {
+		if got, want := frames.Load(), int32(10*3*2); got != want || !reflect.DeepEqual(after.Head, before.Head) {
 			c.Errorf("%d frames, want %d; head went from %+v to %+v", got, want, before.Head, after.Head)
 		}
 	})

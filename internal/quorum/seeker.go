@@ -24,9 +24,8 @@ type fatalError struct{ error }
 // seek founds or joins the cluster, and asks around again whenever this node
 // has been out of touch for longer than an election should take.
 func (q *Quorum) seek(ctx context.Context) error {
-	// The driver takes calls once it has replayed the stored roster, which may
-	// be the only way left to the quorum.
-	if _, err := call(ctx, q, func(*driver) bool { return true }); err != nil {
+	// The stored roster may be the only way left to the quorum.
+	if err := q.awaitReplay(ctx); err != nil {
 		return err
 	}
 	for {
@@ -41,8 +40,19 @@ func (q *Quorum) seek(ctx context.Context) error {
 	}
 }
 
+func (q *Quorum) awaitReplay(ctx context.Context) error {
+	select {
+	case <-q.replayed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-q.ctx.Done():
+		return errStopped
+	}
+}
+
 // settled reports whether a leader is in touch, and knows us as we are.
-func (q *Quorum) settled(s Status) bool { return s.Leader != kafka.NoNode && s.includes(q.self) }
+func (q *Quorum) settled(s Status) bool { return s.Leader != kafka.NoNode && s.includes(q.introduce()) }
 
 func (q *Quorum) awaitSettled(ctx context.Context, timeout time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -77,6 +87,15 @@ func (q *Quorum) seekUntilSettled(ctx context.Context) error {
 func (q *Quorum) seekOnce(ctx context.Context) error {
 	status := q.status.Load()
 	s := q.survey(ctx, status)
+	if !s.own.Outdated && (s.outdates(s.own) || s.replaced()) {
+		if _, err := call(ctx, q, func(d *driver) bool { d.becomeOutdated(); d.publish(); return true }); err != nil {
+			return err
+		}
+		s.own.Outdated = true
+	}
+	if s.own.Outdated {
+		return q.remedyOutdated(ctx, s)
+	}
 	if leader, clusterID, found := s.leader(); found {
 		return q.join(ctx, leader, clusterID)
 	}
@@ -90,10 +109,9 @@ func (q *Quorum) seekOnce(ctx context.Context) error {
 		}
 		return q.bind(ctx, func(d *driver) error { return d.found(cmp.Or(clusterID, kafka.NewUUID().String()), listed) })
 	}
-	alone := !slices.ContainsFunc(s.findings, func(f finding) bool { return f.err != nil || s.isOther(f) })
-	if alone && len(status.Members) == 0 {
-		return fatalError{fmt.Errorf("this node belongs to cluster %s, but has lost that cluster's metadata "+
-			"and lists no other controller to get it from: restore the metadata directory", s.wanted)}
+	if len(status.Members) == 0 && s.irreplaceable() {
+		loss := fmt.Errorf("this node belongs to cluster %s, but has lost that cluster's metadata in %s", s.wanted, q.storeName)
+		return fatalError{irreplaceableError(cmp.Or(q.damage, loss))}
 	}
 	return errors.New("no listed controller knows a leader")
 }
@@ -127,22 +145,23 @@ func (q *Quorum) join(ctx context.Context, leader peer.Endpoint, clusterID strin
 }
 
 // survey asks all the listed nodes and known controllers at once. It stops waiting
-// for the others once a leader has answered.
+// for the others once a leader has answered, unless we are outdated.
 func (q *Quorum) survey(ctx context.Context, status Status) survey {
-	s := survey{self: q.introduce(), wanted: cmp.Or(status.ClusterID, q.settings.ClusterID), findings: q.addresses(status)}
+	own := q.answer(true)
+	s := survey{self: own.From, own: own, wanted: cmp.Or(status.ClusterID, q.settings.ClusterID), findings: q.addresses(status)}
 	asking, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()
 	var askers sync.WaitGroup
 	for i := range s.findings {
 		f := &s.findings[i]
 		askers.Go(func() {
-			f.answer, f.err = q.identify(asking, f.seed, s.self)
+			f.answer, f.err = q.identify(asking, f.seed, question{From: s.self, Survey: true, Seen: own.Seen})
 			if !s.isOther(*f) {
 				return
 			}
 			from := f.answer.From
-			_ = q.post(ctx, func(d *driver) { d.greet(from) })
-			if f.answer.Leads && s.isOurs(from.ClusterID) {
+			_ = q.post(ctx, func(d *driver) { d.greet(from, nil) })
+			if f.answer.Leads && s.isOurs(from.ClusterID) && !own.Outdated {
 				stopAsking()
 			}
 		})
@@ -158,7 +177,7 @@ func (q *Quorum) addresses(status Status) (findings []finding) {
 	}
 	for _, m := range status.Members {
 		asked := slices.ContainsFunc(findings, func(f finding) bool { return f.seed.Address == m.Endpoint.Address })
-		if m.IsController && m.RaftID != q.self.RaftID && !asked {
+		if m.IsController && m.RaftID != status.RaftID && !asked {
 			findings = append(findings, finding{seed: Seed{NodeID: m.NodeID, Address: m.Endpoint.Address}})
 		}
 	}
@@ -167,11 +186,12 @@ func (q *Quorum) addresses(status Status) (findings []finding) {
 
 // identify asks who is at seed. A seed with our own id is us, unless another
 // process answers there: a node cannot always reach itself by its public name.
-func (q *Quorum) identify(ctx context.Context, seed Seed, self sender) (answer, error) {
+func (q *Quorum) identify(ctx context.Context, seed Seed, asked question) (answer, error) {
+	self := asked.From
 	if seed.Address == self.Endpoint.Address && (seed.NodeID == self.NodeID || seed.NodeID == kafka.NoNode) {
 		return answer{From: self}, nil
 	}
-	reply, err := q.ask(ctx, peer.Endpoint{Listener: q.settings.ControllerListener, Address: seed.Address}, question{From: self})
+	reply, err := q.ask(ctx, peer.Endpoint{Listener: q.settings.ControllerListener, Address: seed.Address}, asked)
 	if err != nil && seed.NodeID == self.NodeID && self.IsController {
 		return answer{From: self}, nil
 	}

@@ -77,8 +77,8 @@ func (d *driver) considerSnapshot() {
 
 // compact stores a snapshot of our own, and drops the entries that it covers.
 func (d *driver) compact(index uint64, config *pb.ConfState, data []byte) error {
-	if index <= d.log.snapshotIndex {
-		return nil // The leader sent a newer one meanwhile.
+	if index <= d.log.snapshotIndex || index > d.committed {
+		return nil // The leader sent a newer one meanwhile, or we were renewed.
 	}
 	snapshot, err := d.log.CreateSnapshot(index, config, data)
 	if err != nil {

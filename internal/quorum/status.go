@@ -23,6 +23,10 @@ type Status struct {
 	CaughtUp bool // we have applied all that the leader had committed when we last came into touch with it
 	Formed   bool // all listed nodes have voted at some time: clients may be served
 
+	// RaftID names our store, and ResumedAt is the last index that it held when
+	// this process began to use it. Both are settled once a leader is known.
+	RaftID, ResumedAt uint64
+
 	Predecessor Predecessor // set while we lead
 
 	// Members are in the order of their node ids. A wiped voter appears twice
@@ -63,6 +67,8 @@ func (d *driver) publish() {
 		Leader:    kafka.NoNode,
 		Voting:    self.Voter && !d.beingPromoted(),
 		Retired:   d.roster.isRetired(d.self.NodeID),
+		RaftID:    d.self.RaftID,
+		ResumedAt: d.resumedAt,
 		Formed:    d.roster.Formed,
 		Members:   d.roster.Members,
 	}
@@ -70,7 +76,7 @@ func (d *driver) publish() {
 		status.Predecessor = d.leadership.predecessor
 	}
 	leader, known := d.locate(state.Lead)
-	if known && !d.stopped {
+	if known && !d.stopped && !d.outdated {
 		status.Leader = leader.NodeID
 		status.CaughtUp = isMember && d.milestone.term == status.Term && d.applied >= d.milestone.index
 		status.Active = status.CaughtUp && state.RaftState == raft.StateLeader

@@ -34,6 +34,9 @@ type Head struct {
 
 	// The store holds the entries after SnapshotIndex, up to LastIndex.
 	SnapshotIndex, LastIndex uint64
+
+	Saves uint64              // how many there have been
+	Seen  map[uint64]Sighting `json:",omitempty"` // of other stores, by Raft id
 }
 
 // Contents is all that a store holds.

@@ -20,6 +20,7 @@ type finding struct {
 // survey is one round of asking, and draws the conclusions.
 type survey struct {
 	self     sender
+	own      answer
 	wanted   string // our cluster id, stored or configured; "" accepts any
 	findings []finding
 }

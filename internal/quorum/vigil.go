@@ -57,7 +57,7 @@ func (d *driver) watchLeader() {
 
 // askWhoIs names no cluster, so that m does not take us for a member in trouble.
 func (q *Quorum) askWhoIs(ctx context.Context, client *peer.Client, m Member) error {
-	request := &peer.Private{APIKey: peer.KeyQuorum, Version: wireVersion, Body: marshalJSON(question{From: q.self})}
+	request := &peer.Private{APIKey: peer.KeyQuorum, Version: wireVersion, Body: marshalJSON(question{From: q.standing.Load().self})}
 	response, err := client.Do(ctx, m.Endpoint, request)
 	if err != nil {
 		return err

@@ -32,6 +32,9 @@ type sender struct {
 	Endpoint     peer.Endpoint
 	Directory    kafka.UUID
 	IsController bool
+
+	Started, Saves uint64 // its store's count of saves, at its start and now
+	Pardoned       bool   // it knows that it is outdated, and takes part with care
 }
 
 func (s sender) member() Member {
@@ -51,9 +54,10 @@ type part struct {
 	// committed is the commit index of a leader that has committed in its term,
 	// else 0. Raft's heartbeats understate it to a member that lags.
 	committed uint64
-	token     uint64 // a member's own, or a leader's echo of it: see tokenFor
-	size      uint32 // of the whole message
-	checksum  uint32 // of the whole message
+	token     uint64   // a member's own, or a leader's echo of it: see tokenFor
+	seen      Sighting // of the addressee
+	size      uint32   // of the whole message
+	checksum  uint32   // of the whole message
 	offset    uint32
 	data      []byte
 }
@@ -79,7 +83,7 @@ func split(from sender, committed uint64, message *pb.Message) ([]part, error) {
 }
 
 func (p part) encode() []byte {
-	b := make([]byte, 0, 184+len(p.data))
+	b := make([]byte, 0, 232+len(p.data))
 	b = kbin.AppendString(b, p.from.ClusterID)
 	b = kbin.AppendInt32(b, p.from.NodeID)
 	b = kbin.AppendInt64(b, int64(p.from.RaftID))
@@ -88,9 +92,15 @@ func (p part) encode() []byte {
 	b = kbin.AppendString(b, p.from.Endpoint.Address)
 	b = kbin.AppendUuid(b, p.from.Directory)
 	b = kbin.AppendBool(b, p.from.IsController)
+	b = kbin.AppendInt64(b, int64(p.from.Started))
+	b = kbin.AppendInt64(b, int64(p.from.Saves))
+	b = kbin.AppendBool(b, p.from.Pardoned)
 	b = kbin.AppendInt64(b, int64(p.to))
 	b = kbin.AppendInt64(b, int64(p.committed))
 	b = kbin.AppendInt64(b, int64(p.token))
+	b = kbin.AppendInt64(b, int64(p.seen.Instance))
+	b = kbin.AppendInt64(b, int64(p.seen.Saves))
+	b = kbin.AppendInt64(b, int64(p.seen.Previous))
 	b = kbin.AppendUint32(b, p.size)
 	b = kbin.AppendUint32(b, p.checksum)
 	b = kbin.AppendUint32(b, p.offset)
@@ -103,8 +113,10 @@ func decodePart(body []byte) (part, error) {
 		from: sender{
 			ClusterID: r.String(), NodeID: r.Int32(), RaftID: uint64(r.Int64()), Instance: uint64(r.Int64()),
 			Endpoint: peer.Endpoint{Listener: r.String(), Address: r.String()}, Directory: r.Uuid(), IsController: r.Bool(),
+			Started: uint64(r.Int64()), Saves: uint64(r.Int64()), Pardoned: r.Bool(),
 		},
 		to: uint64(r.Int64()), committed: uint64(r.Int64()), token: uint64(r.Int64()),
+		seen: Sighting{Instance: uint64(r.Int64()), Saves: uint64(r.Int64()), Previous: uint64(r.Int64())},
 		size: r.Uint32(), checksum: r.Uint32(), offset: r.Uint32(), data: r.Bytes(),
 	}
 	if err := r.Complete(); err != nil {
@@ -178,6 +190,9 @@ func decodeMessage(last part, whole []byte) (*pb.Message, error) {
 type question struct {
 	From sender
 	Join bool // else it only asks who is there
+	// Survey asks what it knows of the members, and Seen says what the asker does.
+	Survey bool                `json:",omitempty"`
+	Seen   map[uint64]Sighting `json:",omitempty"`
 }
 
 // answer is the body of the reply.
@@ -188,6 +203,13 @@ type answer struct {
 	Leader          peer.Endpoint // zero if it knows none
 	Admitted        bool
 	Refusal         string // why the asker can never join
+
+	// The rest answers a survey.
+	Active   bool                `json:",omitempty"`
+	Outdated bool                `json:",omitempty"`
+	End      logEnd              `json:",omitzero"`
+	Members  []Member            `json:",omitempty"`
+	Seen     map[uint64]Sighting `json:",omitempty"`
 }
 
 // marshalJSON is for our own plain structs, which always encode.
