@@ -133,6 +133,7 @@ type storage struct {
 	directories []kafka.UUID // those that work
 	failed      bool         // some other does not
 	changed     bool         // not all of the last registration's work
+	outdated    bool         // it may be an old copy
 	clean       bool
 }
 
@@ -142,6 +143,8 @@ func (s *storage) describe() string {
 		return " with a failed log directory"
 	case s.changed:
 		return " on replaced storage"
+	case s.outdated:
+		return " on storage that may be an old copy"
 	case !s.clean:
 		return " uncleanly"
 	}
@@ -155,7 +158,7 @@ const (
 	intact       fate = iota
 	shortened         // it may have lost records
 	inaccessible      // it may be in a failed directory
-	wiped             // it may be gone altogether
+	wiped             // it may be gone altogether, or be an old copy
 )
 
 func (s *storage) fateOf(p partition) fate {
@@ -165,6 +168,8 @@ func (s *storage) fateOf(p partition) fate {
 		return wiped
 	case gone && known:
 		return inaccessible
+	case s.outdated:
+		return wiped
 	case gone || !s.clean:
 		return shortened
 	}
@@ -188,7 +193,7 @@ func (s *successor) restartReplica(id int32, f fate) {
 	s.Directories = maps.Clone(s.Directories)
 	delete(s.Directories, id)
 	if len(s.ISR) == 0 && len(s.ELR) == 0 && len(without(s.Candidates, self)) == 0 {
-		// An empty log would be elected, and the others cut to match it.
+		// An empty or old log would be elected, and the others cut to match it.
 		// What they hold, however old, is all that is left.
 		s.Candidates, s.Behind = s.Replicas, s.Replicas
 	}

@@ -52,7 +52,7 @@ func TestAnOfflineCandidateIsNotAwaitedIfAnotherMayBeAsComplete(t *testing.T) {
 	s.loseLog(1)
 	s.restart(2, crashed)
 	s.unfence(2)
-	s.report(map[int32]kafka.EpochEnd{2: {End: 5}})
+	s.report(map[int32]kafka.EpochEnd{2: {End: 5}, 3: {End: 1}})
 	s.expect("leader 2 isr [2] candidates [1]")
 }
 
@@ -66,12 +66,12 @@ func TestAnOfflineCandidateIsAwaitedIfTheOthersAreBehind(t *testing.T) {
 		fallBehind(s)
 		s.loseLog(1)
 		s.unfence(2)
-		s.report(map[int32]kafka.EpochEnd{2: {End: 5}})
+		s.report(map[int32]kafka.EpochEnd{2: {End: 5}, 3: {End: 1}})
 		s.expect("leader -1 candidates [1 2]")
 
 		s.restart(1)
 		s.unfence(1)
-		s.report(map[int32]kafka.EpochEnd{1: {End: 9}, 2: {End: 5}})
+		s.report(map[int32]kafka.EpochEnd{1: {End: 9}, 2: {End: 5}, 3: {End: 1}})
 		s.expect("leader 1 isr [1] candidates [2]")
 	}
 }

@@ -80,6 +80,9 @@ func (d *draft) elect(p partition, next *successor) {
 	}
 	candidate := firstActive(next.Candidates)
 	if candidate != kafka.NoNode && len(next.ELR) == 0 && len(next.Candidates) == 1 {
+		if len(bystanders(d.image, &next.Partition)) > 0 {
+			return // One of them may hold what it has lost.
+		}
 		next.leadAlone(candidate, "the only candidate resumed, and what it had not synced may be lost")
 		next.lossy = true
 		return

@@ -39,6 +39,14 @@ func (p partition) awaitsComparison(im *metadata.Image) bool {
 	return len(asked) > 0 && !slices.ContainsFunc(asked, func(id int32) bool { return !im.Broker(id).Active() })
 }
 
+// bystanders returns the live replicas that are no candidates. They are not
+// awaited, but their logs are compared too.
+func bystanders(im *metadata.Image, p *metadata.Partition) []int32 {
+	return slices.DeleteFunc(without(p.Replicas, slices.Concat(p.Candidates, p.Offline)), func(id int32) bool {
+		return !im.Broker(id).Active() || p.Unfit[id] != 0
+	})
+}
+
 // electGreatestLogs decides every partition whose candidates have all reported.
 func (d *draft) electGreatestLogs(reports map[replicaID]logReport) {
 	for p := range partitions(d.image) {
@@ -59,15 +67,32 @@ func (d *draft) greatestLog(p partition, reports map[replicaID]logReport) (winne
 		if !slices.Contains(asked, id) {
 			continue
 		}
-		report, reported := reports[replicaID{p.id(), id}]
-		if !reported || report.brokerEpoch != d.image.Broker(id).Epoch || report.leaderEpoch != p.LeaderEpoch {
+		last, reported := d.reported(p, id, reports)
+		if !reported {
 			return kafka.NoNode, false
 		}
-		if cmp.Or(cmp.Compare(report.lastBatch.Epoch, greatest.Epoch), cmp.Compare(report.lastBatch.End, greatest.End)) > 0 {
-			winner, greatest = id, report.lastBatch
+		if cmp.Or(cmp.Compare(last.Epoch, greatest.Epoch), cmp.Compare(last.End, greatest.End)) > 0 {
+			winner, greatest = id, last
+		}
+	}
+	// A bystander wins only if it holds all of the best log and more. A later
+	// epoch would not prove that: its tail may be one that was never committed.
+	for _, id := range bystanders(d.image, p.Partition) {
+		last, reported := d.reported(p, id, reports)
+		if !reported {
+			return kafka.NoNode, false
+		}
+		if last.End > greatest.End && (last.Epoch == greatest.Epoch || greatest.End == 0) {
+			winner, greatest = id, last
 		}
 	}
 	return winner, greatest != kafka.NoEpochEnd
+}
+
+// reported returns how a replica's log ends, if its report still holds.
+func (d *draft) reported(p partition, id int32, reports map[replicaID]logReport) (kafka.EpochEnd, bool) {
+	report, found := reports[replicaID{p.id(), id}]
+	return report.lastBatch, found && report.brokerEpoch == d.image.Broker(id).Epoch && report.leaderEpoch == p.LeaderEpoch
 }
 
 // recoverLeaders compares candidates' logs whenever a partition awaits that.
@@ -78,7 +103,7 @@ func (t *tenure) recoverLeaders() {
 		questions := make(map[int32][]partition)
 		for p := range partitions(im) {
 			if p.awaitsComparison(im) {
-				for _, id := range contenders(p.Partition) {
+				for _, id := range slices.Concat(contenders(p.Partition), bystanders(im, p.Partition)) {
 					questions[id] = append(questions[id], p)
 				}
 			}

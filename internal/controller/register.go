@@ -28,7 +28,8 @@ const (
 type applicant struct {
 	broker     metadata.Broker // without an epoch
 	cleanEpoch int64
-	diskFailed bool // it has a log directory besides those that work
+	resumedAt  uint64 // the last Raft index that it had stored
+	diskFailed bool   // it has a log directory besides those that work
 	// predecessor is what became of the id's registration at predecessorEpoch.
 	predecessor      vitality
 	predecessorEpoch int64
@@ -80,7 +81,7 @@ func readApplicant(req *kmsg.BrokerRegistrationRequest) (applicant, error) {
 	}
 	b := metadata.Broker{
 		ID: req.BrokerID, Incarnation: req.IncarnationID, Fenced: true, DefaultMinISR: int(details.DefaultMinISR),
-		NodeListener: details.Endpoint.Listener, NodeAddress: details.Endpoint.Address,
+		NodeListener: details.Endpoint.Listener, NodeAddress: details.Endpoint.Address, RaftID: details.RaftID,
 	}
 	if b.ID < 0 || b.Incarnation.IsZero() || b.NodeAddress == "" {
 		return applicant{}, kafka.Errorf(kerr.InvalidRegistration, "a broker needs an id, an incarnation and an address")
@@ -101,7 +102,7 @@ func readApplicant(req *kmsg.BrokerRegistrationRequest) (applicant, error) {
 			b.MinFormatLevel, b.MaxFormatLevel = f.MinSupportedVersion, f.MaxSupportedVersion
 		}
 	}
-	return applicant{broker: b, cleanEpoch: req.PreviousBrokerEpoch, diskFailed: len(b.Directories) < len(req.LogDirs)}, nil
+	return applicant{broker: b, cleanEpoch: req.PreviousBrokerEpoch, resumedAt: details.ResumedAt, diskFailed: len(b.Directories) < len(req.LogDirs)}, nil
 }
 
 // probeVitality asks whoever is at b's endpoint who they are.
@@ -172,8 +173,19 @@ func (a applicant) holds(dir kafka.UUID) bool { return slices.Contains(a.broker.
 func (a applicant) storageSince(old *metadata.Broker) *storage {
 	return &storage{
 		broker: old.ID, directories: a.broker.Directories, failed: a.diskFailed, clean: a.cleanEpoch == old.Epoch,
-		changed: len(old.Directories) == 0 || slices.ContainsFunc(old.Directories, func(dir kafka.UUID) bool { return !a.holds(dir) }),
+		outdated: a.predates(old),
+		changed:  len(old.Directories) == 0 || slices.ContainsFunc(old.Directories, func(dir kafka.UUID) bool { return !a.holds(dir) }),
 	}
+}
+
+// predates reports whether the applicant's storage may be a copy from before old
+// ended. A clean mark says so by its epoch. Without one, the Raft store must be
+// the one that old ran on, and reach old's registration.
+func (a applicant) predates(old *metadata.Broker) bool {
+	if a.cleanEpoch != kafka.NoBrokerEpoch {
+		return a.cleanEpoch != old.Epoch
+	}
+	return old.RaftID != 0 && (a.broker.RaftID != old.RaftID || a.resumedAt < uint64(old.Epoch))
 }
 
 // registered returns the broker that a request names, unless its epoch is over.

@@ -44,6 +44,8 @@ type Registration struct {
 	CleanEpoch int64
 	// Directories has kafka.LostDirectory for each that has failed.
 	Directories []kafka.UUID
+	// RaftID and ResumedAt describe its Raft store: see peer.BrokerDetails.
+	RaftID, ResumedAt uint64
 }
 
 // Replicas is the broker's replica manager.

@@ -98,6 +98,8 @@ func (b *Broker) registrationRequest(reg Registration) *kmsg.BrokerRegistrationR
 		Name: peer.FormatLevelFeature, MinSupportedVersion: metadata.MinFormatLevel, MaxSupportedVersion: metadata.MaxFormatLevel,
 	}}
 	minISR := min(topicconfig.Resolve(b.settings.TopicDefaults).MinISR, math.MaxInt32)
-	peer.SetBrokerDetails(request, peer.BrokerDetails{Endpoint: b.settings.Endpoint, DefaultMinISR: int32(minISR)})
+	peer.SetBrokerDetails(request, peer.BrokerDetails{
+		Endpoint: b.settings.Endpoint, DefaultMinISR: int32(minISR), RaftID: reg.RaftID, ResumedAt: reg.ResumedAt,
+	})
 	return request
 }

@@ -27,6 +27,8 @@ type Broker struct {
 	Directories []kafka.UUID `json:"directories,omitempty"`
 	// OfflineDirectories are those of them that have failed since it registered.
 	OfflineDirectories []kafka.UUID `json:"offlineDirectories,omitempty"`
+	// RaftID names the Raft store that it ran on.
+	RaftID uint64 `json:"raftID,omitempty"`
 	// DefaultMinISR is its own min.insync.replicas setting.
 	DefaultMinISR int `json:"defaultMinISR,omitempty"`
 	// MinFormatLevel and MaxFormatLevel bound the format levels that it knows.

@@ -129,11 +129,12 @@ func (n *Node) comeUp(ctx context.Context) error {
 	if err := n.dirs.Load(); err != nil {
 		return err
 	}
-	status, err := n.quorum.Status().Await(ctx, func(s quorum.Status) bool { return s.ClusterID != "" })
+	// By the time that a leader is known, it has had its say on our Raft store.
+	status, err := n.quorum.Status().Await(ctx, func(s quorum.Status) bool { return s.ClusterID != "" && s.Leader != kafka.NoNode })
 	if err != nil {
 		return err
 	}
-	if err := n.join(ctx, status.ClusterID); err != nil {
+	if err := n.join(ctx, status); err != nil {
 		return err
 	}
 	if n.broker != nil {
@@ -149,16 +150,19 @@ func (n *Node) comeUp(ctx context.Context) error {
 	return nil
 }
 
-func (n *Node) join(ctx context.Context, clusterID string) error {
+func (n *Node) join(ctx context.Context, status quorum.Status) error {
 	n.joining.Lock()
 	defer n.joining.Unlock()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := n.dirs.SetClusterID(clusterID); err != nil || n.broker == nil {
+	if err := n.dirs.SetClusterID(status.ClusterID); err != nil || n.broker == nil {
 		return err
 	}
-	registration := lifecycle.Registration{ClusterID: clusterID, CleanEpoch: n.dirs.CleanEpoch(), Directories: n.dirs.DirectoryIDs()}
+	registration := lifecycle.Registration{
+		ClusterID: status.ClusterID, CleanEpoch: n.dirs.CleanEpoch(), Directories: n.dirs.DirectoryIDs(),
+		RaftID: status.RaftID, ResumedAt: status.ResumedAt,
+	}
 	n.broker.lifecycle.Start(registration, n.broker.replicas)
 	return nil
 }
