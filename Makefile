@@ -10,7 +10,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build run test race lint interop bench docs
+.PHONY: build run test race lint interop bench chaos docs
 
 # A static binary in bin/broker.
 build:
@@ -54,6 +54,10 @@ interop: build
 # BENCH holds the benchmark's flags: make bench BENCH=-h
 bench: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' go run ./bench $(BENCH)
+
+# Faults against real processes, on Linux: make chaos CHAOS='-for 10m -seed 3'
+chaos: build
+	HIGHWATER_BROKER='$(CURDIR)/bin/broker' go run ./test/chaos $(CHAOS)
 
 # Rewrites docs/configuration.md from the tables of settings.
 docs:

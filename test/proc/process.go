@@ -62,6 +62,9 @@ func Spawn(cmd *exec.Cmd) (*Process, error) {
 // Output returns what the process has printed so far.
 func (p *Process) Output() string { return p.output.String() }
 
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // HasExited reports whether the process has ended.
 func (p *Process) HasExited() bool {
 	select {

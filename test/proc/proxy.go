@@ -12,7 +12,14 @@ import (
 // HideBehindProxies puts a proxy before every listener, and has the nodes
 // advertise those. While a node is down its proxies go on accepting, and say
 // nothing until it is back. Call it before Start; Close ends the proxies.
-func (c *Cluster) HideBehindProxies() error {
+func (c *Cluster) HideBehindProxies() error { return c.Interpose(relay) }
+
+// Relay serves a connection that was meant for the target, an address of node n.
+// It closes front, and returns when ctx ends.
+type Relay func(ctx context.Context, front net.Conn, n *Node, target string)
+
+// Interpose is HideBehindProxies with a relay of the caller's.
+func (c *Cluster) Interpose(relay Relay) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	c.stopProxies = func() { cancel(); running.Wait() }
@@ -30,7 +37,9 @@ func (c *Cluster) HideBehindProxies() error {
 				return err
 			}
 			target := *address
-			running.Go(func() { proxy(ctx, listener, target) })
+			running.Go(func() {
+				proxy(ctx, listener, func(front net.Conn) { relay(ctx, front, n, target) })
+			})
 			renames, *address = append(renames, target, p.address), p.address
 		}
 	}
@@ -42,7 +51,7 @@ func (c *Cluster) HideBehindProxies() error {
 	return nil
 }
 
-func proxy(ctx context.Context, listener net.Listener, target string) {
+func proxy(ctx context.Context, listener net.Listener, serve func(net.Conn)) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	var relays sync.WaitGroup
 	defer relays.Wait()
@@ -51,12 +60,12 @@ func proxy(ctx context.Context, listener net.Listener, target string) {
 		if err != nil {
 			return
 		}
-		relays.Go(func() { relay(ctx, front, target) })
+		relays.Go(func() { serve(front) })
 	}
 }
 
 // relay closes both connections when either ends.
-func relay(ctx context.Context, front net.Conn, target string) {
+func relay(ctx context.Context, front net.Conn, _ *Node, target string) {
 	const redialInterval = 100 * time.Millisecond
 	defer front.Close()
 	back, err := net.Dial("tcp", target)
