@@ -77,6 +77,7 @@ type replicaFetcher struct {
 	grew      bool // and has something that the current round lacks
 	endpoint  peer.Endpoint
 	interrupt context.CancelFunc // ends the current round
+	began     time.Time          // the current round
 }
 
 func newReplicaFetcher(from source, settings Settings, logger *zap.Logger, stop context.CancelFunc) *replicaFetcher {
@@ -108,7 +109,9 @@ func (f *replicaFetcher) unassign(p *partition.Partition) {
 func (f *replicaFetcher) refresh() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.grew || f.endpoint != f.source.endpoint() {
+	// A fetch that is overdue may be stuck on the disk of a partition that has left.
+	overdue := f.changed && time.Since(f.began) > 2*f.settings.MaxWait+time.Second
+	if f.grew || overdue || f.endpoint != f.source.endpoint() {
 		f.interrupt()
 	}
 	return len(f.assigned) > 0
@@ -141,7 +144,7 @@ func (f *replicaFetcher) run(ctx context.Context) {
 func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.interrupt, f.endpoint = interrupt, f.source.endpoint()
+	f.interrupt, f.endpoint, f.began = interrupt, f.source.endpoint(), time.Now()
 	if !f.changed {
 		return f.endpoint
 	}

@@ -61,7 +61,7 @@ func onFollower(t *testing.T, test func(*testing.T, *follower)) {
 	})
 }
 
-func (f *follower) CheckpointStarts() error                     { return nil }
+func (f *follower) CheckpointStarts(string) error               { return nil }
 func (f *follower) Throttle(*partition.Partition) *quota.Bucket { return nil }
 
 func (f *follower) Endpoint(int32) (peer.Endpoint, bool) {

@@ -31,6 +31,7 @@ type leaderLink struct {
 	settings Settings
 	cluster  Cluster
 	leader   int32
+	dir      string
 	client   *peer.Client
 	session  session
 	throttle *quota.Bucket // of the partitions that have a limit
@@ -38,7 +39,7 @@ type leaderLink struct {
 
 func newLeaderLink(settings Settings, cluster Cluster, dial peer.Dialer, at slot) *leaderLink {
 	clientID := fmt.Sprintf("broker-%d-fetcher-%d", settings.NodeID, at.index)
-	return &leaderLink{settings: settings, cluster: cluster, leader: at.leader, client: peer.NewClient(dial, clientID)}
+	return &leaderLink{settings: settings, cluster: cluster, leader: at.leader, dir: at.dir, client: peer.NewClient(dial, clientID)}
 }
 
 // endpoint returns the leader's address, or the zero Endpoint.
@@ -51,7 +52,7 @@ func (l *leaderLink) close() { l.client.Close() }
 
 func (l *leaderLink) askAnew() { l.session.restart() }
 
-func (l *leaderLink) saveStarts() error { return l.cluster.CheckpointStarts() }
+func (l *leaderLink) saveStarts() error { return l.cluster.CheckpointStarts(l.dir) }
 
 // pace lets the throttled partitions share one portion, or sets them aside
 // while the throttle is in debt.

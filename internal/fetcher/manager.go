@@ -1,8 +1,8 @@
 // Package fetcher keeps followers up to date with their leaders, and future
 // replicas with their current ones.
 //
-// A few ReplicaFetcher goroutines per source broker each serve many partitions
-// over one connection. A partition that fails is set aside and retried while
+// A few ReplicaFetcher goroutines per source broker and log directory each serve many
+// partitions over one connection. A partition that fails is set aside and retried while
 // the others go on. Safety does not depend on stopping a fetcher in time: the
 // partition drops any reply that belongs to an earlier role.
 package fetcher
@@ -10,6 +10,7 @@ package fetcher
 import (
 	"context"
 	"hash/crc32"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -41,8 +42,8 @@ type Cluster interface {
 	BrokerEpoch() int64
 	// Throttle returns the bucket that fetching for p is charged to now, or nil.
 	Throttle(p *partition.Partition) *quota.Bucket
-	// CheckpointStarts makes every log's start durable. Only it may block.
-	CheckpointStarts() error
+	// CheckpointStarts makes the starts of a directory's logs durable. Only it may block.
+	CheckpointStarts(dir string) error
 }
 
 // Manager spreads partitions over fetchers. Only one goroutine at a time may
@@ -62,6 +63,7 @@ type Manager struct {
 type slot struct {
 	leader int32
 	index  int
+	dir    string // so that a disk that hangs holds up no other
 }
 
 // NewManager returns a Manager with nothing to fetch.
@@ -81,7 +83,7 @@ func (m *Manager) Follow(p *partition.Partition, leader int32, epoch kafka.Leade
 	m.Unfollow(p)
 	name := p.Name()
 	hash := crc32.ChecksumIEEE([]byte(name.Topic)) + uint32(name.Partition)
-	at := slot{leader: leader, index: int(hash % uint32(m.settings.FetchersPerBroker))}
+	at := slot{leader: leader, index: int(hash % uint32(m.settings.FetchersPerBroker)), dir: filepath.Dir(p.Log().Path())}
 	f := m.fetchers[at]
 	if f == nil {
 		f = m.start(at)

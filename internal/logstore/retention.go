@@ -56,7 +56,7 @@ func (l *Log) retainedFrom(v view, now time.Time) (kafka.Offset, error) {
 		}
 		size -= int64(s.size())
 		switch {
-		case sealed && end <= v.Start:
+		case end <= v.Start && (sealed || l.lacksRoom()): // No write would roll it then.
 		case deletes && cfg.RetentionBytes >= 0 && size >= cfg.RetentionBytes:
 		case deletes && cfg.Retention >= 0:
 			if newest, err := s.newestTime(); err != nil || s.size() > 0 && now.Sub(newest) <= cfg.Retention {

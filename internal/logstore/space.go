@@ -31,6 +31,8 @@ type Space interface {
 	// Admit lets a write in, which Settle must follow once it is over.
 	Admit(bytes int, need Need) error
 	Settle(bytes int)
+	// Full reports whether records are refused.
+	Full() bool
 	// CheckHeadroom fails if not even a checkpoint could be written.
 	CheckHeadroom() error
 }
@@ -45,6 +47,8 @@ func (l *Log) withRoom(bytes int, need Need, write func() error) error {
 	}
 	return write()
 }
+
+func (l *Log) lacksRoom() bool { return l.env.Space != nil && l.env.Space.Full() }
 
 // checkHeadroom precedes a truncation, which cannot be given up halfway.
 func (l *Log) checkHeadroom() error {

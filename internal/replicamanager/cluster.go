@@ -39,7 +39,7 @@ func (v clusterView) Endpoint(node int32) (peer.Endpoint, bool) {
 func (v clusterView) BrokerEpoch() int64 { return v.epoch() }
 
 // CheckpointStarts implements fetcher.Cluster.
-func (v clusterView) CheckpointStarts() error { return v.dirs.CheckpointStarts() }
+func (v clusterView) CheckpointStarts(dir string) error { return v.dirs.CheckpointStarts(dir) }
 
 // Throttle implements fetcher.Cluster. Writes wait for an in-sync replica, so it is never throttled.
 func (v clusterView) Throttle(p *partition.Partition) *quota.Bucket {

@@ -2,6 +2,7 @@ package replicamanager
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,12 +27,14 @@ type Deletion struct {
 // followers have done so too.
 func (m *Manager) DeleteRecords(ctx context.Context, timeout time.Duration, deletions []Deletion) {
 	op := &delayedDeletion{deletions: deletions}
+	var homes []string
 	keys := make([]*purgatory.Key, len(deletions))
 	for i := range deletions {
 		d := &deletions[i]
 		if d.LowWatermark, d.Err = kafka.NoOffset, m.beginDeletion(d); d.Err == nil {
 			keys[i] = &d.awaited.Starts
 			op.remaining++
+			homes = append(homes, filepath.Dir(d.awaited.Log().Path()))
 		}
 	}
 	if op.remaining == 0 {
@@ -39,7 +42,7 @@ func (m *Manager) DeleteRecords(ctx context.Context, timeout time.Duration, dele
 	}
 
 	undecided := error(kerr.RequestTimedOut)
-	if err := m.Dirs.CheckpointStarts(); err != nil {
+	if err := m.Dirs.CheckpointStarts(homes...); err != nil {
 		undecided = kafka.Errorf(kerr.KafkaStorageError, "%s", err)
 	} else if waiter := m.deletions.Park(op, keys, timeout); waiter != nil {
 		waiter.Wait(ctx)

@@ -19,10 +19,15 @@ type fitness struct {
 	directories map[string]metadata.Unfitness
 	// rebuilding replicas count as damaged until their repair has ended.
 	rebuilding map[kafka.TopicPartition]bool
+	// homeless replicas, by their topics' ids, wait for a directory to take their logs.
+	homeless map[kafka.TopicPartition]kafka.UUID
 }
 
 func newFitness() *fitness {
-	return &fitness{news: make(chan struct{}, 1), directories: map[string]metadata.Unfitness{}, rebuilding: map[kafka.TopicPartition]bool{}}
+	return &fitness{
+		news: make(chan struct{}, 1), directories: map[string]metadata.Unfitness{},
+		rebuilding: map[kafka.TopicPartition]bool{}, homeless: map[kafka.TopicPartition]kafka.UUID{},
+	}
 }
 
 func (f *fitness) announce() {
@@ -45,6 +50,18 @@ func (f *fitness) setRebuilding(name kafka.TopicPartition, rebuilding bool) {
 		f.rebuilding[name] = true
 	} else {
 		delete(f.rebuilding, name)
+		f.announce()
+	}
+}
+
+// setHomeless takes a zero topic id for a replica that waits no more.
+func (f *fitness) setHomeless(name kafka.TopicPartition, topic kafka.UUID) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if topic.IsZero() {
+		delete(f.homeless, name)
+	} else {
+		f.homeless[name] = topic
 		f.announce()
 	}
 }
@@ -80,15 +97,27 @@ func (m *Manager) FitnessNews() <-chan struct{} { return m.fitness.news }
 func (m *Manager) FitnessReports(image *metadata.Image) (reports []peer.FitnessReport) {
 	f, self := m.fitness, m.settings.NodeID
 	f.mu.Lock()
-	directories, rebuilding := maps.Clone(f.directories), maps.Clone(f.rebuilding)
+	directories, rebuilding, homeless := maps.Clone(f.directories), maps.Clone(f.rebuilding), maps.Clone(f.homeless)
 	f.mu.Unlock()
+	var anywhere metadata.Unfitness // A replica without a log may be waiting for any directory.
+	for _, unfitness := range directories {
+		anywhere |= unfitness
+	}
+	for name, topic := range homeless {
+		if state := image.TopicByID(topic).Partition(name.Partition); state != nil && state.Unfit[self] != anywhere {
+			reports = append(reports, peer.FitnessReport{Topic: topic, Partition: name.Partition, Unfitness: uint8(anywhere)})
+		}
+	}
 	for name, log := range m.Dirs.Logs() {
 		state := image.TopicByID(log.TopicID()).Partition(name.Partition)
-		if state == nil || !slices.Contains(state.Replicas, self) {
+		if state == nil || !slices.Contains(state.Replicas, self) || homeless[name] == log.TopicID() {
 			continue
 		}
 		home, _ := m.Dirs.Home(name)
 		unfitness := directories[home]
+		if kafka.IsInternalTopic(name.Topic) && !m.Dirs.ConditionOf(log).Exhausted {
+			unfitness &^= metadata.DiskFull // It writes into the reserve.
+		}
 		if rebuilding[name] || len(log.Damage()) > 0 {
 			unfitness |= metadata.Damaged
 		}

@@ -1,6 +1,7 @@
 package replicamanager
 
 import (
+	"math"
 	"slices"
 
 	"go.uber.org/zap"
@@ -142,20 +143,17 @@ func (m *Manager) drop(t *topic, index int32, reason string) {
 // resign ends a replica's role for good.
 func (m *Manager) resign(r replica) {
 	m.dropRepair(r.Name())
-	led := r.Status().Leading
-	r.Close()
-	if led {
-		for _, listener := range m.listeners {
-			listener.Lost(r.Name())
-		}
-	}
+	m.standDown(r, math.MaxInt32)
+	m.onDisk(r.Name(), m.isStalled(r.Log()), r.Close, func() {})
 }
 
 func (m *Manager) deleteLog(name kafka.TopicPartition, reason string) {
 	m.Logger.Info("deleting a log", zap.Stringer("partition", name), zap.String("reason", reason))
-	if err := m.Dirs.Delete(name); err != nil {
-		m.Logger.Error("cannot delete a log", zap.Stringer("partition", name), zap.Error(err))
-	}
+	m.onDisk(name, m.isStalled(m.Dirs.Log(name)), func() {
+		if err := m.Dirs.Delete(name); err != nil {
+			m.Logger.Error("cannot delete a log", zap.Stringer("partition", name), zap.Error(err))
+		}
+	}, func() {})
 }
 
 func (m *Manager) reconfigure(t *topic, config *topicconfig.Config) {

@@ -93,8 +93,10 @@ type Manager struct {
 	verifier    Verifier
 	markerSinks map[string]MarkerSink // by topic
 
-	stopTasks context.CancelFunc
-	tasks     sync.WaitGroup
+	lifetime   context.Context
+	stopTasks  context.CancelFunc
+	tasks      sync.WaitGroup
+	background sync.WaitGroup // see onDisk
 
 	// changes lets one order or image apply at a time, and guards what follows.
 	changes         iolock.Mutex
@@ -105,6 +107,7 @@ type Manager struct {
 	moves           map[kafka.TopicPartition]*partition.Move
 	repairs         map[kafka.TopicPartition]*repair
 	cramped         map[kafka.TopicPartition]bool // their repairs wait for room
+	backlogs        map[kafka.TopicPartition]*backlog
 	listeners       []RoleListener
 	closed          bool
 }
@@ -130,6 +133,7 @@ func New(settings Settings, parts Parts) *Manager {
 		placements: make(chan struct{}, 1),
 		repairNews: make(chan struct{}, 1),
 		repairs:    map[kafka.TopicPartition]*repair{},
+		backlogs:   map[kafka.TopicPartition]*backlog{},
 		changes:    iolock.New(),
 		fetchers:   parts.NewFetchers(view),
 	}
@@ -145,7 +149,8 @@ func New(settings Settings, parts Parts) *Manager {
 	parts.Metrics.MustRegister(collector{m})
 
 	ctx, stop := context.WithCancel(context.Background())
-	m.stopTasks = stop
+	m.lifetime, m.stopTasks = ctx, stop
+	m.tasks.Go(func() { m.watchDisks(ctx) })
 	m.tasks.Go(func() { m.isr.run(ctx) })
 	firstFault := m.Dirs.NextFault()
 	m.tasks.Go(func() { m.watchFaults(ctx, firstFault) })
@@ -153,7 +158,7 @@ func New(settings Settings, parts Parts) *Manager {
 	if m.Registrar != nil {
 		m.tasks.Go(func() { m.reportPlacements(ctx) })
 	}
-	m.tasks.Go(func() { every(ctx, min(settings.MaxLag/2, maxISRReviewInterval), m.reconsiderAll) })
+	m.tasks.Go(func() { every(ctx, min(settings.MaxLag/2, maxISRReviewInterval), m.reviewISRs) })
 	m.tasks.Go(func() { every(ctx, settings.CheckpointInterval, m.checkpoint) })
 	return m
 }
@@ -186,6 +191,7 @@ func (m *Manager) Close() {
 		m.resign(r)
 	}
 	m.changes.Unlock()
+	m.background.Wait()
 
 	m.produces.Close()
 	m.fetches.Close()

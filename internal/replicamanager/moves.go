@@ -51,6 +51,8 @@ func (m *Manager) MoveReplica(name kafka.TopicPartition, dir string) error {
 		return kerr.ReplicaNotAvailable
 	case r.Partition == nil:
 		return kerr.KafkaStorageError
+	case m.Dirs.ConditionOf(r.Log()).Hung:
+		return errHung
 	}
 	if move := m.moves[name]; move != nil && filepath.Dir(move.Future.Log().Path()) == dir {
 		return nil
@@ -140,5 +142,8 @@ func (m *Manager) finishMove(ctx context.Context, move *partition.Move) error {
 	}
 	m.Logger.Info("moved a log", zap.String("path", move.Current.Log().Path()))
 	m.placementChanged()
+	r, _ := m.hosted.find(name)
+	m.follow(r) // Each directory has fetchers of its own.
+	m.fetchers.Commit()
 	return nil
 }

@@ -1,7 +1,6 @@
 package replicamanager
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -114,6 +113,10 @@ func (m *Manager) obey(logger *zap.Logger, o order) error {
 	if r.topic != nil && r.topic.id != o.topicID {
 		return kerr.InconsistentTopicID
 	}
+	if b := m.backlogs[o.name]; b != nil {
+		m.postpone(b, o)
+		return nil
+	}
 	if m.isWrittenOff(m.applied.TopicByID(o.topicID).Partition(o.name.Partition)) {
 		if hosted {
 			m.takeOffline(r, "the controller has given up on it")
@@ -123,11 +126,7 @@ func (m *Manager) obey(logger *zap.Logger, o order) error {
 		return kerr.KafkaStorageError
 	}
 	if !hosted {
-		var err error
-		if r, err = m.create(o); err != nil {
-			logger.Error("cannot create a log; the partition is offline", zap.Stringer("partition", o.name), zap.Error(err))
-			return kerr.KafkaStorageError
-		}
+		return m.create(logger, o)
 	}
 	return m.changeRole(logger, r, o)
 }
@@ -159,48 +158,6 @@ func (m *Manager) checkOrder(o order) error {
 		return errOldOrder
 	}
 	return nil
-}
-
-// create enters a new replica, as offline if its log cannot be made.
-func (m *Manager) create(o order) (replica, error) {
-	r := replica{topic: m.topicFor(o.name.Topic, o.topicID)}
-	log, err := m.Dirs.Create(o.name, o.topicID, r.topic.config)
-	if err == nil {
-		r.Partition = partition.New(o.name, log, m.host)
-	}
-	m.hosted.add(r.topic, o.name.Partition, r.Partition)
-	m.placementChanged()
-	return r, err
-}
-
-func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
-	led := r.Status().Leading
-	transition, err := r.Apply(o.state)
-	if m.repairs[o.name] != nil || len(r.Log().Damage()) > 0 {
-		m.reviewRepairsSoon()
-	}
-	switch transition {
-	case partition.Unchanged:
-		return cmp.Or[error](err, errOldOrder)
-	case partition.Updated:
-		logger.Info("replicas changed", m.describe(o)...)
-	case partition.BecameLeader:
-		logger.Info("leading", m.describe(o)...)
-		m.unfollow(r)
-		for _, listener := range m.listeners {
-			listener.Won(o.name, o.state.LeaderEpoch)
-		}
-	case partition.BecameFollower:
-		logger.Info("following", m.describe(o)...)
-		m.unfollow(r)
-		m.follow(r)
-		if led {
-			for _, listener := range m.listeners {
-				listener.Lost(o.name)
-			}
-		}
-	}
-	return err
 }
 
 func (m *Manager) describe(o order) []zap.Field {

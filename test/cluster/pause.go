@@ -35,15 +35,25 @@ func (n *Node) KillLeaving(absence memnet.Absence) {
 	n.Kill()
 }
 
+// SetRaftHook has hook called before each write to the running process's Raft
+// store, which is not on its Disk. It may block, or fail the write.
+func (n *Node) SetRaftHook(hook func() error) { n.store.hook.Store(&hook) }
+
 // pausableStore is a Raft store that saves nothing while its process is paused.
 type pausableStore struct {
 	quorum.Storage
 	resumed atomic.Pointer[chan struct{}] // nil unless paused
+	hook    atomic.Pointer[func() error]
 }
 
 func (s *pausableStore) Save(update quorum.Update) error {
 	if resumed := s.resumed.Load(); resumed != nil {
 		<-*resumed
+	}
+	if hook := s.hook.Load(); hook != nil {
+		if err := (*hook)(); err != nil {
+			return err
+		}
 	}
 	return s.Storage.Save(update)
 }

@@ -157,7 +157,7 @@ func TestANewCoordinatorWithAStaleHighWatermarkShowsNoOlderOffset(t *testing.T) 
 }
 
 func TestACoordinatorServesNothingWhileItLoadsAndSurvivesACompactionMeanwhile(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.Separate("highwater.log.dir.hang.timeout.ms=600000"), func(t *testing.T, c *cluster.Cluster) {
 		const groups, rounds = 3, 10
 		o := newOffsets(t, c, "segment.ms=1000", "min.cleanable.dirty.ratio=0", "min.compaction.lag.ms=60000")
 		for i := range groups * rounds {

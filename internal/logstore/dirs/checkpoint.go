@@ -3,10 +3,10 @@ package dirs
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
-	"highwater/internal/logstore/diskwatch"
 	"highwater/internal/vfs"
 )
 
@@ -45,14 +45,10 @@ func (m *Manager) CheckpointHighWatermarks() error {
 	return m.checkpointEach(highWatermarks, func(d *directory) bool { return d.watch.Condition().Stalled == 0 })
 }
 
-// CheckpointStarts makes the starts of these logs durable, or of all if none is
-// named. It does not wait for other logs' disks.
-func (m *Manager) CheckpointStarts(logs ...*logstore.Log) error {
-	homes := map[*diskwatch.Dir]bool{}
-	for _, log := range logs {
-		homes[m.watch.DirOf(log.Path())] = true
-	}
-	return m.checkpointEach(logStarts, func(d *directory) bool { return len(logs) == 0 || homes[d.watch] })
+// CheckpointStarts makes durable the starts of the logs in these directories, as
+// Home spells them, or in all if none is named.
+func (m *Manager) CheckpointStarts(homes ...string) error {
+	return m.checkpointEach(logStarts, func(d *directory) bool { return len(homes) == 0 || slices.Contains(homes, d.path) })
 }
 
 func (m *Manager) checkpointEach(file checkpointFile, wanted func(*directory) bool) error {

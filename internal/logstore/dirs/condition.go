@@ -95,17 +95,34 @@ func (m *Manager) tend(d *directory) {
 	}
 }
 
-// unfitness ranks a directory as a place for a new log, the best lowest.
+// HasPlace reports whether a new log can be expected to be made at once.
+func (m *Manager) HasPlace() bool {
+	best := unusable
+	for _, d := range m.logDirs {
+		best = min(best, d.unfitness())
+	}
+	return best == roomy || best == full
+}
+
+// How a directory does as a place for a new log, from the best to the worst.
+const (
+	roomy = iota
+	stalled
+	full
+	unusable
+)
+
+// unfitness ranks a directory as a place for a new log.
 func (d *directory) unfitness() int {
 	switch c := d.watch.Condition(); {
 	case d.checkRoom(logstore.ForCoordination) != nil:
-		return 3
+		return unusable
 	case c.Full:
-		return 2
+		return full
 	case c.Stalled > 0:
-		return 1
+		return stalled
 	}
-	return 0
+	return roomy
 }
 
 // checkRoom says why d can take no new log now, if it cannot.

@@ -25,7 +25,10 @@ func (d *Dir) restoreBallast() error {
 	if d.hasBallast.Load() {
 		return nil
 	}
-	err := d.occupy(filepath.Join(d.path, ballastFile), d.ballastSize())
+	size := d.ballastSize()
+	d.watch.admitted.Add(size) // Another directory may share the volume.
+	err := d.occupy(filepath.Join(d.path, ballastFile), size)
+	d.watch.settled.Add(size)
 	d.hasBallast.Store(err == nil)
 	d.Measure()
 	return err

@@ -81,6 +81,9 @@ func (d *Dir) Admit(bytes int, need logstore.Need) error {
 	return d.refusal()
 }
 
+// Full implements logstore.Space.
+func (d *Dir) Full() bool { return d.condition.Load().Full }
+
 // Settle implements logstore.Space.
 func (d *Dir) Settle(bytes int) { d.watch.settled.Add(int64(bytes)) }
 

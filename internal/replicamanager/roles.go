@@ -1,0 +1,109 @@
+package replicamanager
+
+import (
+	"cmp"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/partition"
+)
+
+// create enters a new replica and gives it its role, or enters it as offline if
+// its log cannot be made.
+func (m *Manager) create(logger *zap.Logger, o order) error {
+	var log *logstore.Log
+	var err error
+	var late bool
+	config := m.topicFor(o.name.Topic, o.topicID).config
+	ran := m.onDisk(o.name, !m.Dirs.HasPlace(), func() { log, err = m.createPatiently(m.lifetime, o, config) }, func() {
+		if late && !m.isAssigned(m.applied, o) {
+			if err == nil {
+				m.deleteLog(o.name, "it is no longer this broker's")
+			}
+			return
+		}
+		t := m.topicFor(o.name.Topic, o.topicID)
+		var p *partition.Partition
+		if err == nil {
+			log.SetConfig(t.config)
+			p = partition.New(o.name, log, m.host)
+		} else {
+			logger.Error("cannot create a log; the partition is offline", zap.Stringer("partition", o.name), zap.Error(err))
+		}
+		m.hosted.add(t, o.name.Partition, p)
+		m.placementChanged()
+	})
+	switch late = !ran; {
+	case late:
+		m.postpone(m.backlogs[o.name], o)
+		return nil
+	case err != nil:
+		return kerr.KafkaStorageError
+	}
+	r, _ := m.hosted.find(o.name)
+	return m.changeRole(logger, r, o)
+}
+
+func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
+	var transition partition.Transition
+	var err error
+	led := r.Status().Leading
+	ran := m.onDisk(o.name, m.isStalled(r.Log()), func() { transition, err = r.Apply(o.state) }, func() {
+		if now, _ := m.hosted.find(o.name); now.Partition == r.Partition {
+			m.takeUpRole(logger, r, o, transition)
+		}
+		if led && transition == partition.BecameFollower {
+			m.announceLoss(o.name)
+		}
+	})
+	switch {
+	case !ran:
+		led = !m.standDown(r, o.state.LeaderEpoch) && led
+		return nil
+	case transition == partition.Unchanged:
+		return cmp.Or[error](err, errOldOrder)
+	}
+	return err
+}
+
+// takeUpRole starts and stops what goes with a replica's new role.
+func (m *Manager) takeUpRole(logger *zap.Logger, r replica, o order, transition partition.Transition) {
+	if m.repairs[o.name] != nil || len(r.Log().Damage()) > 0 {
+		m.reviewRepairsSoon()
+	}
+	switch transition {
+	case partition.Updated:
+		logger.Info("replicas changed", m.describe(o)...)
+	case partition.BecameLeader:
+		logger.Info("leading", m.describe(o)...)
+		m.unfollow(r)
+		if r.Status().Leading { // A later order may have had it stand down already.
+			for _, listener := range m.listeners {
+				listener.Won(o.name, o.state.LeaderEpoch)
+			}
+		}
+	case partition.BecameFollower:
+		logger.Info("following", m.describe(o)...)
+		m.unfollow(r)
+		m.follow(r)
+	}
+}
+
+// standDown ends a leadership that is older than epoch without waiting for its
+// disk, and reports whether there was one.
+func (m *Manager) standDown(r replica, epoch kafka.LeaderEpoch) bool {
+	led := r.StandDown(epoch)
+	if led {
+		m.announceLoss(r.Name())
+	}
+	return led
+}
+
+func (m *Manager) announceLoss(name kafka.TopicPartition) {
+	for _, listener := range m.listeners {
+		listener.Lost(name)
+	}
+}
