@@ -129,6 +129,12 @@ func (n *Node) comeUp(ctx context.Context) error {
 	if err := n.dirs.Load(); err != nil {
 		return err
 	}
+	if n.broker != nil && n.dirs.CleanEpoch() == kafka.NoBrokerEpoch && n.Quorum().ResumedAt > 0 {
+		// Without a clean mark, only the Raft store can show that the logs are an old copy.
+		if err := n.quorum.Vet(ctx); err != nil {
+			return err
+		}
+	}
 	// By the time that a leader is known, it has had its say on our Raft store.
 	status, err := n.quorum.Status().Await(ctx, func(s quorum.Status) bool { return s.ClusterID != "" && s.Leader != kafka.NoNode })
 	if err != nil {

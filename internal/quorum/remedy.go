@@ -56,6 +56,30 @@ func (s survey) count(voters []Member, such func(answer) bool) (n int) {
 	return n
 }
 
+// Vet asks every controller what it has seen of this node's store, since the
+// leader may be too new to know. If the store is outdated, no leader is known
+// from then on until that has been remedied.
+func (q *Quorum) Vet(ctx context.Context) error {
+	if err := q.awaitReplay(ctx); err != nil {
+		return err
+	}
+	_, err := q.heedSurvey(ctx, q.survey(ctx, q.status.Load(), true))
+	return err
+}
+
+func (q *Quorum) heedSurvey(ctx context.Context, s survey) (outdated bool, err error) {
+	if !s.outdates(s.own) && !s.replaced() {
+		return false, nil
+	}
+	return call(ctx, q, func(d *driver) bool {
+		if d.self.RaftID == s.self.RaftID && d.self.Pardoned == s.self.Pardoned { // Else it was remedied meanwhile.
+			d.becomeOutdated()
+			d.publish()
+		}
+		return d.outdated
+	})
+}
+
 // remedyOutdated gives up our Raft id only if the voters can do without it, since
 // otherwise nobody could admit the new one.
 func (q *Quorum) remedyOutdated(ctx context.Context, s survey) error {

@@ -86,14 +86,11 @@ func (q *Quorum) seekUntilSettled(ctx context.Context) error {
 // seekOnce returns nil if this node has founded the cluster or been admitted.
 func (q *Quorum) seekOnce(ctx context.Context) error {
 	status := q.status.Load()
-	s := q.survey(ctx, status)
-	if !s.own.Outdated && (s.outdates(s.own) || s.replaced()) {
-		if _, err := call(ctx, q, func(d *driver) bool { d.becomeOutdated(); d.publish(); return true }); err != nil {
-			return err
-		}
+	s := q.survey(ctx, status, q.standing.Load().outdated)
+	if outdated, err := q.heedSurvey(ctx, s); err != nil {
+		return err
+	} else if outdated {
 		s.own.Outdated = true
-	}
-	if s.own.Outdated {
 		return q.remedyOutdated(ctx, s)
 	}
 	if leader, clusterID, found := s.leader(); found {
@@ -145,8 +142,8 @@ func (q *Quorum) join(ctx context.Context, leader peer.Endpoint, clusterID strin
 }
 
 // survey asks all the listed nodes and known controllers at once. It stops waiting
-// for the others once a leader has answered, unless we are outdated.
-func (q *Quorum) survey(ctx context.Context, status Status) survey {
+// for the others once a leader has answered, unless it is to be thorough.
+func (q *Quorum) survey(ctx context.Context, status Status, thorough bool) survey {
 	own := q.answer(true)
 	s := survey{self: own.From, own: own, wanted: cmp.Or(status.ClusterID, q.settings.ClusterID), findings: q.addresses(status)}
 	asking, stopAsking := context.WithCancel(ctx)
@@ -161,7 +158,7 @@ func (q *Quorum) survey(ctx context.Context, status Status) survey {
 			}
 			from := f.answer.From
 			_ = q.post(ctx, func(d *driver) { d.greet(from, nil) })
-			if f.answer.Leads && s.isOurs(from.ClusterID) && !own.Outdated {
+			if f.answer.Leads && s.isOurs(from.ClusterID) && !thorough {
 				stopAsking()
 			}
 		})

@@ -94,7 +94,14 @@ func TestAnOldCopyOfTheLastReplicaStandingWaitsForTheOthers(t *testing.T) {
 					time.Sleep(10 * time.Second)
 				}
 				c.Node(1).Terminate()
+				witness := c.Controller() // Its successor has never heard from node 1.
+				witness.Terminate()
+				witness.Start()
+				c.AwaitReady()
+				c.Net.Cut("node1", witness.Host)
 				restore()
+				time.Sleep(200 * time.Millisecond)
+				c.Heal()
 				c.AwaitActive(1)
 				time.Sleep(time.Minute)
 				if p := topic.Partition(); p.Leader != -1 {
