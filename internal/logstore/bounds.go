@@ -113,6 +113,7 @@ func (l *Log) FollowHighWatermark(leaders kafka.Offset) (changed bool, err error
 // RaiseStart hides the records below an offset, which is capped at the high
 // watermark. It never lowers the start. ApplyRetention removes their segments.
 func (l *Log) RaiseStart(to kafka.Offset) error {
+	defer l.reportDamage(false)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err == nil {

@@ -11,7 +11,8 @@ import (
 )
 
 // ErrInterrupted ends a cleaning whose log was truncated, shortened, paused,
-// closed or told to keep more. What it had swapped in stays, and is right.
+// closed, found damaged or told to keep more. What it had swapped in stays, and
+// is right.
 var ErrInterrupted = errors.New("the cleaning was interrupted")
 
 // Cleaning is one pass of compaction over a log. It does the reading, writing
@@ -82,6 +83,9 @@ func (c *Cleaning) checkLocked() error {
 	if l := c.log; !l.compactable() || l.interruptions != c.interruptions || l.bounds.LastStable.Offset < c.Limit {
 		return ErrInterrupted
 	}
+	if c.log.damageLocked() != nil {
+		return ErrInterrupted // A rewrite would turn its holes into gaps.
+	}
 	if cfg := c.log.Config(); cfg.MinCompactionLag > c.Config.MinCompactionLag || cfg.DeleteRetention > c.Config.DeleteRetention {
 		return ErrInterrupted
 	}
@@ -133,6 +137,7 @@ func (c *Cleaning) explain(s *segment, err error) error {
 	if v, _ := c.log.view(); err != nil && (c.check() != nil || !slices.Contains(v.segments, s)) {
 		return ErrInterrupted
 	}
+	doubtIfDamage(err)
 	return err
 }
 

@@ -20,7 +20,8 @@ type Damage struct {
 // compaction left, and only Read tells the two apart.
 type hole struct {
 	Damage
-	end Position
+	end    Position
+	aborts abortList // whose markers it holds
 }
 
 // Damage returns what is known to be lost at or above the log's start, in
@@ -36,14 +37,22 @@ func (l *Log) damageLocked() (found []Damage) {
 		return nil
 	}
 	for _, s := range l.segments {
-		for _, h := range s.knownHoles() {
-			if h.From = max(h.From, l.bounds.Start); h.From < h.To {
-				found = append(found, h.Damage)
-			}
+		found = s.appendDamage(found, l.bounds.Start)
+	}
+	return found
+}
+
+func (s *segment) appendDamage(found []Damage, start kafka.Offset) []Damage {
+	for _, h := range s.knownHoles() {
+		if h.From = max(h.From, start); h.From < h.To {
+			found = append(found, h.Damage)
 		}
 	}
 	return found
 }
+
+// endsInHole reports whether the segment, which ends at end, has lost its last offsets.
+func (s *segment) endsInHole(end kafka.Offset) bool { return s.pastHoles(end-1) >= end }
 
 // knownHoles returns the segment's holes, in order. The caller must not change them.
 func (s *segment) knownHoles() []hole {
@@ -77,7 +86,7 @@ func (s *segment) soundUntil(from, limit Position) Position {
 // lostAmong returns the error for reading the offsets from first to last, if a
 // hole holds any of them.
 func lostAmong(segments []*segment, first, last kafka.Offset) error {
-	for _, s := range segments {
+	for _, s := range segments[segmentFor(segments, first):] {
 		if s.base > last {
 			break
 		}

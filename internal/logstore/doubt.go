@@ -1,10 +1,13 @@
 package logstore
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"highwater/internal/kafka"
+	"highwater/internal/vfs"
 )
 
 // Reads do not look at the bytes that they serve, so whoever receives a bad
@@ -14,6 +17,9 @@ import (
 const (
 	// maxDoubts bounds the doubts that wait. One that is dropped comes again.
 	maxDoubts = 8
+	// doubtInterval is the least time between two full checks of one segment
+	// that doubts bring about.
+	doubtInterval = 5 * time.Second
 	// stuckReads and stuckTime say when a reader that is sent the same bytes
 	// again and again is taken to be refusing them. It is doubted again after
 	// twice as many reads.
@@ -36,12 +42,23 @@ func (l *Log) Doubt(offset kafka.Offset) {
 
 func (s *segment) doubtAll() { s.log.raise(doubt{s, 0, maxSegmentSize}) }
 
+// doubtIfDamage has the segment checked, if err is damage that no hole explains.
+func doubtIfDamage(err error) {
+	if damage, ok := errors.AsType[*DamageError](err); ok && damage.segment != nil {
+		damage.segment.doubtAll()
+	}
+}
+
 func (l *Log) raise(d doubt) {
 	l.mu.Lock()
 	if len(l.doubts) < maxDoubts && !slices.Contains(l.doubts, d) {
 		l.doubts = append(l.doubts, d)
 	}
 	l.mu.Unlock()
+	l.wantCheck()
+}
+
+func (l *Log) wantCheck() {
 	if l.env.OnDoubt != nil {
 		l.env.OnDoubt(l)
 	}
@@ -105,6 +122,55 @@ func (l *Log) noteRead(r Region) {
 }
 
 // CheckDoubts looks at what is in doubt, and records the damage that it finds.
-func (l *Log) CheckDoubts() error {
-	return nil
+// It ends with ctx.
+func (l *Log) CheckDoubts(ctx context.Context) error {
+	l.mu.Lock()
+	doubts := l.doubts
+	l.doubts = nil
+	l.mu.Unlock()
+	for _, d := range doubts {
+		founded, err := l.isFounded(d)
+		if founded {
+			err = l.scrub(d.segment, func(int) error { return ctx.Err() })
+		}
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return l.secureDamage()
+}
+
+// isFounded reports whether a doubt is worth reading all of its segment for.
+func (l *Log) isFounded(d doubt) (founded bool, err error) {
+	s := d.segment
+	l.mu.Lock()
+	rested := time.Since(s.doubtedAt) >= doubtInterval
+	l.mu.Unlock()
+	if !rested {
+		return false, nil
+	}
+	err = l.reading(func(v view) error {
+		if founded = l.holds(s, s.cuts.Load()); !founded || d.to == maxSegmentSize {
+			return nil
+		}
+		check := l.surveyOf(s, v.End)
+		check.stored = s.soundUntil(d.from, check.size)
+		err := s.data.with(func(handle vfs.File) error {
+			check.source = handle
+			_, reason, err := check.walk(place{d.from, s.base, kafka.NoEpoch}, min(d.to, check.stored))
+			founded = reason != ""
+			return err
+		})
+		return ignoreMissing(err) // The scrub says what that means.
+	})
+	if err != nil || !founded {
+		return false, err
+	}
+	l.mu.Lock()
+	s.doubtedAt = time.Now()
+	l.mu.Unlock()
+	if s.base < l.SyncedEnd().SegmentBase {
+		return true, nil
+	}
+	return true, l.Sync() // A scrub looks only at what is synced.
 }

@@ -93,11 +93,13 @@ func (l *Log) saveEpochs() error {
 // loadEpochs fills the cache from the epoch file, and from what recovery found
 // at scannedFrom and beyond. If the log disagrees, it reads all headers.
 func (l *Log) loadEpochs(scannedFrom kafka.Offset, scanned epochCache) error {
-	data, err := vfs.ReadFile(l.env.FS, l.pathOf(epochFileName))
-	if ignoreMissing(err) != nil {
+	stored, err := l.storedEpochs()
+	if err == nil {
+		err = l.recallLastEpoch(stored)
+	}
+	if err != nil {
 		return err
 	}
-	stored := decodeEpochs(data)
 	if end := l.bounds.End.Offset; end == l.segments[0].base && slices.Contains(l.snapshots, end) {
 		// Retention took every batch; a reset would have taken the snapshot too.
 		// Without its epoch, the log would lose an election to a shorter one.
@@ -108,6 +110,7 @@ func (l *Log) loadEpochs(scannedFrom kafka.Offset, scanned epochCache) error {
 	for _, e := range scanned {
 		claimed.assign(e.epoch, e.start)
 	}
+	claimed = l.withLostEpochs(claimed, stored)
 	claimed.trimStart(l.bounds.Start)
 
 	confirmed, err := l.confirmEpochs(claimed)
@@ -117,6 +120,8 @@ func (l *Log) loadEpochs(scannedFrom kafka.Offset, scanned epochCache) error {
 		err = replay(l.segments, span{l.bounds.Start, endOfTime}, func(sc *scanner) {
 			l.epochs.assign(sc.epoch, max(sc.header.BaseOffset(), l.bounds.Start))
 		})
+		l.epochs = l.withLostEpochs(l.epochs, stored)
+		l.epochs.trimStart(l.bounds.Start)
 	}
 	if len(l.epochs) == 0 {
 		l.epochs.assign(l.lastBatchEpoch, l.bounds.Start) // All records lie below the start.
@@ -135,11 +140,20 @@ func (l *Log) confirmEpochs(claimed epochCache) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if before.exists() && before.last >= start && before.epoch != l.epochs.latest() {
+		if before.exists() && before.last >= start && before.epoch != l.epochs.latest() && !l.isLost(e.start-1) {
 			return false, nil
+		}
+		if l.isLost(e.start) {
+			l.epochs.assign(e.epoch, e.start)
+			continue
 		}
 		if !at.exists() || i+1 < len(claimed) && at.first >= claimed[i+1].start {
 			continue
+		}
+		if at.first > e.start {
+			if err := checkSuccessor(l.segments, e.start); err != nil {
+				return false, err
+			}
 		}
 		if at.epoch != e.epoch {
 			return false, nil

@@ -2,6 +2,7 @@ package logstore
 
 import (
 	"errors"
+	"io"
 	"sync"
 
 	"highwater/internal/vfs"
@@ -171,7 +172,7 @@ func (f *file) truncate(size int64) error {
 
 func (f *file) sync() error { return f.with(vfs.File.Sync) }
 
-func readFull(handle vfs.File, dst []byte, at int64) error {
+func readFull(handle io.ReaderAt, dst []byte, at int64) error {
 	if n, err := handle.ReadAt(dst, at); n < len(dst) {
 		return err
 	}

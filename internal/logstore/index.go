@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"io/fs"
 	"sort"
 	"sync"
 
@@ -150,7 +151,7 @@ func (x *index) searchBlock(block []byte, below func(entry) bool) (n int, last e
 
 func (x *index) read(dst []byte, first int) error {
 	err := x.file.readAt(dst, int64(first*x.entrySize))
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
 		return errBadIndex
 	}
 	return err

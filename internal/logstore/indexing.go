@@ -18,6 +18,10 @@ func (s *segment) prepare(now time.Time) error {
 	if s.prepared {
 		return nil
 	}
+	return s.log.pastDamage(func() error { return s.readForAppends(now) })
+}
+
+func (s *segment) readForAppends(now time.Time) error {
 	if _, err := s.findNewest(); err != nil {
 		return err
 	}
@@ -99,12 +103,14 @@ func (s *segment) finishIndexes() error {
 
 func (s *segment) repairIndexes() error {
 	s.log.env.Logger.Warn("rebuilding indexes that do not match their segment", zap.String("path", s.data.path))
-	sc := s.scan(0)
-	defer sc.close()
-	if err := s.reindex(&sc, func() bool { return true }); err != nil {
-		return err
-	}
-	return sc.err
+	return s.log.pastDamage(func() error {
+		sc := s.scan(0)
+		defer sc.close()
+		if err := s.reindex(&sc, func() bool { return true }); err != nil {
+			return err
+		}
+		return sc.err
+	})
 }
 
 // reindex rebuilds the indexes from sc's batches, for as long as accept says

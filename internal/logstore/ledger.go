@@ -9,6 +9,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore/producer"
+	"highwater/internal/record"
 )
 
 // ledger is a log's producers and transactions at some offset, worked out from
@@ -93,8 +94,10 @@ func pastTime(timestamp int64) time.Time {
 }
 
 func (g *ledger) replay(segments []*segment, within span, highWatermark kafka.Offset) error {
-	return replay(segments, within, func(sc *scanner) {
+	lost := lostAborts(segments, within)
+	err := replay(segments, within, func(sc *scanner) {
 		b := sc.header
+		lost = g.abortBelow(b.BaseOffset(), lost)
 		if b.IsControl() {
 			if b = sc.whole(); b == nil {
 				return
@@ -105,6 +108,36 @@ func (g *ledger) replay(segments []*segment, within span, highWatermark kafka.Of
 			g.transactions.settle(highWatermark)
 		}
 	})
+	g.abortBelow(within.limit, lost)
+	g.transactions.settle(highWatermark)
+	return err
+}
+
+// lostAborts returns the aborts of a span whose markers lie in holes.
+func lostAborts(segments []*segment, within span) (lost abortList) {
+	for _, s := range segments {
+		for _, h := range s.knownHoles() {
+			lost = append(lost, h.aborts.markedIn(within)...)
+		}
+	}
+	return lost
+}
+
+// abortBelow does what the lost markers below an offset did, and returns the others.
+func (g *ledger) abortBelow(offset kafka.Offset, lost abortList) abortList {
+	for ; len(lost) > 0 && lost[0].Last < offset; lost = lost[1:] {
+		a, producers := lost[0], g.producers.Describe()
+		i := slices.IndexFunc(producers, func(p producer.Info) bool { return p.ID == a.ProducerID })
+		if i < 0 || producers[i].TransactionStart == kafka.NoOffset {
+			g.transactions.aborts = append(g.transactions.aborts, a) // Its records are lost too.
+			continue
+		}
+		p := producers[i]
+		b := record.Marker{ProducerID: p.ID, ProducerEpoch: p.Epoch, CoordinatorEpoch: p.CoordinatorEpoch}.Batch(p.LastTimestamp)
+		b.Stamp(a.Last, kafka.NoEpoch)
+		g.transactions.apply(transactionEvent{Effect: g.producers.Apply(b, kafka.NoTimestamp), at: Point{Offset: a.Last}})
+	}
+	return lost
 }
 
 // rememberedAborts returns an open log's aborts below a snapshot.

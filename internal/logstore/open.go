@@ -45,18 +45,24 @@ func (l *Log) create() error {
 
 // Open loads a log. Unless the checkpoint is clean, it checks every batch from
 // the recovery point on, and cuts a torn tail. Of earlier segments it reads
-// only the ends.
+// only the ends. Synced records that it finds lost stay within the log's bounds,
+// as Damage.
 func Open(env Env, path string, from Checkpoint, cfg *topicconfig.Config) (*Log, error) {
 	// The caller does not know the log yet, so it hears of nothing but the result.
 	quiet := env
-	quiet.OnFailure, quiet.SaveCheckpoint = nil, nil
-	l := newLog(quiet, path, cfg)
-	if err := l.load(from); err != nil {
-		l.Discard()
-		return nil, l.storageError(err)
+	quiet.OnFailure, quiet.OnDamage, quiet.OnDoubt, quiet.OnRoll, quiet.SaveCheckpoint = nil, nil, nil, nil, nil
+	for q := newInquest(); ; {
+		l := newLog(quiet, path, cfg)
+		err := l.load(from, q)
+		if err == nil {
+			env.Logger = l.env.Logger
+			l.env = env
+			return l, nil
+		}
+		if l.Discard(); !q.takeUp(err) {
+			return nil, l.storageError(err)
+		}
 	}
-	l.env.OnFailure, l.env.SaveCheckpoint = env.OnFailure, env.SaveCheckpoint
-	return l, nil
 }
 
 // listing is the contents of a log's directory.
@@ -64,6 +70,7 @@ type listing struct {
 	sizes            map[string]int64
 	bases, snapshots []kafka.Offset // ascending
 	hasRecords       bool
+	orphanAborts     abortList // from the .txnindex files that had no segment
 }
 
 func (l *Log) list() (listing, error) {
@@ -82,7 +89,7 @@ func (l *Log) list() (listing, error) {
 	return listed, err
 }
 
-func (l *Log) load(from Checkpoint) error {
+func (l *Log) load(from Checkpoint, q *inquest) error {
 	listed, err := l.listSettled()
 	if err != nil {
 		return err
@@ -94,8 +101,14 @@ func (l *Log) load(from Checkpoint) error {
 	if err := l.loadSegments(listed, from); err != nil {
 		return err
 	}
+	if err := q.examine(l, listed, from); err != nil {
+		return err
+	}
 	r := recovery{log: l, from: from, scannedFrom: endOfTime, lastEpoch: kafka.NoEpoch}
 	if err := r.run(); err != nil {
+		return err
+	}
+	if err := q.checkEnd(l.active(), from, r.end); err != nil {
 		return err
 	}
 	if err := l.loadPurged(r.end); err != nil {
@@ -116,7 +129,10 @@ func (l *Log) load(from Checkpoint) error {
 		return err
 	}
 	l.needsRepair = false
-	return l.repairSuspects()
+	if err := l.repairSuspects(); err != nil {
+		return err
+	}
+	return l.announceDamage()
 }
 
 // restartAt is reset for a log that is being opened, whose stored recovery
@@ -159,9 +175,6 @@ func (l *Log) loadSegments(listed listing, from Checkpoint) error {
 	if len(listed.bases) == 0 {
 		s := l.newSegment(max(from.Start, 0))
 		l.segments = []*segment{s}
-		if from.RecoveryPoint > s.base {
-			return s.damage(0, "it is missing, but records up to offset %d were synced", from.RecoveryPoint)
-		}
 		return s.create()
 	}
 	for _, base := range listed.bases {

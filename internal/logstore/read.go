@@ -34,7 +34,8 @@ type ReadResult struct {
 }
 
 // Read finds records without reading them. An offset between the isolation's
-// limit and the log's end gives an empty result, not an error.
+// limit and the log's end gives an empty result, not an error. One that is
+// lost to damage gives a DamageError, and no result reaches into such offsets.
 func (l *Log) Read(req ReadRequest) (ReadResult, error) {
 	var result ReadResult
 	err := l.reading(func(v view) (err error) {
@@ -46,6 +47,9 @@ func (l *Log) Read(req ReadRequest) (ReadResult, error) {
 		result.Records.Release()
 		return ReadResult{Bounds: result.Bounds}, err
 	}
+	if result.Records.Len() > 0 {
+		l.noteRead(result.Records)
+	}
 	return result, nil
 }
 
@@ -54,6 +58,9 @@ func (l *Log) read(v view, req ReadRequest) (ReadResult, error) {
 	if req.Offset < v.Start || req.Offset > v.End.Offset {
 		return result, kafka.Errorf(kerr.OffsetOutOfRange,
 			"offset %d is outside the log, which spans %d to %d", req.Offset, v.Start, v.End.Offset)
+	}
+	if err := lostAmong(v.segments, req.Offset, req.Offset); err != nil {
+		return result, err
 	}
 	from, firstSize, err := l.locate(v, req.Offset)
 	result.From = from
@@ -67,6 +74,9 @@ func (l *Log) read(v view, req ReadRequest) (ReadResult, error) {
 		from, firstSize, err = pastEmptyBatches(v.segments[i:], from, limit.Offset)
 		i = segmentFor(v.segments, from.SegmentBase)
 	}
+	if err == nil && from.Offset > req.Offset {
+		err = lostAmong(v.segments, req.Offset, from.Offset)
+	}
 	if err != nil || from.Offset >= limit.Offset || firstSize > req.MaxBytes && !req.AtLeastOne {
 		return result, err
 	}
@@ -76,6 +86,7 @@ func (l *Log) read(v view, req ReadRequest) (ReadResult, error) {
 	if s.base == limit.SegmentBase {
 		end = limit.Position
 	}
+	end = s.soundUntil(from.Position, end)
 	if length := min(int(end-from.Position), max(req.MaxBytes, firstSize)); length > 0 {
 		if req.Isolation == ToLastStable {
 			if result.Aborted, err = v.abortedIn(i, from, length); err != nil {
@@ -122,7 +133,7 @@ type Region struct {
 func (s *segment) region(at Position, length int) (Region, error) {
 	handle, err := s.data.acquire()
 	if err != nil {
-		return Region{}, err
+		return Region{}, s.explainRead(at, err)
 	}
 	return Region{segment: s, handle: handle, position: at, length: length, cuts: s.cuts.Load()}, nil
 }
@@ -145,6 +156,16 @@ func (r Region) ReadInto(dst []byte) error {
 	err := readFull(r.handle, dst[:min(len(dst), r.length)], int64(r.position))
 	if !r.Intact() {
 		return ErrTruncated
+	}
+	return r.ReadFailed(err)
+}
+
+// ReadFailed tells the log of an error in reading File, and returns the error
+// for a client. Missing bytes are damage; anything else fails the log.
+func (r Region) ReadFailed(err error) error {
+	if err = r.segment.explainRead(r.position, err); isDamage(err) {
+		doubtIfDamage(err)
+		return err
 	}
 	return r.segment.log.failOn(err)
 }

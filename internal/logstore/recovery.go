@@ -76,6 +76,7 @@ func (r *recovery) check(s, next *segment) (size Position, err error) {
 	default:
 		size, err = r.checkAll(s)
 	}
+	r.end = s.pastHoles(r.end)
 	if err == nil && next != nil && next.base != r.end && !s.leapsTo(next.base) {
 		err = s.damage(size, "it ends at offset %d, but the next segment starts at %d", r.end, next.base)
 	}
@@ -112,6 +113,7 @@ func (r *recovery) checkAll(s *segment) (Position, error) {
 		if b == nil {
 			return false
 		}
+		r.end = s.pastHoles(r.end)
 		// A sync ends between two batches. One that passes over that point has
 		// a damaged offset, which its CRC does not cover.
 		if synced := r.from.RecoveryPoint; r.end < synced && b.LastOffset() >= synced && b.BaseOffset() > r.end {

@@ -113,43 +113,6 @@ func TestOnlyASyncMovesTheRecoveryPoint(t *testing.T) {
 	recovered.on(recovered.mem().PowerCut()).open().expectPrefix(9)
 }
 
-func TestDamageToSyncedDataIsNeverCutAway(t *testing.T) {
-	f := newFixture(t, smallSegments())
-	f.writeEpochs(11)
-	must(t, f.Sync())
-	f.takeCheckpoint()
-	flip := func(at int) func([]byte) []byte {
-		return func(data []byte) []byte { data[at] ^= 0x40; return data }
-	}
-	cut := func(size int) func([]byte) []byte { return func(data []byte) []byte { return data[:size] } }
-	for name, c := range map[string]struct {
-		base     kafka.Offset
-		damage   func([]byte) []byte
-		position int
-	}{
-		"a value":                  {8, flip(2*batchSize - 3), batchSize},
-		"an offset":                {8, flip(batchSize + 7), batchSize},
-		"the last offset":          {8, flip(2*batchSize + 7), 2 * batchSize},
-		"a length":                 {8, flip(batchSize + 10), batchSize},
-		"half a batch gone":        {8, cut(batchSize + 30), batchSize},
-		"a whole batch gone":       {8, cut(2 * batchSize), 2 * batchSize},
-		"a sealed segment, short":  {4, cut(3 * batchSize), 3 * batchSize},
-		"a sealed segment, torn":   {4, cut(3*batchSize + 9), 3 * batchSize},
-		"a sealed segment, wiped":  {4, cut(0), 0},
-		"the first segment, wiped": {0, cut(0), 0},
-	} {
-		t.Run(name, func(t *testing.T) {
-			after, file := f.on(f.mem().Clone()), nameAt(c.base, logSuffix)
-			damaged := c.damage(f.readFile(file))
-			after.replaceFile(file, damaged)
-			expectDamage(t, after.tryOpen(), file, c.position)
-			expectBytes(t, "the damaged file", after.readFile(file), damaged)
-			expect(t, "segments", after.segmentBases(), f.segmentBases())
-			expect(t, "open files", after.mem().OpenFiles(), 0)
-		})
-	}
-}
-
 func TestBadSideFilesAreNoticedAndRebuilt(t *testing.T) {
 	f := newFixture(t, smallSegments())
 	f.writeEpochs(11)

@@ -14,6 +14,7 @@ import (
 // if the topic deletes, those beyond retention.ms or retention.bytes. That can
 // include the active one, but never a record at or above the last stable offset.
 func (l *Log) ApplyRetention(now time.Time) error {
+	defer l.reportDamage(false)
 	// Truncations and swaps wait, so the segments that are judged are the ones that go.
 	l.syncLock.Lock()
 	defer l.syncLock.Unlock()
@@ -59,7 +60,7 @@ func (l *Log) retainedFrom(v view, now time.Time) (kafka.Offset, error) {
 		case end <= v.Start && (sealed || l.lacksRoom()): // No write would roll it then.
 		case deletes && cfg.RetentionBytes >= 0 && size >= cfg.RetentionBytes:
 		case deletes && cfg.Retention >= 0:
-			if newest, err := s.newestTime(); err != nil || s.size() > 0 && now.Sub(newest) <= cfg.Retention {
+			if expired, err := v.expired(i, end, now.Add(-cfg.Retention)); err != nil || !expired {
 				return start, err
 			}
 		default:
@@ -68,6 +69,28 @@ func (l *Log) retainedFrom(v view, now time.Time) (kafka.Offset, error) {
 		start = end
 	}
 	return start, nil
+}
+
+// expired reports whether all records of segment i, which ends at end, are from
+// before a time. Lost ones count as no older than the next that is not.
+func (v view) expired(i int, end kafka.Offset, before time.Time) (bool, error) {
+	s := v.segments[i]
+	newest, err := s.newestTime()
+	if err != nil || s.size() > 0 && !newest.Before(before) {
+		return false, err
+	}
+	if !s.endsInHole(end) {
+		return true, nil
+	}
+	_, next, err := around(v.segments, end)
+	if err != nil {
+		return false, err
+	}
+	if !next.exists() {
+		next.timestamp = kafka.NoTimestamp
+	}
+	newest, err = v.segments[len(v.segments)-1].timeOf(next.timestamp)
+	return newest.Before(before), err
 }
 
 func sizeOf(segments []*segment) (total int64) {
@@ -92,6 +115,10 @@ func (l *Log) removeSegmentsBelow(start kafka.Offset) error {
 		s.retire()
 	}
 	if err != nil || len(dropped) == 0 {
+		return err
+	}
+	// Open would otherwise take the missing segments for lost.
+	if err := l.saveEpochs(); err != nil {
 		return err
 	}
 	// Oldest first and each durably, so that a power cut leaves no hole.

@@ -3,6 +3,7 @@ package logstore
 import (
 	"errors"
 	"io"
+	"io/fs"
 
 	"highwater/internal/bufpool"
 	"highwater/internal/kafka"
@@ -17,9 +18,12 @@ const (
 )
 
 // scanner walks a segment's batches. It checks what the CRC leaves out: that
-// lengths fit the file, and that offsets and epochs ascend.
+// lengths fit the file, and that offsets and epochs ascend. It steps over the
+// holes that are known.
 type scanner struct {
 	segment   *segment
+	source    io.ReaderAt // nil for the segment's own file
+	holes     []hole
 	readAhead int
 	size      Position
 
@@ -39,7 +43,7 @@ type scanner struct {
 // closes it.
 func (s *segment) scan(from Position) scanner {
 	return scanner{
-		segment: s, readAhead: headerReadAhead, size: s.size(),
+		segment: s, holes: s.knownHoles(), readAhead: headerReadAhead, size: s.size(),
 		nextPosition: from, nextOffset: s.base, epoch: kafka.NoEpoch,
 	}
 }
@@ -48,6 +52,9 @@ func (sc *scanner) close() { sc.buffer.Release() }
 
 // next moves to the next batch. It returns false at the end, or with err set.
 func (sc *scanner) next() bool {
+	for len(sc.holes) > 0 && sc.holes[0].Position <= sc.nextPosition {
+		sc.nextPosition, sc.holes = max(sc.nextPosition, sc.holes[0].end), sc.holes[1:]
+	}
 	sc.position = sc.nextPosition
 	if sc.err != nil || sc.position >= sc.size {
 		return false
@@ -95,13 +102,33 @@ func (sc *scanner) read(n int) []byte {
 		}
 	}
 	sc.buffer.Release()
-	length := max(n, min(sc.readAhead, int(sc.size-sc.position)))
+	limit := sc.size
+	if len(sc.holes) > 0 {
+		limit = min(limit, sc.holes[0].Position)
+	}
+	length := max(n, min(sc.readAhead, int(limit-sc.position)))
 	sc.buffer, sc.bufferAt = bufpool.Get(length), sc.position
-	sc.err = sc.segment.data.readAt(sc.buffer.B, int64(sc.position))
-	if errors.Is(sc.err, io.EOF) {
-		sc.damaged("the file ends inside a batch")
+	if sc.source != nil {
+		sc.err = readFull(sc.source, sc.buffer.B, int64(sc.position))
+	} else {
+		sc.err = sc.segment.data.readAt(sc.buffer.B, int64(sc.position))
+	}
+	if sc.err != nil {
+		sc.err = sc.segment.explainRead(sc.position, sc.err)
 	}
 	return sc.buffer.B[:n]
+}
+
+// explainRead turns the error of reading a file that has lost bytes into damage.
+func (s *segment) explainRead(at Position, err error) error {
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return s.damage(at, "the file ends inside a batch")
+	case errors.Is(err, fs.ErrNotExist):
+		return s.damage(at, "the file is missing")
+	default:
+		return err
+	}
 }
 
 func (sc *scanner) damaged(format string, args ...any) {
@@ -119,10 +146,11 @@ type batchInfo struct {
 
 func (b batchInfo) exists() bool { return b.size > 0 }
 
-func (sc *scanner) info() batchInfo {
-	b := sc.header
+func (sc *scanner) info() batchInfo { return infoOf(sc.header, sc.position) }
+
+func infoOf(b record.Batch, at Position) batchInfo {
 	return batchInfo{
 		first: b.BaseOffset(), last: b.LastOffset(), epoch: b.LeaderEpoch(),
-		timestamp: b.MaxTimestamp(), position: sc.position, size: b.Size(),
+		timestamp: b.MaxTimestamp(), position: at, size: b.Size(),
 	}
 }

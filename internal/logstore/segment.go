@@ -37,10 +37,13 @@ type segment struct {
 
 	hasAbortIndex atomic.Bool // only a segment with an abort marker needs one
 
-	holes    atomic.Pointer[[]hole] // changing it needs writeLock
-	scrubbed scrubMark              // guarded by the log's mu
+	holes  atomic.Pointer[[]hole] // changing it needs writeLock
+	marked atomic.Bool            // it has a .damaged file
 
-	unsynced bool // guarded by the log's mu
+	// Guarded by the log's mu.
+	scrubbed  scrubMark
+	doubtedAt time.Time
+	unsynced  bool
 
 	// What appends need, guarded by the log's writeLock. It is read from the
 	// files by the first append, so that opening a log does not pay for it.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"highwater/internal/kafka"
+	"highwater/internal/vfs"
 )
 
 // A swap replaces the segments from offset A up to B by one, in these steps:
@@ -121,17 +122,25 @@ func (l *Log) listSettled() (listing, error) {
 		return listed, err
 	}
 	changed := false
+	var orphanAborts abortList
 	for name := range listed.sizes {
 		base, suffix, ok := parseName(name)
 		if !ok {
 			continue
 		}
 		end, ending, _ := parseName(strings.TrimPrefix(suffix, "-"))
-		isIndex := suffix == offsetIndexSuffix || suffix == timeIndexSuffix || suffix == abortIndexSuffix
+		isIndex := suffix == offsetIndexSuffix || suffix == timeIndexSuffix || suffix == abortIndexSuffix || suffix == damagedSuffix
 		_, hasLog := slices.BinarySearch(listed.bases, base)
 		switch {
 		case ending == swapSuffix:
 			err = l.resumeSwap(listed.bases, base, end)
+		case suffix == abortIndexSuffix && !hasLog:
+			// If its segment was lost, it alone knows how earlier transactions ended.
+			var data []byte
+			if data, err = vfs.ReadFile(l.env.FS, l.pathOf(name)); err == nil {
+				orphanAborts, err = orphanAborts.decode(data, span{base, endOfTime}), l.env.FS.Remove(l.pathOf(name))
+			}
+			err = ignoreMissing(err)
 		case strings.HasSuffix(suffix, cleanedSuffix), isIndex && !hasLog:
 			err = ignoreMissing(l.env.FS.Remove(l.pathOf(name)))
 		default:
@@ -147,7 +156,9 @@ func (l *Log) listSettled() (listing, error) {
 	if err := l.env.FS.SyncDir(l.path); err != nil {
 		return listed, err
 	}
-	return l.list()
+	listed, err = l.list()
+	listed.orphanAborts = orphanAborts
+	return listed, err
 }
 
 // resumeSwap leaves the new segment without indexes, so that they are rebuilt.

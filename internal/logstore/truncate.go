@@ -23,6 +23,7 @@ func (l *Log) TruncateTo(offset kafka.Offset) error {
 	if err := l.checkHeadroom(); err != nil {
 		return err
 	}
+	defer l.reportDamage(false)
 	return l.exclusively(func() error {
 		switch bounds := l.Bounds(); {
 		case offset < bounds.Start:
@@ -46,6 +47,7 @@ func (l *Log) ResetTo(offset kafka.Offset) error {
 	if err := l.checkHeadroom(); err != nil {
 		return err
 	}
+	defer l.reportDamage(false)
 	return l.exclusively(func() error { return l.reset(offset) })
 }
 
@@ -69,9 +71,12 @@ func (l *Log) planCut(offset kafka.Offset) (cutPlan, error) {
 	if err != nil {
 		return plan, err
 	}
-	plan.end = Point{Offset: s.endAfter(found.before), SegmentBase: s.base, Position: found.position}
+	plan.end = s.cutPoint(offset, found)
 	if plan.lastEpoch, err = epochBefore(plan.segments, offset); err != nil {
 		return plan, err
+	}
+	if l.isLost(plan.end.Offset - 1) {
+		plan.lastEpoch = max(plan.lastEpoch, l.EpochAt(plan.end.Offset-1))
 	}
 	if err := s.flushIndexes(1); err != nil {
 		return plan, err
@@ -98,7 +103,11 @@ func epochBefore(segments []*segment, offset kafka.Offset) (kafka.LeaderEpoch, e
 }
 
 func (l *Log) cut(offset kafka.Offset) error {
-	plan, err := l.planCut(offset)
+	var plan cutPlan
+	err := l.pastDamage(func() (err error) {
+		plan, err = l.planCut(offset)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -107,6 +116,13 @@ func (l *Log) cut(offset kafka.Offset) error {
 		if err := l.checkpoint(); err != nil {
 			return err
 		}
+	}
+	// The segment takes appends again, so a power cut can tear it.
+	if err := l.active().unmarkDamaged(); err != nil {
+		return err
+	}
+	if len(l.active().knownHoles()) > 0 {
+		l.wantCheck()
 	}
 	if err := l.cutFiles(dropped, plan.end.Offset); err != nil {
 		return err
@@ -125,6 +141,7 @@ func (l *Log) adopt(plan cutPlan, dropped []*segment) (lowered bool) {
 	l.replaceSegments(plan.segments, dropped)
 	s, end := l.active(), plan.end
 	s.shorten(end.Position)
+	s.forgetHolesFrom(end.Offset)
 	for i, x := range s.indexes() {
 		x.keep(plan.indexEntries[i])
 	}

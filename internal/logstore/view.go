@@ -33,6 +33,7 @@ func (l *Log) reading(read func(view) error) error {
 		if v, err = l.view(); err != nil || v.generation != generation {
 			continue
 		}
+		doubtIfDamage(readErr)
 		if _, answerable := errors.AsType[*kerr.Error](readErr); answerable {
 			return readErr
 		}

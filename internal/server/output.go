@@ -20,6 +20,8 @@ type Region interface {
 	File() (file vfs.File, offset int64)
 	// Intact turns false, for good, before the bytes change.
 	Intact() bool
+	// ReadFailed hears of an error in reading the file, and returns it in context.
+	ReadFailed(error) error
 }
 
 var errRegionChanged = errors.New("the log was truncated while its records were being sent")
@@ -164,6 +166,8 @@ func (o *Output) sendRegion(region Region, length int) error {
 	switch {
 	case !region.Intact():
 		return errRegionChanged
+	case errors.Is(err, syscall.EIO), errors.Is(err, io.ErrUnexpectedEOF): // No socket gives these.
+		return region.ReadFailed(err)
 	case !errors.Is(err, errors.ErrUnsupported):
 		return err
 	}
@@ -209,7 +213,7 @@ func readRegion(dst []byte, region Region, skip int) error {
 	case !region.Intact():
 		return errRegionChanged
 	case n < len(dst):
-		return fmt.Errorf("reading records: %w", err)
+		return fmt.Errorf("reading records: %w", region.ReadFailed(err))
 	}
 	return nil
 }

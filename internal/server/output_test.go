@@ -31,14 +31,19 @@ type sendableFile struct {
 }
 
 type testRegion struct {
-	file           vfs.File
-	offset, length int
-	changed        atomic.Bool
+	file            vfs.File
+	offset, length  int
+	changed, failed atomic.Bool
 }
 
 func (r *testRegion) Len() int                { return r.length }
 func (r *testRegion) File() (vfs.File, int64) { return r.file, int64(r.offset) }
 func (r *testRegion) Intact() bool            { return !r.changed.Load() }
+
+func (r *testRegion) ReadFailed(err error) error {
+	r.failed.Store(true)
+	return err
+}
 
 // bothWays runs a test on a file that can be sent, and on one that must be copied.
 func bothWays(t *testing.T, content []byte, test func(t *testing.T, file vfs.File, copied *atomic.Int64, sendable bool)) {
@@ -153,6 +158,9 @@ func TestAChangedOrShortRegionIsNeverAWholeReply(t *testing.T) {
 			c.expect(1, body(doEcho, 5))
 			if rest := c.rest(); len(rest) >= 8+region.length {
 				t.Errorf("%d bytes arrived of a bad region of %d", len(rest), region.length)
+			}
+			if told := region.failed.Load(); told == (region == changed) {
+				t.Errorf("a region of %d bytes was told of a read error: %t", region.length, told)
 			}
 		}
 	})

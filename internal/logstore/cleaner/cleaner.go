@@ -114,6 +114,9 @@ func (c *Cleaner) choose(now time.Time) (chosen *state) {
 		c.lastRoll = now
 	}
 	for _, s := range c.states {
+		if s.log.Damage() != nil {
+			s.failedAt = now // The log has said why.
+		}
 		if s.busy || !s.failedAt.IsZero() && now.Sub(s.failedAt) < retryInterval {
 			continue
 		}

@@ -90,8 +90,14 @@ func TestAnUncleanableLogStopsNoOther(t *testing.T) {
 		expect(t, "their bytes", gauge("kafka_log_logcleanermanager_uncleanable_bytes"), float64(damaged.Size()))
 		expect(t, "failed directories", len(damaged.dirs.Failed()), 0)
 
-		setValue("1")
-		elapse(retryInterval + time.Second)
+		elapse(2 * retryInterval)
+		expect(t, "places of damage", len(damaged.Damage()), 1)
+		expect(t, "uncleanable logs later", gauge(uncleanable), 1)
+
+		must(t, damaged.TruncateTo(1))
+		damaged.write("a=1")
+		damaged.seal()
+		elapse(retryInterval + time.Minute)
 		damaged.want("1:a=1")
 		expect(t, "uncleanable logs after the repair", gauge(uncleanable), 0)
 	})

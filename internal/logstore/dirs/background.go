@@ -33,6 +33,7 @@ func (m *Manager) startBackground() {
 	m.workers.Go(func() { m.casualties.serve(m.closing, m.clearAway) })
 	for _, d := range m.logDirs {
 		m.workers.Go(func() { d.rolled.serve(m.closing, m.syncRolled) })
+		m.workers.Go(func() { d.doubted.serve(m.closing, m.checkDoubts) })
 		m.workers.Go(func() { m.every(maintenanceInterval, func() { m.maintain(d) }) })
 		m.workers.Go(func() {
 			m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), func() { m.forEach((*logstore.Log).ApplyRetention, m.logsIn(d)) })
@@ -70,6 +71,8 @@ func (m *Manager) forEach(chore func(*logstore.Log, time.Time) error, groups ...
 }
 
 func (m *Manager) syncRolled(log *logstore.Log) { m.noteChoreError(log, log.Sync()) }
+
+func (m *Manager) checkDoubts(log *logstore.Log) { m.noteChoreError(log, log.CheckDoubts(m.closing)) }
 
 // noteChoreError only logs: a log reports its own I/O failures, and one that was
 // deleted meanwhile has not failed.

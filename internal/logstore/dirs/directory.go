@@ -29,6 +29,7 @@ type directory struct {
 	syncSlots chan struct{} // see logstore.Env
 	watch     *diskwatch.Dir
 	rolled    *queue[*logstore.Log]
+	doubted   *queue[*logstore.Log]
 
 	// What Claim found, for Load.
 	found        []kafka.TopicPartition
@@ -55,6 +56,7 @@ func (m *Manager) newDirectory(path string) *directory {
 		path:      path,
 		watch:     m.watch.Add(path),
 		rolled:    newQueue[*logstore.Log](),
+		doubted:   newQueue[*logstore.Log](),
 		syncSlots: make(chan struct{}, maxSyncsAtOnce),
 		writing:   iolock.New(),
 		stored:    map[checkpointFile]offsets{},

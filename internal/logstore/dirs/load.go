@@ -145,6 +145,7 @@ func (m *Manager) env(d *directory) logstore.Env {
 		OnFailure:      func(err error) { _ = m.fail(d, err) },
 		OnRoll:         func(log *logstore.Log) { d.rolled.add(log) },
 		OnDamage:       func(*logstore.Log) { m.faults.Store(struct{}{}) },
+		OnDoubt:        func(log *logstore.Log) { d.doubted.add(log) },
 		SaveCheckpoint: func(*logstore.Log) error { return m.checkpoint(d, allCheckpoints...) },
 	}
 }

@@ -21,9 +21,10 @@ type fileRegion struct {
 	offset, length int
 }
 
-func (r fileRegion) Len() int                { return r.length }
-func (r fileRegion) File() (vfs.File, int64) { return r.file, int64(r.offset) }
-func (r fileRegion) Intact() bool            { return true }
+func (r fileRegion) Len() int                   { return r.length }
+func (r fileRegion) File() (vfs.File, int64)    { return r.file, int64(r.offset) }
+func (r fileRegion) Intact() bool               { return true }
+func (r fileRegion) ReadFailed(err error) error { return err }
 
 func TestFetchRepliesMatchKmsgByteForByte(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
