@@ -120,6 +120,8 @@ var table = []section{
 			"How much of each volume records leave free. Offsets, group state and transaction markers may use half of it; the rest is for metadata, checkpoints and the cleaner. -1: a tenth of the volume, up to 2 GiB."},
 		{"highwater.log.dir.hang.timeout.ms", intFrom(1000), "30000",
 			"How long one disk operation may take before the broker gives up the leaderships in that directory. A sync in progress adds a second for each 16 MiB that it has to write."},
+		{"highwater.log.scrub.bytes.per.second", longFrom(0), "16777216",
+			"The most that the node reads to check its segments for damage, over all directories. 0: it checks only what a reader has trouble with."},
 		{"remote.log.storage.system.enable", topicconfig.TieredStorage, "false",
 			"Tiered storage is not supported, so true stops the start."},
 		{"producer.id.expiration.ms", intFrom(1), "86400000",

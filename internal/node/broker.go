@@ -9,6 +9,7 @@ import (
 	"highwater/internal/fetcher"
 	"highwater/internal/lifecycle"
 	"highwater/internal/logstore/cleaner"
+	"highwater/internal/logstore/scrubber"
 	"highwater/internal/peer"
 	"highwater/internal/producerid"
 	"highwater/internal/replicamanager"
@@ -19,6 +20,7 @@ type broker struct {
 	lifecycle *lifecycle.Broker
 	replicas  *replicamanager.Manager
 	cleaner   *cleaner.Cleaner
+	scrubber  *scrubber.Scrubber
 	groups    *group.Coordinator
 	isrLine   *peer.ControllerClient
 	dirsLine  *peer.ControllerClient
@@ -35,6 +37,7 @@ func (n *Node) newBroker() *broker {
 	b := &broker{
 		lifecycle: lifecycle.New(membership, n.images, n.controllerLine("heartbeat"), n.env.Logger),
 		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.AnsweringLogs, n.env.Logger, n.env.Registry),
+		scrubber:  scrubber.Start(n.cfg.Int64("highwater.log.scrub.bytes.per.second"), n.dirs.Logs, n.env.Logger, n.env.Registry),
 		isrLine:   n.controllerLine("isr"),
 		dirsLine:  n.controllerLine("directories"),
 		idsLine:   n.controllerLine("producer-ids"),
@@ -66,6 +69,7 @@ func (n *Node) controllerLine(purpose string) *peer.ControllerClient {
 
 // close returns the epoch at which the broker stopped.
 func (b *broker) close() int64 {
+	b.scrubber.Close()
 	b.cleaner.Close()
 	b.lifecycle.Close()
 	b.transactions.Close()
