@@ -45,8 +45,9 @@ type driver struct {
 	snapshotting bool
 
 	outdated  bool
-	electable logEnd // we help elect no log that ends before this: see pardon
-	resumedAt uint64 // the last index that the store held at our start
+	electable logEnd   // we help elect no log that ends before this: see pardon
+	resumedAt uint64   // the last index that the store held at our start
+	former    []Member // the roster from before our renewal: where else to look for the cluster
 
 	fatal   error // set by a call that cannot go on
 	stopped bool

@@ -22,13 +22,14 @@ type standing struct {
 	self     sender
 	end      logEnd
 	outdated bool
+	former   []Member
 }
 
 // publishStanding must not run ahead of the store.
 func (d *driver) publishStanding() {
 	last := d.log.lastIndex()
 	term, _ := d.log.Term(last) // The last entry's is always known.
-	d.standing.Store(&standing{self: d.self, end: logEnd{term, last}, outdated: d.outdated})
+	d.standing.Store(&standing{self: d.self, end: logEnd{term, last}, outdated: d.outdated, former: d.former})
 }
 
 // heedSighting takes what another node remembers of our store.
@@ -81,7 +82,9 @@ func (d *driver) renew() error {
 		d.vigil.stop()
 	}
 	head := Head{ClusterID: d.head.ClusterID, NodeID: d.self.NodeID, RaftID: randomID()}
+	former := d.roster.Members
 	*d = *newDriver(d.Quorum, d.store, d.applier, head)
+	d.former = former
 	if err := d.restart(Contents{Head: head}); err != nil {
 		return err
 	}

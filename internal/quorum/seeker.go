@@ -172,7 +172,11 @@ func (q *Quorum) addresses(status Status) (findings []finding) {
 	for _, seed := range q.settings.Seeds {
 		findings = append(findings, finding{seed: seed, listed: true})
 	}
-	for _, m := range status.Members {
+	members := status.Members
+	if len(members) == 0 {
+		members = q.standing.Load().former
+	}
+	for _, m := range members {
 		asked := slices.ContainsFunc(findings, func(f finding) bool { return f.seed.Address == m.Endpoint.Address })
 		if m.IsController && m.RaftID != status.RaftID && !asked {
 			findings = append(findings, finding{seed: Seed{NodeID: m.NodeID, Address: m.Endpoint.Address}})
