@@ -251,8 +251,8 @@ func (n *Node) shutDown() error {
 	n.stopping.Store(true)
 	n.cancel()
 	n.joining.Lock()
-	defer n.joining.Unlock()
 	n.handOver()
+	n.joining.Unlock() // A join that waits for it must end before the tasks can.
 	n.server.Drain()
 	n.server.Close()
 	n.router.Close()
