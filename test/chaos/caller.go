@@ -6,16 +6,16 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
-const socketTable = "/proc/net/tcp"
-
 // caller returns the node that dialled a connection. All dial the same address
-// from the same host, so only the kernel knows. A caller that has hung up
-// already counts as a client.
+// from the same host, so only the kernel knows.
 func (n *network) caller(conn net.Conn) int32 {
-	socket := callersSocket(conn)
+	inode, err := socketInode(conn.RemoteAddr(), conn.LocalAddr())
+	if err != nil {
+		return clients // It has hung up already.
+	}
+	socket := fmt.Sprintf("socket:[%d]", inode)
 	n.mu.Lock()
 	pids := maps.Clone(n.pids)
 	n.mu.Unlock()
@@ -30,20 +30,19 @@ func (n *network) caller(conn net.Conn) int32 {
 	return clients
 }
 
-// callersSocket names the other end of a loopback connection, as /proc/PID/fd does.
-func callersSocket(conn net.Conn) string {
-	const localField, remoteField, inodeField = 1, 2, 9
-	port := func(address net.Addr) string { return fmt.Sprintf(":%04X", address.(*net.TCPAddr).Port) }
-	theirs, ours := port(conn.RemoteAddr()), port(conn.LocalAddr())
-	table, _ := os.ReadFile(socketTable) // A trial begins only if it exists.
-	for line := range strings.Lines(string(table)) {
-		if !strings.Contains(line, theirs) {
-			continue
-		}
-		fields := strings.Fields(line)
-		if len(fields) > inodeField && strings.HasSuffix(fields[localField], theirs) && strings.HasSuffix(fields[remoteField], ours) {
-			return "socket:[" + fields[inodeField] + "]"
-		}
+// checkCallersAreKnown fails on a system where every caller would pass for a
+// client, so that no cut between nodes would have any effect.
+func checkCallersAreKnown() error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
 	}
-	return ""
+	defer listener.Close()
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = socketInode(conn.LocalAddr(), conn.RemoteAddr())
+	return err
 }

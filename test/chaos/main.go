@@ -28,6 +28,7 @@ type plan struct {
 	duration time.Duration
 	pace     time.Duration
 	nodes    int
+	keep     bool
 }
 
 const (
@@ -41,6 +42,7 @@ func main() {
 	flag.Uint64Var(&p.seed, "seed", 0, "chooses the faults and the workload; 0 takes a new one")
 	flag.DurationVar(&p.pace, "pace", 100*time.Millisecond, "a client's mean rest between bursts")
 	flag.IntVar(&p.nodes, "nodes", 4, "how many brokers; the first three are controllers too")
+	flag.BoolVar(&p.keep, "keep", false, "keep the logs and data even if all goes well")
 	flag.Parse()
 	if flag.NArg() > 0 || p.duration <= 0 || p.pace < time.Millisecond || p.nodes < controllers || p.nodes > maxNodes {
 		fmt.Fprintf(os.Stderr, "chaos takes no arguments, a positive -for, a -pace of 1ms or more, and %d to %d -nodes\n", controllers, maxNodes)
@@ -75,6 +77,8 @@ func execute(p plan) error {
 		return errors.Join(errors.New("interrupted"), os.RemoveAll(dir))
 	case err != nil:
 		return fmt.Errorf("%w\nthe faults, and the nodes' logs and data, are in %s", err, dir)
+	case p.keep:
+		return nil
 	}
 	return os.RemoveAll(dir)
 }

@@ -48,15 +48,12 @@ func runTrial(ctx context.Context, p plan, binary, dir string) error {
 	}
 	err = t.run(ctx, p)
 	cluster.Close()
-	if err != nil {
-		return errors.Join(err, t.saveLogs(dir))
-	}
-	return nil
+	return errors.Join(err, t.saveLogs(dir))
 }
 
 func (t *trial) run(ctx context.Context, p plan) error {
-	if _, err := os.Stat(socketTable); err != nil {
-		return fmt.Errorf("telling the nodes' connections apart needs Linux: %w", err)
+	if err := checkCallersAreKnown(); err != nil {
+		return fmt.Errorf("telling the nodes' connections apart: %w", err)
 	}
 	if err := t.cluster.Interpose(t.network.relay); err != nil {
 		return err
@@ -84,6 +81,7 @@ func (t *trial) run(ctx context.Context, p plan) error {
 	if err := w.Finish(finishing); err != nil {
 		return errors.Join(err, t.checkAlive())
 	}
+	t.note(history.Operation, t.cluster.Nodes, "every client has made progress, and all is read back from")
 	return t.check(finishing)
 }
 
