@@ -56,8 +56,7 @@ func (d *draft) setUnfitness(p partition, id int32, unfitness metadata.Unfitness
 	// A replica under repair fetches for its new copy, and the leader must never
 	// credit that progress to the old one. So whatever ends a repair's right to
 	// fetch also ends the leader epoch.
-	was, is := p.IsDamaged(id), next.IsDamaged(id)
-	if p.Leader != kafka.NoNode && was != is && (was || id == p.Leader) {
+	if len(without(mayRebuild(p.Partition), mayRebuild(&next.Partition))) > 0 {
 		next.LeaderEpoch++
 	}
 	d.repair(p, next, upheaval{})
@@ -74,6 +73,14 @@ func fittestFirst(p *metadata.Partition, ids []int32) []int32 {
 // damaged returns those of p's replicas that are.
 func damaged(p *metadata.Partition) []int32 {
 	return slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return !p.IsDamaged(id) })
+}
+
+// mayRebuild returns the damaged replicas that have a sound leader to copy.
+func mayRebuild(p *metadata.Partition) []int32 {
+	if p.Leader == kafka.NoNode || p.IsDamaged(p.Leader) {
+		return nil
+	}
+	return damaged(p)
 }
 
 // favourTheFit hands the leadership to a fitter replica that holds every

@@ -49,12 +49,6 @@ func TestTheRulesOfFitnessHoldUnderRandomEvents(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		s := replicated(t, rapid.IntRange(1, 3).Draw(t, "minISR"))
 		broker, last := rapid.Int32Range(1, 3), s.partition()
-		mayRebuild := func(p *metadata.Partition) []int32 {
-			if p.Leader == kafka.NoNode || p.IsDamaged(p.Leader) {
-				return nil
-			}
-			return damaged(p)
-		}
 		t.Repeat(map[string]func(*rapid.T){
 			"fence":      func(t *rapid.T) { s.fence(broker.Draw(t, "id")) },
 			"unfence":    func(t *rapid.T) { s.unfence(broker.Draw(t, "id")) },

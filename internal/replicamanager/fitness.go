@@ -37,12 +37,6 @@ func (f *fitness) announce() {
 	}
 }
 
-func (f *fitness) of(dir string) metadata.Unfitness {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.directories[dir]
-}
-
 func (f *fitness) setRebuilding(name kafka.TopicPartition, rebuilding bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
