@@ -22,12 +22,14 @@ func (w *Workload) Finish(ctx context.Context) error {
 	if err := w.awaitProgress(ctx); err != nil {
 		return err
 	}
-	w.writers.stop()
+	// A write that is still on its way may land after the last records, where nobody must read it.
+	w.Stop()
 
 	last := history.Producer{Name: "last", Idempotent: true}
 	s := &sender{Workload: w, producer: last, client: w.newClient(ctx, last.Name, producerOptions(last)...)}
 	defer s.client.Close()
-	if err := retry(ctx, func(ctx context.Context) error { return checkSettled(ctx, s.client) }); err != nil {
+	settled := func(ctx context.Context) error { return checkSettled(ctx, s.client) }
+	if err := retry(ctx, settled); err != nil {
 		return err
 	}
 	if err := s.writeEnds(ctx); err != nil {
@@ -40,8 +42,10 @@ func (w *Workload) Finish(ctx context.Context) error {
 	if err := w.readBack(ctx, false, anyTopic); err != nil {
 		return err
 	}
-	w.readers.stop()
-	return w.observeAll(ctx, s.client)
+	if err := w.observeAll(ctx, s.client); err != nil {
+		return err
+	}
+	return retry(ctx, settled) // Only replicas that are still in sync must hold the last records.
 }
 
 func (w *Workload) awaitProgress(ctx context.Context) error {

@@ -45,7 +45,7 @@ func (w *Workload) startGroup(protocol groupProtocol) {
 	}
 	for i := range membersPerGroup {
 		random := w.random(fmt.Sprint(name, i))
-		w.writers.run(func(ctx context.Context) {
+		w.clients.run(func(ctx context.Context) {
 			m := &member{Workload: w, group: group, strays: &strays{keys: []kmsg.Key{kmsg.OffsetCommit}}}
 			m.client = w.newClient(ctx, string(protocol), append([]kgo.Opt{kgo.WithHooks(m.strays)}, options...)...)
 			defer m.client.Close()

@@ -32,7 +32,7 @@ func (w *Workload) watch(prefix string, transactional bool) string {
 
 func (w *Workload) startObserver() {
 	random := w.random("observer")
-	w.readers.run(func(ctx context.Context) {
+	w.clients.run(func(ctx context.Context) {
 		client := w.newClient(ctx, "observer")
 		defer client.Close()
 		for w.rest(ctx, random, 2) {

@@ -84,7 +84,7 @@ func producerOptions(p history.Producer) []kgo.Opt {
 func (w *Workload) startProducer(kind history.Producer) {
 	duty := w.newDuty("the " + kind.Name + " producer")
 	random := w.random(kind.Name)
-	w.writers.run(func(ctx context.Context) {
+	w.clients.run(func(ctx context.Context) {
 		for life := 1; ctx.Err() == nil; life++ {
 			s := &sender{Workload: w, producer: kind, random: random}
 			s.producer.Name = fmt.Sprintf("%s.%d", kind.Name, life)

@@ -27,7 +27,7 @@ func (w *Workload) startReader(reader *history.Reader) {
 	if reader.Committed {
 		duty.waived = func() bool { return w.mayHang(w.topicNames()...) }
 	}
-	w.readers.run(func(ctx context.Context) {
+	w.clients.run(func(ctx context.Context) {
 		client := w.newClient(ctx, "reader", w.readerOptions(reader.Committed)...)
 		defer client.Close()
 		for ctx.Err() == nil {

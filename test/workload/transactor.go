@@ -47,7 +47,7 @@ func (w *Workload) startTransactor(protocol transactionProtocol) {
 	name := string(protocol)
 	duty, random := w.newDuty("the "+name+" producer"), w.random(name)
 	group := w.watch(name, true)
-	w.writers.run(func(ctx context.Context) {
+	w.clients.run(func(ctx context.Context) {
 		var number int64
 		for life := 1; ctx.Err() == nil; life++ {
 			t := &transactor{protocol: protocol, id: name, group: group, strays: &strays{keys: []kmsg.Key{kmsg.EndTxn, kmsg.TxnOffsetCommit}}}

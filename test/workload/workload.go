@@ -44,10 +44,8 @@ type Workload struct {
 	topics []topic
 	groups []watchedGroup
 
-	// Those who write stop before the logs are read back, and the others after.
-	writers, readers crew
-	operator         crew
-	duties           []*duty
+	operator, clients crew // The operator stops first.
+	duties            []*duty
 }
 
 // crew is some goroutines that stop together.
@@ -122,8 +120,7 @@ func pick[T any](random *rand.Rand, options []T) T { return options[random.IntN(
 // Stop ends the clients and waits for them. It may be called again.
 func (w *Workload) Stop() {
 	w.operator.stop()
-	w.writers.stop()
-	w.readers.stop()
+	w.clients.stop()
 }
 
 // random returns the generator of one actor, whose choices then do not depend
