@@ -10,7 +10,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build run test race lint interop bench chaos docs
+.PHONY: build run test race lint interop bench simulate chaos docs
 
 # A static binary in bin/broker.
 build:
@@ -54,6 +54,11 @@ interop: build
 # BENCH holds the benchmark's flags: make bench BENCH=-h
 bench: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' go run ./bench $(BENCH)
+
+# Faults on fake time, one run for each seed: make simulate SEEDS=1-2000
+SEEDS ?= 1-150
+simulate:
+	go test ./test/sim -count=1 -v -timeout 0 -run '^TestSeeds$$' -seeds '$(SEEDS)'
 
 # Faults against real processes, on Linux: make chaos CHAOS='-for 10m -seed 3'
 chaos: build
