@@ -270,17 +270,38 @@ func TestRetentionKeepsLostOffsetsUntilTheyWouldHaveExpired(t *testing.T) {
 }
 
 func TestRetentionCutShortIsNoDamage(t *testing.T) {
-	f := elevenSynced(t)
-	cfg := *f.cfg
-	cfg.RetentionBytes = 1
-	f.SetConfig(&cfg)
-	f.mem().SetHook(func(memfs.Op) error {
-		expect(t, "after a kill", f.on(f.mem().Clone()).open().Damage(), nil)
-		expect(t, "after a power cut", f.on(f.mem().PowerCut()).open().Damage(), nil)
-		return nil
-	})
-	must(t, f.ApplyRetention(time.Now()))
-	expect(t, "start", f.Bounds().Start, 11)
+	for _, full := range []bool{false, true} {
+		f := elevenSynced(t)
+		must(t, f.RaiseStart(8))
+		f.mem().SetHook(func(op memfs.Op) error {
+			expect(t, "after a kill", f.on(f.mem().Clone()).open().Damage(), nil)
+			expect(t, "after a power cut", f.on(f.mem().PowerCut()).open().Damage(), nil)
+			if full {
+				return noRoom(op)
+			}
+			return nil
+		})
+		must(t, f.ApplyRetention(time.UnixMilli(0)))
+		expect(t, "segments", f.segmentBases(), []kafka.Offset{8})
+	}
+}
+
+func noRoom(op memfs.Op) error {
+	if op.Kind == memfs.OpCreate || op.Kind == memfs.OpWrite {
+		return &os.PathError{Op: "write", Path: op.Path, Err: syscall.ENOSPC}
+	}
+	return nil
+}
+
+func TestDamageOnAFullDiskFailsNothing(t *testing.T) {
+	for _, base := range []kafka.Offset{4, 8} {
+		f := elevenSynced(t)
+		f.harm(base, flipAt(batchSize-3))
+		f.mem().SetHook(noRoom)
+		f.scrubAll()
+		must(t, f.Maintain(time.Now()))
+		f.expectAllBut(11, base, base+1)
+	}
 }
 
 func TestACheckThatIsOvertakenFindsNothing(t *testing.T) {

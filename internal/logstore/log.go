@@ -51,8 +51,8 @@ type Env struct {
 	OnFailure func(error)
 	// OnRoll hears that a segment was sealed and wants a Sync. It must not block.
 	OnRoll func(*Log)
-	// OnDamage hears that Damage has changed: soon if it has shrunk, and at once
-	// if it has grown. It does not hear of what Open found. It must not block.
+	// OnDamage hears that Damage has grown or shrunk, though not what Open found.
+	// It must not block.
 	OnDamage func(*Log)
 	// OnDoubt hears that the log wants a CheckDoubts. It must not block.
 	OnDoubt func(*Log)

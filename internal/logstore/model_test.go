@@ -232,6 +232,8 @@ func (m *model) between(from, limit kafka.Offset) (data []byte) {
 }
 
 func (m *model) compare(t *rapid.T) {
+	m.scrubAll()
+	expect(t, "damage", m.Damage(), nil)
 	end, lastEpoch := slices.Max(m.segmentBases()), kafka.NoEpoch
 	if n := len(m.batches); n > 0 {
 		end, lastEpoch = max(end, m.batches[n-1].LastOffset()+1), m.batches[n-1].LeaderEpoch()

@@ -117,8 +117,7 @@ func (l *Log) removeSegmentsBelow(start kafka.Offset) error {
 	if err != nil || len(dropped) == 0 {
 		return err
 	}
-	// Open would otherwise take the missing segments for lost.
-	if err := l.saveEpochs(); err != nil {
+	if err := l.saveStart(); err != nil {
 		return err
 	}
 	// Oldest first and each durably, so that a power cut leaves no hole.
@@ -133,6 +132,22 @@ func (l *Log) removeSegmentsBelow(start kafka.Offset) error {
 	l.env.Logger.Info("removed old segments", zap.String("path", l.path),
 		zap.Int("segments", len(dropped)), zap.Int64("bytes", sizeOf(dropped)), zap.Int64("first_offset", int64(first)))
 	return nil
+}
+
+// saveStart keeps Open from taking the segments below the start for lost. If
+// there is no room to correct the epoch file, it goes.
+func (l *Log) saveStart() error {
+	if err := l.saveEpochs(); err != nil {
+		return err
+	}
+	stored, err := l.storedEpochs()
+	if v, _ := l.view(); err != nil || len(stored) == 0 || stored[0].start >= v.segments[0].base {
+		return err
+	}
+	if err := l.env.FS.Remove(l.pathOf(epochFileName)); err != nil {
+		return err
+	}
+	return l.env.FS.SyncDir(l.path)
 }
 
 // detachBelow takes segments away from readers, and returns them with the base

@@ -74,14 +74,16 @@ func (l *Log) scrub(s *segment, pace func(bytes int) error) error {
 		return l.blameRead(err)
 	case len(holes) > 0 && v.partial:
 		// Its end is moving. Sealed, it can be judged as a whole.
-		if err := l.sealForScrub(s); err != nil {
-			return err
+		if err = l.sealForScrub(s); err == nil {
+			return l.scrub(s, pace)
+		} else if errors.Is(err, ErrNoRoom) {
+			err = l.recordDamage(s, cuts, func() (bool, error) { return l.mapHoles(s) })
 		}
-		return l.scrub(s, pace)
 	case len(holes) > 0:
-		if err := l.recordHoles(s, cuts, holes); err != nil {
-			return err
-		}
+		err = l.recordDamage(s, cuts, func() (bool, error) { return l.adoptHoles(s, holes) })
+	}
+	if err != nil {
+		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -142,12 +144,13 @@ func (l *Log) sealForScrub(s *segment) error {
 	return l.failOn(l.sync())
 }
 
-func (l *Log) recordHoles(s *segment, cuts uint64, holes []hole) error {
+// recordDamage runs adopt, unless s has been cut or has left the log.
+func (l *Log) recordDamage(s *segment, cuts uint64, adopt func() (bool, error)) error {
 	err := l.exclusively(func() error {
 		if !l.holds(s, cuts) {
 			return nil
 		}
-		_, err := l.adoptHoles(s, holes)
+		_, err := adopt()
 		return err
 	})
 	if err != nil {

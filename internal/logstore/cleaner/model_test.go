@@ -94,7 +94,13 @@ func TestCompactionKeepsEachKeysLastValueAtItsOffset(t *testing.T) {
 				must(t, r.TruncateTo(r.Bounds().HighWatermark.Offset))
 				history = slices.DeleteFunc(history, func(s stored) bool { return s.offset >= r.end() })
 			},
-			"": func(*rapid.T) { r.expectCompactionOf(history) },
+			"": func(*rapid.T) {
+				r.expectCompactionOf(history)
+				for _, segment := range r.Unchecked(time.Now()) {
+					must(t, segment.Check(func(int) error { return nil }))
+				}
+				expect(t, "places of damage", len(r.Damage()), 0)
+			},
 		})
 
 		// In the end, exactly the last values are left.
