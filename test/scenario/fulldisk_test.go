@@ -275,15 +275,18 @@ func TestTheRaftStoreGetsTheBallastAndThenWaitsForRoom(t *testing.T) {
 		})
 		topic := c.CreateTopic("t", []int32{1})
 		time.Sleep(70 * time.Second)
-		leaveFree(t, node, 0)
-		changeSetting(t, c, 1, topic.Name, "retention.ms=100000000")
-		if waits.Load() != 1 {
-			t.Errorf("the store was refused %d times", waits.Load())
+		for round := range int32(3) { // The other program takes whatever is released.
+			leaveFree(t, node, 0)
+			changeSetting(t, c, 1, topic.Name, fmt.Sprint("retention.ms=", 100000000+round))
+			if waits.Load() != round+1 {
+				t.Errorf("the store was refused %d times", waits.Load())
+			}
 		}
 
+		removeDirectory(t, node, cluster.DataDir+"/.highwater-ballast")
 		leaveFree(t, node, 0)
 		changed := sendSetting(t, c, 1, topic.Name, "retention.ms=200000000")
-		c.Await("the store to wait", func() bool { return waits.Load() > 4 })
+		c.Await("the store to wait", func() bool { return waits.Load() > 10 })
 		removeDirectory(t, node, hog)
 		if err := <-changed; err != nil {
 			t.Error(err)

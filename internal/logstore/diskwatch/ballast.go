@@ -1,10 +1,13 @@
 package diskwatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
 	"time"
+
+	"go.uber.org/zap"
 
 	"highwater/internal/kafka"
 	"highwater/internal/vfs"
@@ -22,6 +25,8 @@ const (
 func (d *Dir) ballastSize() int64 { return max(min(d.reserve.Load()/4, maxBallast), 1) }
 
 func (d *Dir) restoreBallast() error {
+	d.ballastLock.Lock()
+	defer d.ballastLock.Unlock()
 	if d.hasBallast.Load() {
 		return nil
 	}
@@ -30,6 +35,7 @@ func (d *Dir) restoreBallast() error {
 	err := d.occupy(filepath.Join(d.path, ballastFile), size)
 	d.watch.settled.Add(size)
 	d.hasBallast.Store(err == nil)
+	d.ballastLeft = 0
 	d.Measure()
 	return err
 }
@@ -57,32 +63,46 @@ func (d *Dir) fits(size int64) bool {
 	return d.watch.fs.Remove(path) == nil && vfs.Occupy(file, size) == nil
 }
 
-// releaseBallast also finds that of an earlier run.
-func (d *Dir) releaseBallast() {
+// releaseBallast gives back half of what is left, be it from an earlier run, and
+// reports whether there was any. Whatever filled the volume may take that too,
+// and then the other half is still there for the next need.
+func (d *Dir) releaseBallast() bool {
+	defer d.flight.begin().Add(-1)
+	d.noteRefusal()
+	d.ballastLock.Lock()
+	defer d.ballastLock.Unlock()
 	d.hasBallast.Store(false)
-	if d.watch.fs.Remove(filepath.Join(d.path, ballastFile)) == nil {
-		d.logger.Warn("the volume has no byte left; released the ballast to make room for metadata")
+	path := filepath.Join(d.path, ballastFile)
+	if d.watch.fs.Remove(path) != nil {
+		return false
 	}
+	d.Measure()
+	d.ballastLeft = min(cmp.Or(d.ballastLeft, d.ballastSize()), d.free()) / 2
+	if d.ballastLeft < headroom || d.occupy(path, d.ballastLeft) != nil {
+		d.ballastLeft = 0
+	}
+	d.Measure()
+	d.logger.Warn("the volume has no byte left; released ballast to make room for metadata", zap.Int64("ballast_bytes", d.ballastLeft))
+	return true
 }
 
 // Insist runs a write that cannot be refused, and is safe to repeat. If it lacks
 // room it gets the ballast's, and then waits for more while patient says so.
 func (d *Dir) Insist(write func() error, patient func() bool) error {
-	for attempt := 0; ; attempt++ {
+	for waited := false; ; {
 		err := d.track(write)
-		if !vfs.NoSpace(err) || attempt > 0 && !patient() {
+		switch {
+		case !vfs.NoSpace(err):
 			return err
-		}
-		if attempt == 1 {
+		case d.releaseBallast():
+			continue
+		case !patient():
+			return err
+		case !waited:
 			d.logger.Error("waiting for room on the volume; free some")
+			waited = true
 		}
-		if attempt > 0 {
-			time.Sleep(roomPoll)
-		}
-		count := d.flight.begin()
-		d.noteRefusal()
-		d.releaseBallast()
-		count.Add(-1)
+		time.Sleep(roomPoll)
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"highwater/internal/iolock"
 	"highwater/internal/vfs"
 	"highwater/internal/watch"
 )
@@ -68,8 +69,11 @@ type Dir struct {
 	ceiling   atomic.Int64
 	condition atomic.Pointer[Condition]
 
-	hasBallast atomic.Bool
-	lastProbe  time.Time // Tend's own
+	ballastLock iolock.Mutex // orders changes to the file, and guards ballastLeft
+	ballastLeft int64        // after a release; zero if it is whole or unknown
+	hasBallast  atomic.Bool  // all of it
+
+	lastProbe time.Time // Tend's own
 
 	mu        sync.Mutex // orders changes of condition, and guards these
 	refusedAt time.Time  // when it became full, or the filesystem last said so
@@ -84,7 +88,7 @@ func New(fsys vfs.FS, s Settings, logger *zap.Logger) *Watch {
 
 // Add watches the directory at a clean path. It must precede all other use.
 func (w *Watch) Add(path string) *Dir {
-	d := &Dir{watch: w, path: path, logger: w.logger.With(zap.String("directory", path))}
+	d := &Dir{watch: w, path: path, ballastLock: iolock.New(), logger: w.logger.With(zap.String("directory", path))}
 	d.ceiling.Store(unmeasured)
 	d.condition.Store(&Condition{})
 	w.dirs = append(w.dirs, d)
