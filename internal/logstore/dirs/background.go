@@ -29,7 +29,15 @@ func (m *Manager) startBackground() {
 	if len(m.logDirs) == 0 {
 		return
 	}
-	m.workers.Go(func() { m.trash.serve(m.closing, m.removeTrash) })
+	bins := map[*directory]*queue[string]{}
+	for _, d := range m.logDirs {
+		bin := newQueue[string]()
+		bins[d] = bin
+		m.workers.Go(func() { bin.serve(m.closing, m.removeTrash) })
+	}
+	m.workers.Go(func() {
+		m.trash.serve(m.closing, func(path string) { bins[m.planned(filepath.Dir(path))].add(path) })
+	})
 	m.workers.Go(func() { m.casualties.serve(m.closing, m.clearAway) })
 	for _, d := range m.logDirs {
 		m.workers.Go(func() { d.rolled.serve(m.closing, m.syncRolled) })
