@@ -139,7 +139,7 @@ func (t *trial) start(nodes []*proc.Node) error {
 func (t *trial) checkAlive() error {
 	for _, n := range t.cluster.Nodes {
 		if n.HasExited() {
-			return fmt.Errorf("node %d has ended by itself: %v", n.ID, n.Wait(proc.Patience))
+			return errors.Join(fmt.Errorf("node %d has ended by itself", n.ID), n.Wait(proc.Patience))
 		}
 	}
 	return nil
