@@ -44,16 +44,37 @@ func TestANewCopyIsWholeOnlyByThePresentLeadersEnd(t *testing.T) {
 	}
 }
 
-func TestADamagedLeaderEmptiesNoFollowerThatLacksItsTombstones(t *testing.T) {
+// rottingLeader has four batches of one size, and rot damages one of them.
+func rottingLeader(t *testing.T) (leader *Partition, rot func(batch int64)) {
 	disk, host := memfs.New(), newPartition(t, 0).host
 	must(0, disk.MkdirAll("/data"))(t)
 	env := logstore.Env{FS: disk, Handles: logstore.NewHandleCache(8), Logger: zap.NewNop(), ProducerExpiry: time.Hour}
 	log := must(logstore.Create(env, "/data/t-0", kafka.UUID{1}, topicconfig.Resolve()))(t)
-	leader := New(kafka.TopicPartition{Topic: "t"}, log, host)
+	leader = New(kafka.TopicPartition{Topic: "t"}, log, host)
 	elect(t, 0, 0, leader)
 	for _, value := range []string{"a", "b", "c", "d"} {
 		write(t, leader, value)
 	}
+	return leader, func(batch int64) {
+		segment := must(disk.Open(path.Join(log.Path(), "00000000000000000000.log")))(t)
+		must(segment.WriteAt([]byte("rot"), batch*log.Size()/4+30))(t)
+		log.Doubt(0)
+		must(0, errors.Join(segment.Close(), log.CheckDoubts(t.Context())))(t)
+	}
+}
+
+func TestALostTailDoesNotCountInAComparison(t *testing.T) {
+	for batch, want := range map[int64]kafka.Offset{1: 4, 3: 3} {
+		leader, rot := rottingLeader(t)
+		if rot(batch); LastReadable(leader.Log()) != (kafka.EpochEnd{End: want}) {
+			t.Errorf("with batch %d lost, it counts up to %+v", batch, LastReadable(leader.Log()))
+		}
+	}
+}
+
+func TestADamagedLeaderEmptiesNoFollowerThatLacksItsTombstones(t *testing.T) {
+	leader, rot := rottingLeader(t)
+	log := leader.Log()
 	must(0, log.RaisePurged(3))(t)
 	fetch := func(from kafka.Offset) error {
 		read, err := leader.ReadAsFollower(ReadRequest{ReadRequest: logstore.ReadRequest{Offset: from, MaxBytes: 1, AtLeastOne: true}}, Follower{NodeID: 1})
@@ -61,11 +82,7 @@ func TestADamagedLeaderEmptiesNoFollowerThatLacksItsTombstones(t *testing.T) {
 		return err
 	}
 	must(0, fetch(2))(t)
-
-	segment := must(disk.Open(path.Join(log.Path(), "00000000000000000000.log")))(t)
-	must(segment.WriteAt([]byte("rot"), 30))(t)
-	log.Doubt(0)
-	must(0, errors.Join(segment.Close(), log.CheckDoubts(t.Context())))(t)
+	rot(0)
 	if err := fetch(2); !errors.Is(err, kerr.KafkaStorageError) {
 		t.Errorf("a follower that would be emptied got %v, with the damage %+v", err, log.Damage())
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/metadata"
 	"highwater/test/cluster"
 )
 
@@ -96,8 +95,8 @@ func TestADamagedLogLosesTheComparisonAfterAPowerCut(t *testing.T) {
 		}
 		r.awaitRepaired(1)
 		kept()
-		if slices.ContainsFunc(r.Partition().History, func(change metadata.Change) bool { return change.Leader == 1 && len(change.ISR) == 1 }) {
-			t.Errorf("it was elected: %+v", r.Partition().History)
+		if !c.Logged(`"leader": 2, "cause": "no replica was known to be complete`) {
+			t.Error("the comparison did not choose the first sound replica")
 		}
 		r.Want(r.values...)
 	})

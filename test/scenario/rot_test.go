@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	repairsDone  = "highwater_replica_repairs_total"
-	underRepair  = "highwater_replicas_under_repair"
+	repairsDone = "highwater_replica_repairs_total"
+	underRepair = "highwater_replicas_under_repair"
 )
 
 // rotting is a topic of twelve records in six segments, whose files a story damages.
