@@ -134,7 +134,7 @@ func TestAFullDiskStaysFullUntilThereIsRoomToSpare(t *testing.T) {
 }
 
 func TestCompactionMakesRoomOnAFullDisk(t *testing.T) {
-	cluster.Run(t, cluster.Combined(1, withReserve), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.Combined(1, withReserve), func(_ *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1}, "cleanup.policy=compact", "max.compaction.lag.ms=20000")
 		shrinkVolumes(c, 1)
 		for c.Node(1).Metric(fullDirs) == 0 {
