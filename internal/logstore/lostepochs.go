@@ -17,7 +17,9 @@ func checkSuccessor(segments []*segment, offset kafka.Offset) error {
 	}
 	sc := s.scan(found.position)
 	defer sc.close()
-	_ = sc.next() && sc.next()
+	if sc.next() {
+		sc.next()
+	}
 	return sc.err
 }
 

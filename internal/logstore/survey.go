@@ -132,7 +132,7 @@ func (v *survey) lengthIsCredible(b batchInfo) bool {
 }
 
 func (v *survey) largestBatch() int {
-	return max(maxUnquestionedBatch, int(v.segment.log.Config().MaxMessageBytes))
+	return max(maxUnquestionedBatch, v.segment.log.Config().MaxMessageBytes)
 }
 
 // outOfLine reports whether next seems wrong only because b, which passed, has
