@@ -48,6 +48,23 @@ func (r *run) failDisk(n *cluster.Node) {
 		}
 		return syscall.EIO
 	})
+	r.restartSickLater(n)
+}
+
+// failRaftStore fails every write of the quorum's state, which must stop the node.
+func (r *run) failRaftStore(n *cluster.Node) {
+	if !r.works(n) || r.sick[n.ID] {
+		return
+	}
+	r.sick[n.ID] = true
+	n.SetRaftHook(func() error {
+		r.fault(history.DiskError, "failed write of Raft state", n.ID)
+		return syscall.EIO
+	})
+	r.restartSickLater(n)
+}
+
+func (r *run) restartSickLater(n *cluster.Node) {
 	r.later(func() {
 		if r.sick[n.ID] {
 			pick(r.random, r.terminate, r.kill, r.cutPower)(n)
@@ -63,11 +80,18 @@ func (r *run) slowDisk(n *cluster.Node) {
 	r.fault(history.DiskError, "slow disk", n.ID)
 	limit := pick(r.random, 5*time.Millisecond, 50*time.Millisecond, 500*time.Millisecond)
 	var over atomic.Bool
-	n.Disk.SetHook(func(op memfs.Op) error {
-		if op.Kind.Mutates() && !over.Load() {
+	dawdle := func() error {
+		if !over.Load() {
 			time.Sleep(rand.N(limit))
 		}
 		return nil
+	}
+	n.SetRaftHook(dawdle)
+	n.Disk.SetHook(func(op memfs.Op) error {
+		if !op.Kind.Mutates() {
+			return nil
+		}
+		return dawdle()
 	})
 	r.later(func() { over.Store(true) })
 }

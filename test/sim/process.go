@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"highwater/test/cluster"
@@ -129,7 +131,9 @@ func (r *run) supervise() {
 		case !n.Running() || n.Paused():
 		case n.Stopping():
 			if exited, err := n.Reap(); exited {
-				r.wantDiskBlamed(n, err)
+				if !errors.Is(err, syscall.ENOSPC) { // With no byte left, a stop cannot be clean.
+					r.wantDiskBlamed(n, err)
+				}
 				r.restartLater(n)
 			}
 		default:

@@ -32,6 +32,7 @@ var moves = []move{
 	{"power cut between file steps", 30, nil, func(r *run) { r.cutPowerMidway(r.victim()) }},
 	{"wipe", 25, replicated, func(r *run) { r.wipe(r.victim()) }},
 	{"failing disk", 25, nil, func(r *run) { r.failDisk(r.victim()) }},
+	{"failing Raft store", 10, nil, func(r *run) { r.failRaftStore(r.victim()) }},
 	{"slow disk", 20, nil, func(r *run) { r.slowDisk(r.victim()) }},
 	{"hung disk", 20, nil, func(r *run) { r.hangDisk(r.victim()) }},
 	{"full disk", 20, nil, func(r *run) { r.fillDisk(r.victim()) }},

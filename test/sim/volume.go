@@ -34,6 +34,9 @@ func (r *run) hangDisk(n *cluster.Node) {
 		}
 		return nil
 	})
+	if r.random.IntN(2) == 0 {
+		n.SetRaftHook(func() error { <-over; return nil })
+	}
 	r.later(func() {
 		r.mended("the disk answers", n.ID)
 		close(over)
