@@ -55,7 +55,15 @@ func openBoltFile(path string) (*bolt.DB, error) {
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, errors.New("in use by another process")
 	}
-	return db, err
+	if err != nil {
+		return nil, err
+	}
+	// A process that was killed within a save leaves it in the page cache. We are
+	// about to vouch for it, so a power cut must not take it back.
+	if err := db.Sync(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
 }
 
 // createBolt builds an empty store under another name, so that a file under
