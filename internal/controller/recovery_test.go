@@ -36,6 +36,21 @@ func TestEveryLogIsAwaitedIfTheOnlyCandidateIsAnOldCopy(t *testing.T) {
 	}
 }
 
+func TestAnOldCopyIsJudgedByTheLastRunThatServed(t *testing.T) {
+	for behind, want := range []string{"leader 1 isr [1]", "leader -1 candidates [1 2 3]"} {
+		s := newStory(t, 3)
+		s.mustCreate(assigned("t", []int32{1, 2, 3}))
+		s.fence(2)
+		s.fence(3)
+		s.leadersServe()
+		var served int64
+		s.restart(1, func(a *applicant) { served = a.cleanEpoch })
+		s.restart(1, func(a *applicant) { a.cleanEpoch = served - int64(behind) })
+		s.unfence(1)
+		s.expect(want)
+	}
+}
+
 func TestALiveReplicaThatExtendsTheOnlyCandidatesLogLeads(t *testing.T) {
 	for want, ends := range map[string]map[int32]kafka.EpochEnd{
 		"leader -1 candidates [1]":        {1: {Epoch: 3, End: 5}},

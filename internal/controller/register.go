@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,6 +136,9 @@ func (d *draft) register(a applicant) (int64, error) {
 	}
 	// This entry's index is at least this, so the next epoch will be greater.
 	b.Epoch = int64(before.Index + 1)
+	if old != nil {
+		b.LastServed = lastServed(old)
+	}
 	d.addVisibly(metadata.Record{RegisterBroker: &b})
 
 	u := upheaval{cause: fmt.Sprintf("broker %d restarted", b.ID), before: before}
@@ -178,14 +182,22 @@ func (a applicant) storageSince(old *metadata.Broker) *storage {
 	}
 }
 
-// predates reports whether the applicant's storage may be a copy from before old
-// ended. A clean mark says so by its epoch. Without one, the Raft store must be
-// the one that old ran on, and reach old's registration.
+// lastServed returns the latest run in which b can have acknowledged a record.
+func lastServed(b *metadata.Broker) metadata.Run { return cmp.Or(b.LastServed, b.Run()) }
+
+// predates reports whether the applicant's storage may be a copy from before the
+// broker last served. A run that ended before it was unfenced may have left no
+// trace, and need not have. A clean mark tells by its epoch. Without one, the
+// Raft store must be the one that a run used, and reach its registration.
 func (a applicant) predates(old *metadata.Broker) bool {
+	served := lastServed(old)
 	if a.cleanEpoch != kafka.NoBrokerEpoch {
-		return a.cleanEpoch != old.Epoch
+		return a.cleanEpoch < served.Epoch || a.cleanEpoch > old.Epoch
 	}
-	return old.RaftID != 0 && (a.broker.RaftID != old.RaftID || a.resumedAt < uint64(old.Epoch))
+	continues := func(run metadata.Run) bool {
+		return run.RaftID == 0 || a.broker.RaftID == run.RaftID && a.resumedAt >= uint64(run.Epoch)
+	}
+	return !continues(served) && !continues(old.Run())
 }
 
 // registered returns the broker that a request names, unless its epoch is over.

@@ -105,6 +105,9 @@ func (b *builder) changeBroker(change *BrokerChange) error {
 	}
 	changed := *old
 	changed.Fenced, changed.Stopping = change.Fenced, change.Stopping
+	if !change.Fenced {
+		changed.LastServed = Run{}
+	}
 	changed.OfflineDirectories = append(slices.Clip(old.OfflineDirectories), change.FailedDirectories...)
 	b.putBroker(&changed)
 	return nil

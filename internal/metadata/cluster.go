@@ -29,12 +29,23 @@ type Broker struct {
 	OfflineDirectories []kafka.UUID `json:"offlineDirectories,omitempty"`
 	// RaftID names the Raft store that it ran on.
 	RaftID uint64 `json:"raftID,omitempty"`
+	// LastServed is the latest earlier run that was unfenced, until this one is.
+	LastServed Run `json:"lastServed,omitzero"`
 	// DefaultMinISR is its own min.insync.replicas setting.
 	DefaultMinISR int `json:"defaultMinISR,omitempty"`
 	// MinFormatLevel and MaxFormatLevel bound the format levels that it knows.
 	MinFormatLevel int16 `json:"minFormatLevel"`
 	MaxFormatLevel int16 `json:"maxFormatLevel"`
 }
+
+// Run is one registration of a broker, and the Raft store that it ran on.
+type Run struct {
+	Epoch  int64  `json:"epoch"`
+	RaftID uint64 `json:"raftID,omitempty"`
+}
+
+// Run returns b's own.
+func (b *Broker) Run() Run { return Run{Epoch: b.Epoch, RaftID: b.RaftID} }
 
 // Active reports whether b may lead or be in an ISR. A nil Broker may not.
 func (b *Broker) Active() bool { return b != nil && !b.Fenced && !b.Stopping }

@@ -1,0 +1,43 @@
+package scenario
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/test/cluster"
+)
+
+func TestAStartThatEndsAtItsRegistrationMakesNoOldCopy(t *testing.T) {
+	for name, stop := range map[string]func(*cluster.Node){"terminated": (*cluster.Node).Terminate, "killed": (*cluster.Node).Kill} {
+		t.Run(name, func(t *testing.T) {
+			cluster.Run(t, cluster.Separate(), func(_ *testing.T, c *cluster.Cluster) {
+				topic, node := c.CreateTopic("t", abc), c.Node(1)
+				topic.Write("a")
+				c.Node(3).Kill()
+				c.Node(2).Kill()
+				topic.AwaitISR(1)
+				time.Sleep(10 * time.Second)
+				stop(node)
+
+				for range 2 {
+					epoch := c.Image().Broker(1).Epoch
+					request := c.Hold(cluster.Requests(kmsg.BrokerRegistration, 1, c.Controller().ID))
+					node.Start()
+					c.AwaitHeld(request)
+					entry, reply := c.Hold(cluster.RaftTo(1)), c.Hold(cluster.Replies(kmsg.BrokerRegistration, c.Controller().ID, 1))
+					request.Release()
+					c.Await("the registration", func() bool { return c.Image().Broker(1).Epoch > epoch })
+					stop(node)
+					entry.Release()
+					reply.Release()
+				}
+
+				node.Start()
+				topic.AwaitLeader(1) // without the replicas that are known to be behind
+				topic.Want("a")
+			})
+		})
+	}
+}
