@@ -91,6 +91,14 @@ func (l *Log) KnowsProducer(producerID int64) bool {
 	return l.producers.Knows(producerID)
 }
 
+// CoordinatorEpoch returns that of a producer's last marker, or NoEpoch. It may
+// wait for a write.
+func (l *Log) CoordinatorEpoch(producerID int64) kafka.LeaderEpoch {
+	l.writeLock.Lock()
+	defer l.writeLock.Unlock()
+	return kafka.LeaderEpoch(l.producers.CoordinatorEpoch(producerID))
+}
+
 // InTransaction reports whether a producer has a transaction open here, in that
 // epoch. It may wait for a write.
 func (l *Log) InTransaction(producerID int64, epoch int16) bool {

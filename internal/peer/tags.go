@@ -4,12 +4,15 @@ import (
 	"encoding/binary"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/kafka"
 )
 
 // Our own tagged fields, far above those that Kafka assigns. Each is 8 bytes.
 const (
 	metadataIndexTag    = 10000
 	electionRevisionTag = 10000
+	coordinatorEpochTag = 10000
 
 	// FullyReplicatedTag, on a partition of a reply to a follower's fetch, is
 	// the offset below which every replica has every record.
@@ -39,6 +42,16 @@ func ElectionRevision(reply *kmsg.ElectLeadersResponse) uint64 {
 // FullyReplicated returns the offset under FullyReplicatedTag, or 0.
 func FullyReplicated(p *kmsg.FetchResponseTopicPartition) int64 {
 	return int64(numberAt(&p.UnknownTags, FullyReplicatedTag))
+}
+
+// SetCoordinatorEpoch records the earliest coordinator that may answer for t.
+func SetCoordinatorEpoch(t *kmsg.AddPartitionsToTxnRequestTransaction, epoch kafka.LeaderEpoch) {
+	t.UnknownTags.Set(coordinatorEpochTag, binary.BigEndian.AppendUint64(nil, uint64(epoch)))
+}
+
+// CoordinatorEpoch returns what SetCoordinatorEpoch recorded, or 0 if nothing was.
+func CoordinatorEpoch(t *kmsg.AddPartitionsToTxnRequestTransaction) kafka.LeaderEpoch {
+	return kafka.LeaderEpoch(numberAt(&t.UnknownTags, coordinatorEpochTag))
 }
 
 func numberAt(tags *kmsg.Tags, wanted uint32) (number uint64) {

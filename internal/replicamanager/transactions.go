@@ -28,6 +28,9 @@ type Transaction struct {
 	// Implicit is set under the second protocol, in which a write adds its
 	// partition to the transaction. Under the first it must be there already.
 	Implicit bool
+	// CoordinatorEpoch is the latest among the producer's markers in the partitions
+	// asked about. An earlier coordinator may not know that the transaction has ended.
+	CoordinatorEpoch kafka.LeaderEpoch
 }
 
 // Verifier asks a transaction's coordinator whether it includes partitions.
@@ -96,7 +99,16 @@ func (m *Manager) requestPermit(t *Transaction, a *Append) (*partition.Permit, e
 	if batch.ProducerID() != t.ProducerID || batch.ProducerEpoch() != t.ProducerEpoch {
 		return nil, kafka.Errorf(kerr.InvalidProducerIDMapping, "the transactional batches of one request must be of one producer and epoch")
 	}
-	return r.RequestPermit(record.Producer{ID: t.ProducerID, Epoch: t.ProducerEpoch, Sequence: batch.BaseSequence()}, t.Implicit)
+	return t.requestPermit(r, batch.BaseSequence(), t.Implicit)
+}
+
+// requestPermit notes the markers that came before the permit. Later ones revoke it.
+func (t *Transaction) requestPermit(r replica, sequence int32, startsAt0 bool) (*partition.Permit, error) {
+	permit, err := r.RequestPermit(record.Producer{ID: t.ProducerID, Epoch: t.ProducerEpoch, Sequence: sequence}, startsAt0)
+	if permit != nil {
+		t.CoordinatorEpoch = max(t.CoordinatorEpoch, r.Log().CoordinatorEpoch(t.ProducerID))
+	}
+	return permit, err
 }
 
 // MarkerWrite is one marker for one partition, and its result.
@@ -161,7 +173,7 @@ func (m *Manager) Producers(name kafka.TopicPartition) ([]logstore.ProducerInfo,
 // Verify confirms with its coordinator that t includes this partition. The
 // permit is nil if t is open here already. Release it.
 func (l *Leadership) Verify(ctx context.Context, t Transaction) (*partition.Permit, error) {
-	permit, err := l.replica.RequestPermit(record.Producer{ID: t.ProducerID, Epoch: t.ProducerEpoch, Sequence: -1}, false)
+	permit, err := t.requestPermit(l.replica, -1, false)
 	if permit == nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
+	"highwater/internal/peer"
 	"highwater/internal/replicamanager"
 )
 
@@ -24,6 +25,9 @@ const maxParallelVerifications = 128
 func (c *Coordinator) Verify(ctx context.Context, txn replicamanager.Transaction, partitions []kafka.TopicPartition) []error {
 	caller, errs := producer{txn.ProducerID, txn.ProducerEpoch}, make([]error, len(partitions))
 	err := c.do(ctx, txn.ID, func(sh *shard, s *coordinator.Step, _ int64) error {
+		if s.Epoch < txn.CoordinatorEpoch {
+			return kerr.NotCoordinator // An answer from memory commits nothing, so nothing else would show it.
+		}
 		var valid []kafka.TopicPartition
 		for i, p := range partitions {
 			if errs[i] = checkPartition(s.Image, p); errs[i] == nil {
@@ -69,7 +73,10 @@ func (c *Coordinator) verifyForBroker(ctx context.Context, req *kmsg.AddPartitio
 	for _, topic := range req.Topics {
 		partitions = appendPartitions(partitions, topic.Topic, topic.Partitions)
 	}
-	txn := replicamanager.Transaction{ID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch, Implicit: !req.VerifyOnly}
+	txn := replicamanager.Transaction{
+		ID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch,
+		Implicit: !req.VerifyOnly, CoordinatorEpoch: peer.CoordinatorEpoch(req),
+	}
 	errs := c.Verify(ctx, txn, partitions)
 
 	resp := kmsg.AddPartitionsToTxnResponseTransaction{TransactionalID: req.TransactionalID}

@@ -9,6 +9,7 @@ import (
 
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
+	"highwater/internal/peer"
 	"highwater/internal/replicamanager"
 )
 
@@ -55,6 +56,7 @@ func verifyRequest(t replicamanager.Transaction, partitions []kafka.TopicPartiti
 	asked := kmsg.AddPartitionsToTxnRequestTransaction{
 		TransactionalID: t.ID, ProducerID: t.ProducerID, ProducerEpoch: t.ProducerEpoch, VerifyOnly: !t.Implicit,
 	}
+	peer.SetCoordinatorEpoch(&asked, t.CoordinatorEpoch)
 	for _, name := range partitions {
 		if n := len(asked.Topics); n == 0 || asked.Topics[n-1].Topic != name.Topic {
 			asked.Topics = append(asked.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic{Topic: name.Topic})

@@ -56,6 +56,14 @@ func (s *State) Describe() []Info {
 // Knows reports whether anything is remembered of a producer.
 func (s *State) Knows(id int64) bool { return s.producers[id] != nil }
 
+// CoordinatorEpoch returns that of a producer's last marker, or -1.
+func (s *State) CoordinatorEpoch(id int64) int32 {
+	if h := s.producers[id]; h != nil {
+		return h.coordinatorEpoch
+	}
+	return noCoordinatorEpoch
+}
+
 // InTransaction reports whether a producer has a transaction open, in that epoch.
 func (s *State) InTransaction(id int64, epoch int16) bool {
 	h := s.producers[id]
