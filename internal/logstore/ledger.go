@@ -27,7 +27,10 @@ func (l *Log) loadLedger() error {
 		return err
 	}
 	l.adoptLedger(loaded)
-	return l.saveAborts(l.segments)
+	if err := l.saveAborts(l.segments); err != nil || !l.sealsChanged {
+		return err
+	}
+	return l.reseal(loaded.replayedFrom) // Or the next crash would cost another rebuild.
 }
 
 // adoptLedger also needs mu.

@@ -107,9 +107,16 @@ func (l *Log) encodeSnapshot() []byte {
 	l.mu.Lock()
 	aborts, ended := l.transactions.aborts, slices.Clone(l.transactions.ended)
 	l.mu.Unlock()
-	seals, newest := sealsOf(l.segments, aborts), l.active().newestForSnapshot()
+	return snapshot{
+		producers: l.producers, seals: sealsOf(l.segments, aborts), ended: ended,
+		newest: l.active().newestForSnapshot(), newestIn: l.active().base,
+	}.encode()
+}
+
+func (of snapshot) encode() []byte {
+	seals, ended, newest := of.seals, of.ended, of.newest
 	if len(seals) == 0 && len(ended) == 0 && newest == kafka.NoTimestamp {
-		return l.producers.Snapshot(nil)
+		return of.producers.Snapshot(nil)
 	}
 	trailer := kbin.AppendInt32(kbin.AppendInt16(nil, trailerVersion), int32(len(seals)))
 	for _, s := range seals {
@@ -120,9 +127,9 @@ func (l *Log) encodeSnapshot() []byte {
 		trailer = kbin.AppendInt64(kbin.AppendInt64(trailer, int64(e.marker)), int64(e.stable.Offset))
 	}
 	if newest != kafka.NoTimestamp {
-		trailer = kbin.AppendInt64(kbin.AppendInt64(trailer, int64(l.active().base)), newest)
+		trailer = kbin.AppendInt64(kbin.AppendInt64(trailer, int64(of.newestIn)), newest)
 	}
-	return l.producers.Snapshot(trailer)
+	return of.producers.Snapshot(trailer)
 }
 
 func decodeSnapshot(offset kafka.Offset, data []byte) (snapshot, error) {

@@ -15,6 +15,7 @@ import (
 //  3. The old segments are removed, durably.
 //  4. A-B.swap is renamed to A.log, and the indexes likewise, durably.
 //  5. A.txnindex is written, if a transaction's abort marker is left.
+//  6. If the old segments had any abort, the newest snapshots are resealed.
 //
 // Open undoes step 1, and completes a swap that got past step 2.
 const (
@@ -26,6 +27,7 @@ func swapName(base, end kafka.Offset) string { return nameAt(base, "-"+nameAt(en
 
 // swap puts out in the place of group, which ends at end. It needs syncLock.
 func (c *Cleaning) swap(group []*segment, out *replacement, end kafka.Offset) error {
+	hadAborts := slices.ContainsFunc(group, func(s *segment) bool { return len(c.log.abortsOf(s)) > 0 })
 	if err := c.install(group, out, end); err != nil {
 		return err
 	}
@@ -37,7 +39,11 @@ func (c *Cleaning) swap(group []*segment, out *replacement, end kafka.Offset) er
 			return c.log.failOn(err)
 		}
 	}
-	return c.log.failOn(c.log.swapFiles(group, out.segment, end))
+	err := c.log.swapFiles(group, out.segment, end)
+	if err == nil && hadAborts {
+		err = c.log.resealAfterSwap(out.segment)
+	}
+	return c.log.failOn(err)
 }
 
 // removeSnapshotsBelow durably removes the snapshots from which a replay might
