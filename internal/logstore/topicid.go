@@ -1,5 +1,7 @@
 package logstore
 
+import "highwater/internal/vfs"
+
 // Records of an unknown topic could be neither served nor deleted, so
 // partition.metadata is synced before any record counts as synced. No append
 // waits for that. It also comes before the epoch file is first written, which
@@ -17,8 +19,18 @@ func (l *Log) secureTopicID() error {
 	return l.env.FS.SyncDir(l.path)
 }
 
-// everSynced reports whether the log may hold a record that was synced.
+// everSynced reports whether the log may hold a record that was synced, or
+// has held one whose offset must not be used again.
 func (listed listing) everSynced(from Checkpoint) bool {
 	_, hasEpochs := listed.sizes[epochFileName]
-	return listed.hasRecords && (hasEpochs || from.Clean || from.RecoveryPoint > 0)
+	if !listed.hasRecords {
+		return hasEpochs && len(listed.bases) > 0 && listed.bases[len(listed.bases)-1] > 0
+	}
+	return hasEpochs || from.Clean || from.RecoveryPoint > 0
+}
+
+// HoldsRecords reports whether any segment of the log at path has a byte in it.
+func HoldsRecords(disk vfs.FS, path string) (bool, error) {
+	listed, err := (&Log{env: Env{FS: disk}, path: path}).list()
+	return listed.hasRecords, err
 }

@@ -122,8 +122,7 @@ func (d *directory) checkpointOf(tp kafka.TopicPartition) logstore.Checkpoint {
 func (m *Manager) loadLog(d *directory, tp kafka.TopicPartition) error {
 	log, err := m.open(d, tp, tp.String(), d.cleanMark.present)
 	if from := d.checkpointOf(tp); errors.Is(err, logstore.ErrIncomplete) && from.RecoveryPoint <= from.Start {
-		// A crash cut its creation short, and it never had a synced record.
-		return m.moveToTrash(d, tp, tp.String())
+		return m.dropIncomplete(d, tp)
 	}
 	if err != nil {
 		return fmt.Errorf("loading partition %s: %w", tp, err)
@@ -132,6 +131,20 @@ func (m *Manager) loadLog(d *directory, tp kafka.TopicPartition) error {
 	defer m.mu.Unlock()
 	d.enter(tp, log)
 	return nil
+}
+
+// dropIncomplete takes away a log whose creation a crash seems to have cut short.
+// The only proof that none of its records was synced is that certain files are
+// missing, so records are never deleted on it.
+func (m *Manager) dropIncomplete(d *directory, tp kafka.TopicPartition) error {
+	switch holdsRecords, err := logstore.HoldsRecords(m.fs, d.join(tp.String())); {
+	case err != nil:
+		return err
+	case holdsRecords:
+		return m.setAside(d, tp, tp.String())
+	default:
+		return m.moveToTrash(d, tp, tp.String())
+	}
 }
 
 func (m *Manager) env(d *directory) logstore.Env {
