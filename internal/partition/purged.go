@@ -25,12 +25,16 @@ type origin struct {
 // keepToOneOrigin empties a log that the leader cannot complete. That never
 // happens to one with every committed record. It needs the append lock.
 func (p *Partition) keepToOneOrigin(at Cursor, fetched Fetched) error {
-	if at.End >= min(fetched.Purged, fetched.HighWatermark) {
+	if at.End >= fetched.Purged {
 		return nil
 	}
 	log, leaders := p.Log(), origin{at.LeaderEpoch, fetched.Purged}
 	if log.Bounds().Start == at.End || p.origin == leaders {
 		p.origin = leaders
+		return log.RaisePurged(fetched.Purged)
+	}
+	if at.End >= fetched.HighWatermark {
+		// A new leader's may be stale, and what we copy lacks tombstones all the same.
 		return log.RaisePurged(fetched.Purged)
 	}
 	p.host.Logger.Info("the leader has dropped tombstones that we lack; copying its log afresh",
