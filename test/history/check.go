@@ -3,7 +3,9 @@ package history
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
+	"sort"
 )
 
 // Kind is a way in which a promise was broken.
@@ -27,8 +29,8 @@ const (
 
 type checker struct {
 	*History
-	exposedTopics map[string]bool
-	violations    []Violation
+	exposedSince map[string]moment // by topic
+	violations   []Violation
 }
 
 // Check returns the first violation of each kind in each place. Call it after
@@ -36,9 +38,9 @@ type checker struct {
 func (h *History) Check(replicas []Replica) []Violation {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	c := &checker{History: h, exposedTopics: map[string]bool{}}
+	c := &checker{History: h, exposedSince: map[string]moment{}}
 	for name := range h.topics {
-		c.exposedTopics[name] = h.mayLose(name, 0)
+		c.exposedSince[name] = h.firstLoss(name, 0)
 	}
 	for _, l := range h.logs {
 		c.checkOrigins(l)
@@ -63,6 +65,21 @@ func (h *History) Check(replicas []Replica) []Violation {
 	return c.violations
 }
 
+// theEnd is after every moment.
+var theEnd = moment{math.MaxInt, math.MaxInt64}
+
+// intact reports whether a topic cannot have lost committed data by then. What
+// clients saw until then is held to every promise, whatever came after.
+func (c *checker) intact(topic string, by moment) bool {
+	since := c.exposedSince[topic]
+	return !since.happened() || by.time < since.time-recordingDelay
+}
+
+// intactReads returns the reads from when the topic was intact.
+func (c *checker) intactReads(l *log) []read {
+	return l.reads[:sort.Search(len(l.reads), func(i int) bool { return !c.intact(l.partition.Topic, l.reads[i].at) })]
+}
+
 // checkOrigins finds records that were not written as they were read.
 func (c *checker) checkOrigins(l *log) {
 	for _, r := range l.reads {
@@ -78,11 +95,8 @@ func (c *checker) checkOrigins(l *log) {
 }
 
 func (c *checker) checkReaderOrder(l *log) {
-	if c.exposedTopics[l.partition.Topic] {
-		return
-	}
 	next := map[*Reader]int64{}
-	for _, r := range l.reads {
+	for _, r := range c.intactReads(l) {
 		if r.record.Offset < next[r.reader] && !r.reader.Rewinds {
 			c.report(Reordered, l, r.record, "%s read offset %d after %d", r.reader.Name, r.record.Offset, next[r.reader]-1)
 		}
@@ -93,16 +107,13 @@ func (c *checker) checkReaderOrder(l *log) {
 // checkDuplicates finds an idempotent producer's records at two offsets. Any
 // two sightings will do, so compaction hides nothing that a reader saw.
 func (c *checker) checkDuplicates(l *log) {
-	if c.exposedTopics[l.partition.Topic] {
-		return
-	}
 	offsets := map[string]int64{}
 	for _, w := range l.writes {
-		if w.acknowledged.happened() {
+		if w.acknowledged.happened() && c.intact(l.partition.Topic, w.acknowledged) {
 			offsets[w.record.ID] = w.record.Offset
 		}
 	}
-	for _, r := range l.reads {
+	for _, r := range c.intactReads(l) {
 		if w := c.writes[r.record.ID]; w == nil || !w.producer.Idempotent {
 			continue
 		}
@@ -118,33 +129,35 @@ func (c *checker) checkDuplicates(l *log) {
 // were sent. Without idempotence a retry leaves copies anywhere, and only the
 // acknowledged one has its place.
 func (c *checker) checkProducerOrder(final *view) {
-	previous := map[Producer]*Write{}
+	previous, topic := map[Producer]*Write{}, final.log.partition.Topic
 	for _, r := range final.log.final {
 		w := c.writes[r.ID]
 		if w == nil {
 			continue
 		}
 		acknowledgedHere := w.acknowledged.happened() && w.record.Offset == r.Offset
-		if !acknowledgedHere && (!w.producer.Idempotent || c.exposedTopics[w.partition.Topic]) {
+		if !acknowledgedHere && (!w.producer.Idempotent || !c.intact(topic, theEnd)) {
 			continue
 		}
 		// A log that has lost a producer's state takes its pipelined batches in any order.
-		forgotten := w.producer.Idempotent && c.exposedTopics[w.partition.Topic]
-		if p := previous[w.producer]; p != nil && w.sent.before(p.sent) && !forgotten {
+		p := previous[w.producer]
+		if p != nil && w.sent.before(p.sent) && (!w.producer.Idempotent || c.intact(topic, w.acknowledged) && c.intact(topic, p.acknowledged)) {
 			c.report(Reordered, final.log, r, "%v was sent before %v, and lies after it", r, p.record)
 		}
 		previous[w.producer] = w
 	}
 }
 
-// checkGaps finds records that a reader passed over.
+// checkGaps finds records that a reader passed over. If the log may have been
+// rewritten since, only those count that somebody else saw there in time.
 func (c *checker) checkGaps(final *view) {
 	l := final.log
-	if c.exposedTopics[l.partition.Topic] {
-		return
+	if final.compacted && !c.intact(l.partition.Topic, theEnd) {
+		return // What displaced a record may be what was lost.
 	}
-	seen := map[*Reader]map[int64]bool{}
-	for _, r := range l.reads {
+	seen, witnessed := map[*Reader]map[int64]bool{}, map[int64]string{}
+	for _, r := range c.intactReads(l) {
+		witnessed[r.record.Offset] = r.record.ID
 		if seen[r.reader] == nil {
 			seen[r.reader] = map[int64]bool{}
 		}
@@ -154,7 +167,7 @@ func (c *checker) checkGaps(final *view) {
 		end := slices.Max(slices.Collect(maps.Keys(offsets)))
 		for _, r := range l.final {
 			w := c.writes[r.ID]
-			if w == nil || r.Offset > end || offsets[r.Offset] || reader.Committed && !c.mustShow(w) || final.mayHaveCompacted(r) {
+			if w == nil || witnessed[r.Offset] != r.ID || r.Offset > end || offsets[r.Offset] || reader.Committed && !c.mustShow(w) || final.mayHaveCompacted(r) {
 				continue
 			}
 			c.report(Skipped, l, r, "%s read up to offset %d, but not %v at %d", reader.Name, end, r, r.Offset)

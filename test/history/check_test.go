@@ -31,6 +31,7 @@ func TestLossIsExcusedOnlyAsTheSettingsSay(t *testing.T) {
 		}, lost},
 		"perhaps written":      {replicated, func(h *tale) { h.send(idempotent, "a", "b"); h.end("b") }, nil},
 		"acks=1, new leader":   {replicated, func(h *tale) { h.write(hasty, "a"); h.send(plain, "b"); h.end("b") }, nil},
+		"acks=1, a hole":       {replicated, func(h *tale) { h.write(hasty, "a", "b"); h.end("", "b") }, lost},
 		"acks=1, but was read": {replicated, func(h *tale) { h.write(hasty, "a"); h.read("a"); h.send(plain, "b"); h.end("b") }, lost},
 		"acks=1, same leader": {replicated, func(h *tale) {
 			h.write(hasty, "a")
@@ -58,6 +59,34 @@ func TestReadsMustBeWhatWasWritten(t *testing.T) {
 			h.end("a")
 		}, []Kind{Reordered}},
 	})
+}
+
+func TestALossExcusesNothingThatWasSeenBeforeIt(t *testing.T) {
+	wipe := func(h *tale) {
+		time.Sleep(2 * recordingDelay)
+		h.suffer(Wipe, 1, 2)
+	}
+	examples := map[string]example{}
+	for kind, see := range map[Kind]func(*tale){
+		Duplicated: func(h *tale) { h.write(idempotent, "a"); h.read("a", "a") },
+		Skipped:    func(h *tale) { h.write(plain, "a", "b"); h.read("a", "b"); h.read("", "b") },
+		Reordered:  func(h *tale) { h.write(idempotent, "", "b"); h.write(idempotent, "a") },
+		AbortedRead: func(h *tale) {
+			h.Send(idempotent, h.Begin("x"), p0, named("a", 0))
+			h.Read(&Reader{Committed: true}, p0, named("a", 0))
+		},
+	} {
+		end := func(h *tale) {
+			if h.writes["b"] == nil {
+				h.end("a")
+			} else {
+				h.end("a", "b")
+			}
+		}
+		examples[string(kind)+" before"] = example{replicated, func(h *tale) { see(h); wipe(h); end(h) }, []Kind{kind}}
+		examples[string(kind)+" after"] = example{replicated, func(h *tale) { wipe(h); see(h); end(h) }, nil}
+	}
+	check(t, examples)
 }
 
 func TestCompactionKeepsEachKeysLastWord(t *testing.T) {

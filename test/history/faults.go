@@ -84,6 +84,11 @@ func (h *History) Describe(name string, topic Topic) {
 // committed. It lies on min ISR replicas at least, so that many must have lost
 // data since, without the cluster becoming whole in between.
 func (h *History) mayLose(name string, sent time.Duration) bool {
+	return h.firstLoss(name, sent).happened()
+}
+
+// firstLoss returns the moment of the fault with which mayLose became true.
+func (h *History) firstLoss(name string, sent time.Duration) moment {
 	topic := h.topics[name]
 	var losers []int32
 	for _, f := range h.faults {
@@ -96,12 +101,12 @@ func (h *History) mayLose(name string, sent time.Duration) bool {
 		for _, node := range f.nodes {
 			if slices.Contains(topic.Brokers, node) && !slices.Contains(losers, node) {
 				if losers = append(losers, node); len(losers) >= topic.MinISR {
-					return true
+					return f.at
 				}
 			}
 		}
 	}
-	return false
+	return moment{}
 }
 
 // exposed reports whether p may ever have lost committed data. Then offsets may

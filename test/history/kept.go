@@ -77,9 +77,13 @@ func (c *checker) checkKept(v *view) {
 
 // changedLeaderBy reports whether a later leader than the first can have
 // written at offset, or ended the log before it.
-// Only that excuses the loss of a write with acks=1.
+// Only that excuses the loss of a write with acks=1. Which epoch acknowledged it
+// is unknown, since a deposed leader may do so for as long as it is cut off.
 func (v *view) changedLeaderBy(offset int64) bool {
-	i, _ := slices.BinarySearchFunc(v.records, offset, func(r Record, offset int64) int { return int(r.Offset - offset) })
+	i, found := slices.BinarySearchFunc(v.records, offset, func(r Record, offset int64) int { return int(r.Offset - offset) })
+	if !found && i < len(v.records) && !v.compacted {
+		return false // An election replaces records, and leaves no hole.
+	}
 	return len(v.records) > 0 && v.records[min(i, len(v.records)-1)].LeaderEpoch > 0
 }
 

@@ -126,7 +126,7 @@ func (c *checker) checkCursor(cur *cursor) {
 // mayApply reports whether the commit can have taken effect by then.
 func (c *checker) mayApply(commit *Commit, by moment) bool {
 	t := commit.transaction
-	return t == nil || t.asked.before(by) || !c.binds(t, OffsetsTopic)
+	return t == nil || t.asked.before(by) || !c.bindsAt(t, OffsetsTopic, by)
 }
 
 // mayFollow reports whether the commit can have taken effect after that moment.

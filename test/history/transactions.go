@@ -55,8 +55,11 @@ func (t *Transaction) String() string {
 
 // binds reports whether t's outcome must hold in a topic. It need not if the
 // topic may have lost a marker, or the coordinator its decision.
-func (c *checker) binds(t *Transaction, topic string) bool {
-	return !t.unfenced && !c.exposedTopics[topic] && !c.exposedTopics[TransactionsTopic]
+func (c *checker) binds(t *Transaction, topic string) bool { return c.bindsAt(t, topic, theEnd) }
+
+// bindsAt is binds for what was seen at some moment.
+func (c *checker) bindsAt(t *Transaction, topic string, at moment) bool {
+	return !t.unfenced && c.intact(topic, at) && c.intact(TransactionsTopic, at)
 }
 
 // mustShow reports whether read_committed must show w, if it is in the log.
@@ -73,7 +76,7 @@ func (c *checker) mustHide(w *Write) bool {
 func (c *checker) checkIsolation(l *log) {
 	for _, r := range l.reads {
 		w := c.writes[r.record.ID]
-		if !r.reader.Committed || w == nil || w.transaction == nil || !c.binds(w.transaction, l.partition.Topic) {
+		if !r.reader.Committed || w == nil || w.transaction == nil || !c.bindsAt(w.transaction, l.partition.Topic, r.at) {
 			continue
 		}
 		if !w.transaction.asked.before(r.at) {
