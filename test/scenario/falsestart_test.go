@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -37,6 +39,39 @@ func TestAStartThatEndsAtItsRegistrationMakesNoOldCopy(t *testing.T) {
 				node.Start()
 				topic.AwaitLeader(1) // without the replicas that are known to be behind
 				topic.Want("a")
+			})
+		})
+	}
+}
+
+func TestNoSeriesOfCrashesIsTakenForAnOldCopy(t *testing.T) {
+	stops := []func(*cluster.Node){(*cluster.Node).Kill, (*cluster.Node).CutPower, (*cluster.Node).Terminate}
+	for seed := range uint64(2) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			cluster.Run(t, cluster.Combined(3), func(t *testing.T, c *cluster.Cluster) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				topic := c.CreateTopic("t", abc, minISR2, "flush.messages=1")
+				topic.Write("a")
+				for range 20 {
+					late := c.Hold(cluster.RaftTo(abc[random.IntN(3)]))
+					victims := random.Perm(3)[random.IntN(3):]
+					for _, i := range victims {
+						stops[random.IntN(len(stops))](c.Node(abc[i]))
+					}
+					for _, i := range victims {
+						c.Node(abc[i]).Start()
+						time.Sleep(time.Millisecond << random.IntN(12))
+					}
+					late.Release()
+					time.Sleep(time.Millisecond << random.IntN(10))
+				}
+				c.AwaitReady()
+				topic.Want("a")
+				for _, alarm := range []string{"Raft state is older", "old copy", "fails its checksum"} {
+					if c.Logged(alarm) {
+						t.Errorf("a node logged %q", alarm)
+					}
+				}
 			})
 		})
 	}
