@@ -10,7 +10,7 @@ import (
 )
 
 func TestNodeStopsWhenTerminatedDuringRecovery(t *testing.T) {
-	cluster.Run(t, cluster.Combined(3), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.Combined(3), func(_ *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1, 2, 3})
 		topic.Write("a")
 		n := c.Node(3)
