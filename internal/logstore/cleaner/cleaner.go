@@ -44,7 +44,7 @@ const (
 	retryInterval = 10 * time.Minute
 )
 
-// Logs returns a node's logs.
+// Logs returns those of a node's logs whose disks answer.
 type Logs func() map[kafka.TopicPartition]*logstore.Log
 
 // Cleaner compacts a node's logs in the background, from Start until Close.
@@ -107,7 +107,8 @@ func (c *Cleaner) work(ctx context.Context) {
 func (c *Cleaner) choose(now time.Time) (chosen *state) {
 	c.choosing.Lock()
 	defer c.choosing.Unlock()
-	c.trackLogs(now)
+	offered := c.logs()
+	c.trackLogs(offered, now)
 	// Records with old timestamps are overdue on arrival, so rolls need a pace.
 	mayRoll := now.Sub(c.lastRoll) >= c.settings.Backoff
 	if mayRoll {
@@ -117,7 +118,8 @@ func (c *Cleaner) choose(now time.Time) (chosen *state) {
 		if s.log.Damage() != nil {
 			s.failedAt = now // The log has said why.
 		}
-		if s.busy || !s.failedAt.IsZero() && now.Sub(s.failedAt) < retryInterval {
+		// Measuring a log that is withheld would hold every thread up on its disk.
+		if s.busy || offered[s.name] != s.log || !s.failedAt.IsZero() && now.Sub(s.failedAt) < retryInterval {
 			continue
 		}
 		switch err := s.measure(now, mayRoll); {
@@ -137,9 +139,9 @@ func (c *Cleaner) choose(now time.Time) (chosen *state) {
 }
 
 // trackLogs brings states up to date with the logs that are compactable.
-func (c *Cleaner) trackLogs(now time.Time) {
+func (c *Cleaner) trackLogs(offered map[kafka.TopicPartition]*logstore.Log, now time.Time) {
 	maps.DeleteFunc(c.states, func(log *logstore.Log, s *state) bool { return !s.busy && !log.Compactable() })
-	for name, log := range c.logs() {
+	for name, log := range offered {
 		if c.states[log] == nil && log.Compactable() {
 			// Passes before a restart may have left tombstones, with no later horizon than this.
 			left := tombstones{log.Cleaned(), now.UnixMilli() + log.Config().DeleteRetention.Milliseconds()}

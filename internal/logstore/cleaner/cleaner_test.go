@@ -3,6 +3,7 @@ package cleaner
 import (
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"highwater/internal/kafka"
+	"highwater/internal/logstore"
 	"highwater/internal/topicconfig"
 )
 
@@ -48,6 +51,29 @@ func TestALogIsCleanedWhenItIsDirtyEnough(t *testing.T) {
 		r.seal()
 		elapse(time.Minute)
 		r.want("1:b=0 2:c=0 6:a=4")
+	})
+}
+
+func TestALogIsLeftAloneWhileItsDiskDoesNotAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newReplica(t, compacted())
+		var hung atomic.Bool
+		answering := func() map[kafka.TopicPartition]*logstore.Log {
+			if hung.Load() {
+				return nil
+			}
+			return r.dirs.Logs()
+		}
+		t.Cleanup(Start(r.settings, answering, zap.NewNop(), prometheus.NewRegistry()).Close)
+		synctest.Wait()
+		hung.Store(true)
+		r.write("a=0", "a=1")
+		r.seal()
+		elapse(time.Minute)
+		r.want("0:a=0 1:a=1")
+		hung.Store(false)
+		elapse(time.Minute)
+		r.want("1:a=1")
 	})
 }
 
