@@ -29,6 +29,8 @@ const (
 type backlog struct {
 	done  chan struct{} // closes when the last of the work has ended
 	order *order        // the latest, to be obeyed after that
+
+	swapping bool // the work is that of swapLogs
 }
 
 // onDisk runs work, which must not need m.changes, and then finish, which holds it.

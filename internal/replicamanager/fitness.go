@@ -21,12 +21,15 @@ type fitness struct {
 	rebuilding map[kafka.TopicPartition]bool
 	// homeless replicas, by their topics' ids, wait for a directory to take their logs.
 	homeless map[kafka.TopicPartition]kafka.UUID
+	// arriving replicas take no writes until their moves to these directories have ended.
+	arriving map[kafka.TopicPartition]string
 }
 
 func newFitness() *fitness {
 	return &fitness{
 		news: make(chan struct{}, 1), directories: map[string]metadata.Unfitness{},
 		rebuilding: map[kafka.TopicPartition]bool{}, homeless: map[kafka.TopicPartition]kafka.UUID{},
+		arriving: map[kafka.TopicPartition]string{},
 	}
 }
 
@@ -58,6 +61,17 @@ func (f *fitness) setHomeless(name kafka.TopicPartition, topic kafka.UUID) {
 		f.homeless[name] = topic
 		f.announce()
 	}
+}
+
+// arrive runs the step that ends a replica's move to dir.
+func (f *fitness) arrive(name kafka.TopicPartition, dir string, step func()) {
+	f.mu.Lock()
+	f.arriving[name] = dir
+	f.mu.Unlock()
+	step()
+	f.mu.Lock()
+	delete(f.arriving, name)
+	f.mu.Unlock()
 }
 
 func (f *fitness) repairsUnderWay() int {
@@ -92,6 +106,7 @@ func (m *Manager) FitnessReports(image *metadata.Image) (reports []peer.FitnessR
 	f, self := m.fitness, m.settings.NodeID
 	f.mu.Lock()
 	directories, rebuilding, homeless := maps.Clone(f.directories), maps.Clone(f.rebuilding), maps.Clone(f.homeless)
+	arriving := maps.Clone(f.arriving)
 	f.mu.Unlock()
 	var anywhere metadata.Unfitness // A replica without a log may be waiting for any directory.
 	for _, unfitness := range directories {
@@ -107,10 +122,13 @@ func (m *Manager) FitnessReports(image *metadata.Image) (reports []peer.FitnessR
 		if state == nil || !slices.Contains(state.Replicas, self) || homeless[name] == log.TopicID() {
 			continue
 		}
-		home, _ := m.Dirs.Home(name)
-		unfitness := directories[home]
-		if kafka.IsInternalTopic(name.Topic) && !m.Dirs.ConditionOf(log).Exhausted {
-			unfitness &^= metadata.DiskFull // It writes into the reserve.
+		var unfitness metadata.Unfitness
+		if anywhere != 0 {
+			home, _ := m.Dirs.Home(name)
+			unfitness = directories[home] | directories[arriving[name]]&metadata.DiskHung
+			if kafka.IsInternalTopic(name.Topic) && !m.Dirs.ConditionOf(log).Exhausted {
+				unfitness &^= metadata.DiskFull // It writes into the reserve.
+			}
 		}
 		if rebuilding[name] || len(log.Damage()) > 0 {
 			unfitness |= metadata.Damaged

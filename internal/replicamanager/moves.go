@@ -1,6 +1,7 @@
 package replicamanager
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 
@@ -40,33 +41,71 @@ func (m *Manager) MoveReplica(name kafka.TopicPartition, dir string) error {
 	if err := kafka.ValidateTopicName(name.Topic); err != nil {
 		return err
 	}
+	if settled, err := m.endMoveUnlessTo(name, dir); settled || err != nil {
+		return err
+	}
+	// Either disk may hang, so no order waits for this.
+	current := m.Dirs.Log(name)
+	if home, _ := m.Dirs.Home(name); home == dir {
+		err = m.Dirs.DeleteFuture(name)
+	} else {
+		_, err = m.Dirs.CreateFuture(name, dir)
+	}
+	if !m.takeUpFuture(name, current) {
+		err = cmp.Or[error](m.Dirs.DeleteFuture(name), kerr.ReplicaNotAvailable)
+		m.takeUpFuture(name, m.Dirs.Log(name)) // The end of a repair may have begun to feed it.
+	}
+	return err
+}
+
+// endMoveUnlessTo reports whether the replica is on its way to dir already.
+func (m *Manager) endMoveUnlessTo(name kafka.TopicPartition, dir string) (bool, error) {
 	m.changes.Lock()
 	defer m.changes.Unlock()
 	r, hosted := m.hosted.find(name)
 	switch {
 	case m.closed:
-		return kerr.ReplicaNotAvailable
+		return false, kerr.ReplicaNotAvailable
 	case !hosted:
 		m.Dirs.Prefer(name, dir)
-		return kerr.ReplicaNotAvailable
+		return false, kerr.ReplicaNotAvailable
 	case r.Partition == nil:
-		return kerr.KafkaStorageError
+		return false, kerr.KafkaStorageError
 	case m.Dirs.ConditionOf(r.Log()).Hung:
-		return errHung
+		return false, errHung
 	}
 	if move := m.moves[name]; move != nil && filepath.Dir(move.Future.Log().Path()) == dir {
-		return nil
+		return true, nil
 	}
-
+	if m.isSwapping(name) {
+		return false, kerr.ReplicaNotAvailable
+	}
 	m.dropMove(name)
-	if home, _ := m.Dirs.Home(name); home == dir {
-		return m.Dirs.DeleteFuture(name)
+	return false, nil
+}
+
+// takeUpFuture makes a partition's move that of the future log which it has now,
+// if any. It reports false if the log that this was made for has gone meanwhile.
+func (m *Manager) takeUpFuture(name kafka.TopicPartition, current *logstore.Log) bool {
+	m.changes.Lock()
+	defer m.changes.Unlock()
+	r, _ := m.hosted.find(name)
+	if m.closed || r.Partition == nil || r.Log() != current || m.isSwapping(name) {
+		return false
 	}
-	future, err := m.Dirs.CreateFuture(name, dir)
-	if err == nil {
+	m.resumeMove(r)
+	return true
+}
+
+// resumeMove has the mover feed the future log that r has, and no other.
+func (m *Manager) resumeMove(r replica) {
+	future := m.Dirs.Future(r.Name())
+	if move := m.moves[r.Name()]; move != nil && move.Future.Log() == future {
+		return
+	}
+	if m.dropMove(r.Name()); future != nil {
 		m.beginMove(r, future)
 	}
-	return err
 }
 
 // resumeMoves takes up the moves that the last run left unfinished.
@@ -86,20 +125,12 @@ func (m *Manager) beginMove(r replica, future *logstore.Log) {
 	m.mover.Begin(move)
 }
 
-// restartMove empties the future log of a partition's move, if it has one.
-func (m *Manager) restartMove(name kafka.TopicPartition) error {
-	move := m.moves[name]
-	if move == nil {
-		return nil
-	}
-	m.dropMove(name)
-	future, err := m.Dirs.CreateFuture(name, filepath.Dir(move.Future.Log().Path()))
-	if err != nil {
+// emptyFuture starts a partition's future log again in dir, or removes it.
+func (m *Manager) emptyFuture(name kafka.TopicPartition, dir string) error {
+	if _, err := m.Dirs.CreateFuture(name, dir); err != nil {
 		m.Logger.Warn("giving up the move of a log", zap.Stringer("partition", name), zap.Error(err))
 		return m.Dirs.DeleteFuture(name)
 	}
-	r, _ := m.hosted.find(name)
-	m.beginMove(r, future)
 	return nil
 }
 
@@ -107,7 +138,7 @@ func (m *Manager) restartMove(name kafka.TopicPartition) error {
 func (m *Manager) dropMove(name kafka.TopicPartition) {
 	if move := m.moves[name]; move != nil {
 		m.mover.End(move)
-		move.Future.Close()
+		m.background.Go(move.Future.Close) // It waits for a write in progress.
 		delete(m.moves, name)
 	}
 }
@@ -121,29 +152,50 @@ func (m *Manager) finishMove(ctx context.Context, move *partition.Move) error {
 	if err := m.changes.LockContext(ctx); err != nil {
 		return err
 	}
-	defer m.changes.Unlock()
 	name := move.Current.Name()
-	if m.moves[name] != move {
+	switch {
+	case m.moves[name] != move:
+		m.changes.Unlock()
 		return nil
+	case m.backlogs[name] != nil:
+		m.changes.Unlock()
+		return partition.ErrNotCaughtUp
 	}
 
 	var promoted bool
-	err := move.Finish(func() (*logstore.Log, error) {
-		promoted = true
-		return m.Dirs.Promote(name)
-	})
-	if !promoted {
-		return err
-	}
-	m.dropMove(name)
-	if err != nil {
-		m.Logger.Error("cannot finish moving a log", zap.Stringer("partition", name), zap.Error(err))
-		return nil
-	}
-	m.Logger.Info("moved a log", zap.String("path", move.Current.Log().Path()))
-	m.placementChanged()
+	var err error
 	r, _ := m.hosted.find(name)
+	swapped := m.swapLogs(r, func() {
+		m.fitness.arrive(name, filepath.Dir(move.Future.Log().Path()), func() {
+			err = move.Finish(func() (*logstore.Log, error) {
+				promoted = true
+				return m.Dirs.Promote(name)
+			})
+		})
+	}, func() {
+		if promoted {
+			m.endMove(r, err)
+		}
+	})
+	m.changes.Unlock()
+	select {
+	case <-swapped:
+		if promoted {
+			return nil
+		}
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (m *Manager) endMove(r replica, err error) {
+	if m.dropMove(r.Name()); err != nil {
+		m.Logger.Error("cannot finish moving a log", zap.Stringer("partition", r.Name()), zap.Error(err))
+		return
+	}
+	m.Logger.Info("moved a log", zap.String("path", r.Log().Path()))
+	m.placementChanged()
 	m.follow(r) // Each directory has fetchers of its own.
 	m.fetchers.Commit()
-	return nil
 }

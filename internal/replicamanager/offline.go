@@ -34,12 +34,12 @@ func (m *Manager) watchFaults(ctx context.Context, fault <-chan struct{}) {
 // dropFailed ends the replicas and the moves whose logs are out of service.
 func (m *Manager) dropFailed() {
 	for _, r := range m.hosted.all() {
-		if err := r.Log().Err(); err != nil {
+		if err := r.Log().Err(); err != nil && !m.isSwapping(r.Name()) {
 			m.takeOffline(r, err.Error())
 		}
 	}
 	for name, move := range m.moves {
-		if err := move.Future.Log().Err(); err != nil {
+		if err := move.Future.Log().Err(); err != nil && !m.isSwapping(name) {
 			m.Logger.Warn("giving up the move of a log", zap.Stringer("partition", name), zap.Error(err))
 			m.dropMove(name)
 		}
@@ -56,7 +56,10 @@ func (m *Manager) takeOffline(r replica, reason string) {
 	m.dropMove(name)
 	m.resign(r)
 	m.placementChanged()
-	_ = m.Dirs.DeleteFuture(name) // A failure is its directory's, and reported as that.
+	if future := m.Dirs.Future(name); future != nil {
+		// A failure is its directory's, and reported as that.
+		m.onDisk(name, m.isStalled(future), func() { _ = m.Dirs.DeleteFuture(name) }, func() {})
+	}
 }
 
 // isWrittenOff reports whether the controller counts this broker's replica as offline.

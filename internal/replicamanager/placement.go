@@ -129,7 +129,7 @@ func (m *Manager) accountForLogs() {
 	if !m.hosted.isOpen() {
 		return
 	}
-	if news := m.unreported(m.Images.Load()); len(news) > 0 && news[0].corrects {
+	if news := m.unreported(m.Images.Load()); len(news) > 0 && news[0].corrects || m.anyMoveIsEnding() {
 		m.Logger.Warn("the controller has not heard that a log has moved or failed, so this stop counts as unclean")
 		m.Dirs.Disown()
 	}

@@ -69,8 +69,8 @@ func (m *Manager) reviewRepairs() (whole []*repair, anyDamaged bool) {
 			continue // An order will follow, if there is anything to do.
 		}
 		disk := m.Dirs.ConditionOf(r.Log())
-		if disk.Hung || disk.Stalled > 0 {
-			continue // Every order would wait for it.
+		if disk.Hung || disk.Stalled > 0 || m.backlogs[r.Name()] != nil {
+			continue // It would only wait.
 		}
 		// The controller keeps such a replica out of the ISR for the whole epoch,
 		// so nothing relies on the offsets that it fetches from.
@@ -101,12 +101,22 @@ func (m *Manager) reviewRepairs() (whole []*repair, anyDamaged bool) {
 }
 
 func (m *Manager) beginRepair(r replica) {
+	var replacement *dirs.Replacement
+	var err error
+	m.onDisk(r.Name(), false, func() { replacement, err = m.Dirs.CreateReplacement(r.Name()) }, func() {
+		switch {
+		case err != nil:
+			m.Logger.Error("cannot begin to repair a damaged replica", zap.Stringer("partition", r.Name()), zap.Error(err))
+		case m.stillHosts(r):
+			m.repairIn(r, replacement)
+		default:
+			m.background.Go(func() { _ = replacement.Discard() }) // A failure is its directory's.
+		}
+	})
+}
+
+func (m *Manager) repairIn(r replica, replacement *dirs.Replacement) {
 	name := r.Name()
-	replacement, err := m.Dirs.CreateReplacement(name)
-	if err != nil {
-		m.Logger.Error("cannot begin to repair a damaged replica", zap.Stringer("partition", name), zap.Error(err))
-		return
-	}
 	m.Logger.Warn("repairing a damaged replica from its leader", zap.Stringer("partition", name), zap.String("path", replacement.Log.Path()))
 	rep := &repair{Rebuild: r.RebuildIn(replacement.Log, m.reviewRepairsSoon), copy: replacement}
 	rep.home, _ = m.Dirs.Home(name)
@@ -122,43 +132,15 @@ func (m *Manager) steerRepair(r replica, rep *repair) {
 		rep.copy.Log.SetConfig(r.topic.config)
 	}
 	state := r.Status().State
-	if transition, _ := rep.Future.Apply(state); transition == partition.BecameFollower { // Only a leader's can fail.
-		m.fetchers.Follow(rep.Future, state.Leader, state.LeaderEpoch)
+	if state.LeaderEpoch == rep.Future.Status().LeaderEpoch {
+		return // Apply would wait for the write in progress.
 	}
-}
-
-func (m *Manager) finishRepair(ctx context.Context, rep *repair) {
-	// Most of the syncing happens here, where no order waits for it.
-	if rep.copy.Log.Sync() != nil || m.changes.LockContext(ctx) != nil {
-		return // The next review sees why.
-	}
-	defer m.changes.Unlock()
-	name := rep.Current.Name()
-	if home, _ := m.Dirs.Home(name); m.repairs[name] != rep || !rep.Whole() || home != rep.home {
-		return // It was overtaken, by an order or by the end of a move.
-	}
-	r, _ := m.hosted.find(name)
-	defer m.fetchers.Commit()
-	m.fetchers.Unfollow(rep.Future)
-	if rep.Future.Close(); !rep.Whole() {
-		m.giveUpRepair(r, "its new copy had to start again")
-		return
-	}
-	// What a move has copied from the old log may not fit the new one. It starts
-	// again before the change, for the sake of a crash, and on the new log after it.
-	if err := m.restartMove(name); err != nil {
-		m.giveUpRepair(r, err.Error())
-		return
-	}
-	if err := rep.Finish(rep.copy.Install); err != nil {
-		m.Logger.Error("cannot finish repairing a replica", zap.Stringer("partition", name), zap.Error(err))
-	} else {
-		m.repaired.Add(1)
-		m.Logger.Info("repaired a damaged replica", zap.Stringer("partition", name))
-		_ = m.restartMove(name) // A failure is its directory's, and reported as that.
-	}
-	m.forgetRepair(name)
-	m.follow(r)
+	var transition partition.Transition
+	m.onDisk(r.Name(), false, func() { transition, _ = rep.Future.Apply(state) }, func() { // Only a leader's can fail.
+		if transition == partition.BecameFollower && m.repairs[r.Name()] == rep {
+			m.fetchers.Follow(rep.Future, state.Leader, state.LeaderEpoch)
+		}
+	})
 }
 
 func (m *Manager) giveUpRepair(r replica, reason string) {
@@ -171,15 +153,13 @@ func (m *Manager) giveUpRepair(r replica, reason string) {
 func (m *Manager) dropRepair(name kafka.TopicPartition) {
 	if rep := m.repairs[name]; rep != nil {
 		m.fetchers.Unfollow(rep.Future)
-		rep.Future.Close()
-		_ = rep.copy.Discard() // A failure is its directory's, and reported as that.
-		m.forgetRepair(name)
+		delete(m.repairs, name)
+		m.fitness.setRebuilding(name, false)
+		m.onDisk(name, m.isStalled(rep.copy.Log), func() {
+			rep.Future.Close()
+			_ = rep.copy.Discard() // A failure is its directory's, and reported as that.
+		}, func() {})
 	}
-}
-
-func (m *Manager) forgetRepair(name kafka.TopicPartition) {
-	delete(m.repairs, name)
-	m.fitness.setRebuilding(name, false)
 }
 
 // follow has a replica fetch from its leader, if it has one. For one under
