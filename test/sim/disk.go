@@ -66,7 +66,11 @@ func (r *run) failRaftStore(n *cluster.Node) {
 
 func (r *run) restartSickLater(n *cluster.Node) {
 	r.later(func() {
-		if r.sick[n.ID] {
+		switch {
+		case !r.sick[n.ID]:
+		case n.Paused(): // It would not act on SIGTERM.
+			r.kill(n)
+		default:
 			pick(r.random, r.terminate, r.kill, r.cutPower)(n)
 		}
 	}).due = time.Now().Add(time.Second + r.upTo(5*time.Second))
