@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/test/cluster"
 	"highwater/test/txntest"
 )
 
@@ -21,20 +22,26 @@ func (p transactor) mark(version int16, commit bool, coordinatorEpoch, partition
 }
 
 func TestMarkersEndTransactionsInEveryVersionUnlessTheyAreStale(t *testing.T) {
-	alone(t, func(t *testing.T, c *client) {
+	cluster.Run(t, cluster.Combined(1), func(t *testing.T, nodes *cluster.Cluster) {
+		// A restart takes the coordinator past epoch 0, so that there is a stale epoch.
+		connect(t, nodes, 1).newTransactor("earlier", 0)
+		nodes.Node(1).Terminate()
+		nodes.Node(1).Start()
+		nodes.AwaitReady()
+		c := connect(t, nodes, 1)
 		for _, v := range c.versions(kmsg.WriteTxnMarkers, 0) {
 			p := c.newTransactor("marked", v).successor()
 			p.put(txntest.First.Produce, 0, "committed")
-			wantCode(t, p.mark(v, txntest.Commit, 5, 0), nil, v)
+			wantCode(t, p.mark(v, txntest.Commit, 1, 0), nil, v)
 			p.put(txntest.First.Produce, 1, "hanging")
 			p.writesNothing(func() {
-				wantCode(t, p.mark(v, txntest.Commit, 4, 0), kerr.TransactionCoordinatorFenced, v)
-				wantCode(t, p.at(p.Epoch-1).mark(v, txntest.Commit, 5, 0), kerr.InvalidProducerEpoch, v)
-				wantCode(t, p.mark(v, txntest.Commit, 5, 7), kerr.UnknownTopicOrPartition, v)
+				wantCode(t, p.mark(v, txntest.Commit, 0, 0), kerr.TransactionCoordinatorFenced, v)
+				wantCode(t, p.at(p.Epoch-1).mark(v, txntest.Commit, 1, 0), kerr.InvalidProducerEpoch, v)
+				wantCode(t, p.mark(v, txntest.Commit, 1, 7), kerr.UnknownTopicOrPartition, v)
 			})
-			wantCode(t, p.mark(v, txntest.Abort, 5, 0), nil, v)
+			wantCode(t, p.mark(v, txntest.Abort, 1, 0), nil, v)
 			want(t, marks(p.fetchCommitted(12, 0)), []int64{4, 4, 0}, v)
-			wantCode(t, p.mark(v, txntest.Abort, 5, 0), nil, v, "a repeat")
+			wantCode(t, p.mark(v, txntest.Abort, 1, 0), nil, v, "a repeat")
 			want(t, p.visible(), []string{"committed"}, v)
 		}
 	})
