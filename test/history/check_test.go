@@ -38,6 +38,12 @@ func TestLossIsExcusedOnlyAsTheSettingsSay(t *testing.T) {
 			h.send(plain, "b")
 			h.ReadBack(p0, false, []Record{{ID: "b", Value: "b"}})
 		}, lost},
+		"acks=1, under an earlier leader's tail": {replicated, func(h *tale) {
+			h.send(plain, "b")
+			h.write(hasty, "a")
+			h.send(plain, "c")
+			h.ReadBack(p0, false, []Record{{ID: "b", Value: "b"}, {ID: "c", Value: "c", Offset: 1, LeaderEpoch: 2}})
+		}, nil},
 		"never read back": {replicated, func(h *tale) { h.write(idempotent, "a") }, []Kind{Unchecked}},
 	})
 }

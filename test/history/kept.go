@@ -63,7 +63,7 @@ func (v *view) mayHaveCompacted(r Record) bool {
 // although the settings promise to keep them under the faults that came after.
 func (c *checker) checkKept(v *view) {
 	for _, w := range v.log.writes {
-		if w.acknowledged.happened() && v.byOffset[w.record.Offset].ID != w.record.ID && (!w.producer.LeaderAck || !v.changedLeaderBy(w.record.Offset)) {
+		if w.acknowledged.happened() && v.byOffset[w.record.Offset].ID != w.record.ID && (!w.producer.LeaderAck || !v.electionExplains(w.record.Offset)) {
 			c.explainAbsence(v, w, w.record, "was acknowledged")
 		}
 	}
@@ -75,16 +75,16 @@ func (c *checker) checkKept(v *view) {
 	}
 }
 
-// changedLeaderBy reports whether a later leader than the first can have
-// written at offset, or ended the log before it.
-// Only that excuses the loss of a write with acks=1. Which epoch acknowledged it
-// is unknown, since a deposed leader may do so for as long as it is cut off.
-func (v *view) changedLeaderBy(offset int64) bool {
+// electionExplains reports whether a change of leader can have taken a record
+// from offset. Only that excuses the loss of a write with acks=1. The record
+// that is there now tells nothing: a third leader may restore the first one's
+// tail over what the second acknowledged.
+func (v *view) electionExplains(offset int64) bool {
 	i, found := slices.BinarySearchFunc(v.records, offset, func(r Record, offset int64) int { return int(r.Offset - offset) })
 	if !found && i < len(v.records) && !v.compacted {
 		return false // An election replaces records, and leaves no hole.
 	}
-	return len(v.records) > 0 && v.records[min(i, len(v.records)-1)].LeaderEpoch > 0
+	return len(v.records) > 0 && v.records[len(v.records)-1].LeaderEpoch > 0
 }
 
 func (c *checker) explainAbsence(v *view, w *Write, r Record, promise string) {
