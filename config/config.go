@@ -22,6 +22,10 @@ type Sources struct {
 	File      string   // The path of a properties file, or "".
 	Environ   []string // As from os.Environ.
 	Overrides []string // Each is key=value.
+
+	// These stand in for the machine, and are optional.
+	Hostname string // What a listener without a host advertises.
+	Root     string // Where a container's mounts are looked for, in place of /.
 }
 
 // Config is one node's effective settings.
@@ -29,6 +33,7 @@ type Config struct {
 	values   map[string]string // Every setting in the table, trimmed.
 	given    map[string]bool   // Every key that a source named, known or not.
 	warnings []string
+	hostname string // "" for the machine's own.
 
 	// Derived from values.
 	nodeID             int32
@@ -47,6 +52,7 @@ func Load(src Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.hostname = src.Hostname
 	// Each step relies on those before it.
 	for _, step := range []func() error{
 		c.checkValues,

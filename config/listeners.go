@@ -167,6 +167,9 @@ func (c *Config) publicAddress(bound endpoint, advertised endpoints) (address, e
 		}
 	}
 	if public.isWildcard() {
+		public.host = c.hostname
+	}
+	if public.host == "" {
 		host, err := os.Hostname()
 		if err != nil {
 			return address{}, invalid(keyAdvertised, "%s needs a host, as this machine's name is unknown: %w", bound.name, err)

@@ -34,6 +34,9 @@ type Shape struct {
 	Settings             []string // "key=value", for every node
 	// NodeSettings, if not nil, gives a node settings of its own.
 	NodeSettings func(id int32) []string
+
+	containers map[int32]Container // see Containers
+	invalid    error               // why the containers could not start
 }
 
 // Combined is n nodes with both roles.
@@ -75,6 +78,7 @@ func Run(t *testing.T, shape Shape, story func(*testing.T, *Cluster)) {
 		c := &Cluster{Net: memnet.New(), t: t, shape: shape, nodes: map[int32]*Node{}, journal: new(journal)}
 		c.client = c.Net.Host("client")
 		defer c.close()
+		c.must(shape.invalid)
 		for _, id := range slices.Concat(shape.Controllers, shape.Brokers) {
 			if c.nodes[id] == nil {
 				c.nodes[id] = newNode(c, id)

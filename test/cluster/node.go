@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -33,10 +34,12 @@ type Node struct {
 	ID       int32
 	Host     string // a new name takes effect at the next Start
 	Settings []string
+	Environ  []string // a container's variables, which replace the harness's settings
 	Disk     *memfs.FS
 	Raft     *quorum.Memory
 
 	c        *Cluster
+	address  string // a container's, or ""
 	host     *memnet.Host
 	store    *pausableStore
 	registry *prometheus.Registry
@@ -48,6 +51,9 @@ func newNode(c *Cluster, id int32) *Node {
 	n := &Node{ID: id, Host: Host(id), Disk: memfs.New(), Raft: quorum.NewMemory(), c: c}
 	if c.shape.NodeSettings != nil {
 		n.Settings = c.shape.NodeSettings(id)
+	}
+	if container, ok := c.shape.containers[id]; ok {
+		n.Host, n.Environ, n.address = container.Host, container.Environ, container.address
 	}
 	return n
 }
@@ -61,7 +67,7 @@ func (c *Cluster) NewNode(id int32, host string) *Node {
 }
 
 // Address returns where clients reach the node.
-func (n *Node) Address() string { return fmt.Sprint(n.Host, ":", ClientPort) }
+func (n *Node) Address() string { return cmp.Or(n.address, fmt.Sprint(n.Host, ":", ClientPort)) }
 
 // Running reports whether the node's process is up.
 func (n *Node) Running() bool { return n.Node != nil }
@@ -93,7 +99,7 @@ func (n *Node) settings() []string {
 // Start starts the node's process, without waiting for it to serve.
 func (n *Node) Start() {
 	n.c.t.Helper()
-	cfg, err := config.Load(config.Sources{Overrides: n.settings()})
+	cfg, err := config.Load(n.sources())
 	n.c.must(err)
 	host, raft := n.c.Net.Host(n.Host), &pausableStore{Storage: n.Raft}
 	n.c.Net.SetAbsence(n.Host, memnet.Refused)
