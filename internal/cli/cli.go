@@ -1,9 +1,10 @@
 // Package cli is the broker's command line. A command that fails says why in
-// one line on standard error, and exits with status 1.
+// one line on standard error, and exits with a status from exit.go.
 package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,6 +16,7 @@ import (
 type Process struct {
 	Args           []string // Without the program's name.
 	Environ        []string
+	Stdin          io.Reader // Nil is empty.
 	Stdout, Stderr io.Writer
 }
 
@@ -27,30 +29,41 @@ func Run(ctx context.Context, p Process) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServeCommand(p), newRebalanceCommand(), newDrainCommand(), newVersionCommand())
+	root.AddCommand(
+		newServeCommand(p),
+		newRebalanceCommand(),
+		newDrainCommand(),
+		newVersionCommand(),
+	)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(append([]string{}, p.Args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
+	if p.Stdin == nil {
+		p.Stdin = strings.NewReader("")
+	}
+	root.SetIn(p.Stdin)
+	root.InitDefaultCompletionCmd(p.Args...)
+	var started bool
+	watchUsage(root, &started)
 
-	if err := root.ExecuteContext(ctx); err != nil {
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if !started {
+		err = usageError(cmd, err)
+	}
+	if err != errProblem { //nolint:errorlint // Wrapped, it has something to say.
 		_, _ = fmt.Fprintln(p.Stderr, "broker:", oneLine(err))
-		return 1
 	}
-	return 0
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-}
-
-// oneLine flattens joined errors and cobra's suggestions.
-func oneLine(err error) string {
-	var lines []string
-	for line := range strings.Lines(strings.ReplaceAll(err.Error(), "\n\t", " ")) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
-		}
+	switch {
+	case cmd.Name() == "health": // Docker reserves every other status.
+		return exitFailed
+	case errors.As(err, new(misuse)):
+		return exitUsage
+	case errors.Is(err, errProblem):
+		return exitProblem
 	}
-	return strings.Join(lines, "; ")
+	return exitFailed
 }

@@ -87,7 +87,7 @@ func TestANodeThatStillWaitsForItsQuorumStopsCleanly(t *testing.T) {
 	}
 }
 
-func TestAFailureIsOneLineAndStatus1(t *testing.T) {
+func TestAFailureIsOneLineAndItsStatus(t *testing.T) {
 	file, _, controller := nodeFile(t)
 	taken := listen(t).Addr().String()
 	for want, args := range map[string][]string{
@@ -100,8 +100,12 @@ func TestAFailureIsOneLineAndStatus1(t *testing.T) {
 		file:                       {"serve", file, "--override", "log.dirs=" + filepath.Join(file, "data")},
 	} {
 		status, stdout, stderr := run(t, "", args...)
-		if status != 1 || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
-			t.Errorf("%v: got status %d, %q and %q; want 1 and one line with %q", args, status, stdout, stderr, want)
+		wantStatus := exitFailed
+		if strings.Contains(stderr, "--help") {
+			wantStatus = exitUsage
+		}
+		if status != wantStatus || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
+			t.Errorf("%v: got status %d, %q and %q; want %d and one line with %q", args, status, stdout, stderr, wantStatus, want)
 		}
 	}
 }

@@ -1,23 +1,15 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"highwater/internal/rebalance"
 )
-
-// connectTimeout bounds the wait for a first answer from each bootstrap server.
-const connectTimeout = 5 * time.Second
 
 const executeHelp = `
 
@@ -67,51 +59,27 @@ func newDrainCommand() *cobra.Command {
 // moveFlags is what the commands that move replicas share.
 type moveFlags struct {
 	rebalance.Options
-	servers, throttle string
+	remote
+	throttle string
 }
 
 func (m *moveFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&m.servers, "bootstrap-server", "localhost:9092", "a broker's `HOST:PORT`, or several with commas between")
+	m.remote.register(cmd)
 	cmd.Flags().BoolVar(&m.Execute, "execute", false, "carry the plan out")
 	cmd.Flags().StringVar(&m.throttle, "throttle", "50MiB", "the `BYTES` a second that each broker may send, and fetch, for the moves; 0 for no limit")
 }
 
 func (m *moveFlags) run(cmd *cobra.Command) (err error) {
 	if m.Throttle, err = parseThrottle(m.throttle); err != nil {
-		return err
+		return usageError(cmd, err)
 	}
-	client, err := connect(cmd.Context(), m.servers)
+	client, err := m.connect(cmd.Context())
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	m.Out, m.Terminal = cmd.OutOrStdout(), isTerminal(cmd.OutOrStdout())
 	return rebalance.Run(cmd.Context(), client, m.Options)
-}
-
-func connect(ctx context.Context, servers string) (*kgo.Client, error) {
-	seeds := strings.Fields(strings.ReplaceAll(servers, ",", " "))
-	if len(seeds) == 0 {
-		return nil, errors.New("--bootstrap-server is empty; give it a broker's HOST:PORT")
-	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(seeds...), kgo.ClientID("highwater-rebalance"), kgo.DialTimeout(connectTimeout), kgo.AlwaysRetryEOF())
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %q (%w); give --bootstrap-server a broker's HOST:PORT", servers, err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(seeds))*connectTimeout)
-	defer cancel()
-	// The client's first exchange on a connection does not heed ctx, but does end with the client.
-	stop := context.AfterFunc(ctx, client.Close)
-	err = client.Ping(ctx)
-	if !stop() {
-		err = ctx.Err()
-	} else if err != nil {
-		client.Close()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("no broker answers at %s (%w); start one, or give its address with --bootstrap-server", servers, err)
-	}
-	return client, nil
 }
 
 // parseThrottle reads a rate such as 50MiB, 1.5GB/s or 1000000.
@@ -128,13 +96,4 @@ func parseThrottle(text string) (int64, error) {
 		return 0, fmt.Errorf("cannot use --throttle %q; give bytes a second from %dKiB up, such as 50MiB or 1GB, or 0 for no limit", text, rebalance.MinThrottle>>10)
 	}
 	return int64(rate), nil
-}
-
-func isTerminal(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }

@@ -17,7 +17,11 @@ func TestMovesRefuseBadInputInOneLine(t *testing.T) {
 		"drain 1 2":                        "name one broker",
 	} {
 		status, stdout, stderr := run(t, "", append(strings.Fields(args), "--bootstrap-server", closed.Addr().String())...)
-		if status != 1 || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
+		wantStatus := exitUsage
+		if args == "rebalance --execute" {
+			wantStatus = exitFailed
+		}
+		if status != wantStatus || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
 			t.Errorf("%s: status %d, output %q, error %q", args, status, stdout, stderr)
 		}
 	}

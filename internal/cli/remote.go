@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+	// connectTimeout bounds the wait for a first answer from the bootstrap servers.
+	connectTimeout = 5 * time.Second
+	// nodeTimeout is how long a silent node is waited for before another is asked.
+	nodeTimeout = 3 * time.Second
+)
+
+// remote holds the flags of every command that talks to a cluster, and is the
+// only source of their connections.
+type remote struct {
+	servers string
+	timeout time.Duration
+	json    bool
+}
+
+func (r *remote) register(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&r.servers, "bootstrap-server", "b", "localhost:9092", "a broker's `HOST:PORT`, or several with commas between")
+	cmd.Flags().DurationVar(&r.timeout, "timeout", defaultTimeout, "give up when the cluster has not answered for this `DURATION`")
+	cmd.Flags().BoolVar(&r.json, "json", false, "print JSON")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if r.timeout <= 0 {
+			return errors.New("--timeout must be above zero, such as 10s")
+		}
+		_, err := r.seeds()
+		return err
+	}
+}
+
+// seeds returns the bootstrap servers, less any PLAINTEXT:// before them.
+func (r *remote) seeds() ([]string, error) {
+	seeds := strings.Fields(strings.ReplaceAll(r.servers, ",", " "))
+	if len(seeds) == 0 {
+		return nil, errors.New("--bootstrap-server is empty; give it a broker's HOST:PORT")
+	}
+	for i, seed := range seeds {
+		seeds[i] = strings.TrimPrefix(seed, "PLAINTEXT://")
+		if _, port, err := net.SplitHostPort(seeds[i]); err != nil || !isPort(port) {
+			return nil, fmt.Errorf("cannot use %q; give --bootstrap-server a broker's HOST:PORT", seed)
+		}
+	}
+	return seeds, nil
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
+}
+
+// dial opens every connection to a Kafka port.
+func (r *remote) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return (&net.Dialer{Timeout: nodeTimeout}).DialContext(ctx, network, address)
+}
+
+// connect returns a client of the bootstrap server that answers first, so one
+// that hangs costs nothing. The caller closes it.
+func (r *remote) connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
+	seed, err := r.firstToAnswer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.newClient(seed, options...)
+}
+
+func (r *remote) newClient(seed string, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(seed), kgo.Dialer(r.dial), kgo.ClientID("highwater-cli"), kgo.AlwaysRetryEOF(), kgo.DisableClientMetrics(),
+		kgo.RequestTimeoutOverhead(nodeTimeout), kgo.MetadataMinAge(250 * time.Millisecond),
+	}, options...)...)
+}
+
+func (r *remote) firstToAnswer(ctx context.Context) (string, error) {
+	seeds, err := r.seeds()
+	if err != nil {
+		return "", err
+	}
+	patience := min(r.timeout, connectTimeout)
+	race, finish := context.WithTimeout(ctx, patience)
+	defer finish()
+	failures := make([]error, len(seeds))
+	var pings sync.WaitGroup
+	for i, seed := range seeds {
+		pings.Go(func() {
+			if failures[i] = r.ping(race, seed); failures[i] == nil {
+				finish()
+			}
+		})
+	}
+	pings.Wait()
+	if i := slices.Index(failures, nil); i >= 0 {
+		return seeds[i], nil
+	}
+	if ctx.Err() != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return "", errInterrupted
+	}
+	if err = failures[0]; race.Err() != nil {
+		err = fmt.Errorf("waited %v", patience)
+	}
+	return "", fmt.Errorf("no broker answers at %s (%w); start one, or give its address with --bootstrap-server", r.servers, err)
+}
+
+func (r *remote) ping(ctx context.Context, seed string) error {
+	client, err := r.newClient(seed, kgo.RequestTimeoutOverhead(connectTimeout))
+	if err != nil {
+		return err
+	}
+	defer closeWith(ctx, client)()
+	return client.Ping(ctx)
+}
+
+// closeWith closes client when ctx ends, or else when the result is called. A
+// client's first exchange on a connection does not heed a context, but does end
+// with the client.
+func closeWith(ctx context.Context, client *kgo.Client) (closeNow func()) {
+	closeOnce := sync.OnceFunc(client.Close)
+	stop := context.AfterFunc(ctx, closeOnce)
+	return func() {
+		stop()
+		closeOnce()
+	}
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// ask runs work with a client, for --timeout at most.
+func (r *remote) ask(ctx context.Context, work func(context.Context, *kgo.Client) error) error {
+	bounded, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	client, err := r.connect(bounded)
+	if err != nil {
+		return err
+	}
+	defer closeWith(bounded, client)()
+	err = work(bounded, client)
+	switch {
+	case err == nil || errors.Is(err, errProblem):
+		return err
+	case ctx.Err() != nil:
+		return errInterrupted
+	case bounded.Err() != nil:
+		return fmt.Errorf("the cluster did not answer within %v; see `broker status`, or raise --timeout", r.timeout)
+	case errors.As(err, new(*net.OpError)):
+		return fmt.Errorf("%w; `broker status` shows which nodes answer at their advertised addresses", err)
+	}
+	return err
+}
