@@ -107,6 +107,7 @@ func (n *Node) serve(bound *sockets) {
 	services := api.Services{
 		Settings: apiSettings(n.cfg), Images: n.images, Quorum: n.quorum, Controller: n.controller, Dial: n.env.Dial, Logger: n.env.Logger,
 	}
+	services.Health = n.health
 	if n.broker != nil {
 		services.Replicas, services.Lifecycle, services.Groups = n.broker.replicas, n.broker.lifecycle, n.broker.groups
 		services.Transactions, services.ProducerIDs = n.broker.transactions, n.broker.producerIDs

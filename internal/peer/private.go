@@ -12,6 +12,7 @@ const (
 	KeyRaftMessages int16 = 32000 + iota // Raft traffic; has no reply
 	KeyQuorum                            // founding, joining and snapshots
 	KeyBrokerProbe                       // the controller's questions to a broker
+	KeyHealth                            // `broker health`
 )
 
 // Private is a request or a reply under one of the keys above. The package

@@ -53,6 +53,7 @@ type Services struct {
 	Transactions *txn.Coordinator        // nil without the broker role
 	ProducerIDs  *producerid.Allocator   // nil without the broker role
 	Dial         peer.Dialer
+	Health       func() peer.Health
 	Logger       *zap.Logger
 }
 

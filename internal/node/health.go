@@ -1,0 +1,45 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"highwater/config"
+	"highwater/internal/peer"
+)
+
+func (n *Node) health() peer.Health {
+	h := peer.Health{NodeID: n.cfg.NodeID()}
+	serving := n.isServing() // Before Ready, which may give another reason once this changes.
+	if err := n.Ready(); err != nil {
+		h.NotReady = err.Error()
+		if !serving || n.stopping.Load() {
+			h.NotServing = h.NotReady
+		}
+	}
+	return h
+}
+
+// AskHealth asks the node on this machine that runs with cfg. It goes where
+// other nodes do, because that address cannot be switched off, and is served
+// before clients are. It dials what the node binds: the advertised name may
+// lead elsewhere, or not resolve until the node is healthy.
+func AskHealth(ctx context.Context, cfg *config.Config, dial peer.Dialer) (peer.Health, error) {
+	listener := nodeListener(cfg)
+	address := listener.BindAddress
+	if host, port, _ := net.SplitHostPort(address); host == "" || net.ParseIP(host).IsUnspecified() {
+		address = net.JoinHostPort("127.0.0.1", port) // Go binds any wildcard for both IP versions.
+	}
+	health, err := peer.AskHealth(ctx, dial, peer.Endpoint{Listener: listener.Name, Address: address})
+	switch {
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return health, fmt.Errorf("node %d did not answer in time at %s; it is paused, hung or overloaded", cfg.NodeID(), address)
+	case err != nil:
+		return health, fmt.Errorf("node %d does not answer at %s (%w); start it, or give this command the settings that it runs with", cfg.NodeID(), address, err)
+	case health.NodeID != cfg.NodeID():
+		return health, fmt.Errorf("node %d answers at %s, not node %d; give this command the settings that the node runs with", health.NodeID, address, cfg.NodeID())
+	}
+	return health, nil
+}
