@@ -12,7 +12,10 @@ import (
 // need escaping in meta.properties.
 var clusterIDPattern = regexp.MustCompile(`^[\w.+/=-]{0,255}$`)
 
-var quotedPattern = regexp.MustCompile(`^(".*"|'.*')$`)
+var (
+	quotedPattern  = regexp.MustCompile(`^(".*"|'.*')$`)
+	commentPattern = regexp.MustCompile(`(^|[\s,])#`)
+)
 
 func (c *Config) checkValues() error {
 	for _, s := range settings {
@@ -22,20 +25,12 @@ func (c *Config) checkValues() error {
 		if quotedPattern.MatchString(c.values[s.name]) {
 			c.warn(s.name, "is in quotes, which count as part of the value")
 		}
+		if commentPattern.MatchString(c.values[s.name]) {
+			c.warn(s.name, "has a # that counts as part of the value; a comment needs a line of its own")
+		}
 	}
 	if len(c.List(keyAssignors)) == 0 {
 		return invalid(keyAssignors, "is empty; give uniform, range or both")
-	}
-	return nil
-}
-
-// checkUnsupported refuses the settings that would be dangerous to ignore.
-func (c *Config) checkUnsupported() error {
-	if c.given[keyAuthorizer] {
-		return invalid(keyAuthorizer, "access control is not supported, so every client could do everything; remove the setting to accept that")
-	}
-	if c.given[keyZooKeeper] && len(c.List(keyVoters))+len(c.List(keyBootstrap)) == 0 {
-		return invalid(keyZooKeeper, "ZooKeeper is not used, so this node would found a cluster of its own; list the controllers in %s, or remove the setting to run alone", keyVoters)
 	}
 	return nil
 }

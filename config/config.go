@@ -7,6 +7,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,7 @@ import (
 
 // Sources are where settings come from. Each wins over those before it.
 type Sources struct {
-	File      string   // The path of a properties file, or "".
+	File      string   // The path of a properties file, or "" for none but a container's mounted one.
 	Environ   []string // As from os.Environ.
 	Overrides []string // Each is key=value.
 
@@ -30,10 +31,15 @@ type Sources struct {
 
 // Config is one node's effective settings.
 type Config struct {
-	values   map[string]string // Every setting in the table, trimmed.
+	values   map[string]string // Every setting in the table and every given key, trimmed.
+	origins  map[string]string // Of the values that are not the table's defaults.
 	given    map[string]bool   // Every key that a source named, known or not.
 	warnings []string
-	hostname string // "" for the machine's own.
+
+	file      string
+	environ   []string
+	hostname  string // "" for the machine's own.
+	container bool   // The image's defaults apply.
 
 	// Derived from values.
 	nodeID             int32
@@ -52,11 +58,11 @@ func Load(src Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.hostname = src.Hostname
 	// Each step relies on those before it.
 	for _, step := range []func() error{
+		c.checkZooKeeper,
 		c.checkValues,
-		c.checkUnsupported,
+		c.checkProtection,
 		c.checkRelations,
 		c.resolveIdentity,
 		c.resolveDirectories,
@@ -65,9 +71,10 @@ func Load(src Sources) (*Config, error) {
 		c.checkHTTPAddress,
 	} {
 		if err := step(); err != nil {
-			return nil, err
+			return nil, c.withVariable(err)
 		}
 	}
+	c.warnOfLoopback()
 	c.warnOfIgnoredKeys()
 	return c, nil
 }
@@ -184,7 +191,24 @@ func (c *Config) warn(key, format string, args ...any) {
 	c.warnings = append(c.warnings, key+": "+fmt.Sprintf(format, args...))
 }
 
+// SettingError is Load's error for settings that were read, and are wrong.
+type SettingError struct {
+	Key string
+	Err error
+}
+
+func (e *SettingError) Error() string { return e.Key + ": " + e.Err.Error() }
+func (e *SettingError) Unwrap() error { return e.Err }
+
 // invalid returns the error that blames key.
 func invalid(key, format string, args ...any) error {
-	return fmt.Errorf("%s: %w", key, fmt.Errorf(format, args...))
+	return &SettingError{key, fmt.Errorf(format, args...)}
+}
+
+// withVariable adds the name that the user wrote, if that is a variable's.
+func (c *Config) withVariable(err error) error {
+	if blame, ok := errors.AsType[*SettingError](err); ok && c.variableOf(blame.Key) != "" {
+		return fmt.Errorf("%w (set by %s)", err, printable(c.variableOf(blame.Key)))
+	}
+	return err
 }

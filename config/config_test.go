@@ -96,10 +96,10 @@ func TestIgnoredKeysAreNamedButTheirValuesAreNot(t *testing.T) {
 		"listeners.extra: is not a known setting and is ignored",
 		"node.id::x: is not a known setting and is ignored",
 		"num.io.threads: is a Kafka setting that has no effect in Highwater",
-		"num.partitons: is not a known setting and is ignored",
+		"num.partitons: is not a known setting and is ignored; did you mean num.partitions?",
 		"segment.bytes: is a topic's setting and is ignored here; the default for topics is log.segment.bytes",
 		"ssl.key.password: is a Kafka setting that has no effect in Highwater",
-		"zookeeper.connect: is a Kafka setting that has no effect in Highwater",
+		"zookeeper.connect: is from Kafka with ZooKeeper and is ignored; remove it",
 	})
 }
 

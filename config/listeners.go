@@ -67,6 +67,11 @@ func (c *Config) resolveListeners() error {
 	return c.resolveInterBroker(bound)
 }
 
+// isAlone reports whether the settings name no other node.
+func (c *Config) isAlone() bool {
+	return !slices.ContainsFunc(c.seeds, func(s Seed) bool { return s.NodeID != c.nodeID })
+}
+
 func (c *Config) isControllerName(name string) bool {
 	return slices.ContainsFunc(c.List(keyControllerNames), func(n string) bool { return strings.EqualFold(n, name) })
 }
@@ -93,6 +98,11 @@ func (c *Config) endpointsToBind(advertised endpoints) (endpoints, error) {
 		}
 		if len(bound) == 0 {
 			bound = endpoints{{plaintext, defaultClientAddress}}
+		}
+		if c.container { // Even what is advertised as localhost arrives through a published port.
+			for i := range bound {
+				bound[i].host = ""
+			}
 		}
 	}
 	if _, has := bound.find(c.controllerListener); has || !c.IsController() {
@@ -156,6 +166,8 @@ func (c *Config) publicAddress(bound endpoint, advertised endpoints) (address, e
 	public := bound.address
 	if e, ok := advertised.find(bound.name); ok {
 		public = e.address
+	} else if !c.isControllerName(bound.name) && len(c.List(keyListeners)) == 0 && c.isAlone() {
+		public = defaultClientAddress // In a container too, where it suits clients on the host.
 	} else if bound.name == c.controllerListener {
 		if own, ok := c.ownSeed(bound.port); ok {
 			public = own

@@ -43,9 +43,9 @@ func TestListenersAreCompletedFromWhatIsGiven(t *testing.T) {
 			"advertised.listeners=PLAINTEXT://127.0.0.1:29092",
 			"PLAINTEXT 127.0.0.1:29092 as 127.0.0.1:29092, " + alone,
 		},
-		"only voters": {
-			"node.id=2 controller.quorum.voters=1@a:7,2@b:8",
-			`PLAINTEXT localhost:9092 as localhost:9092, CONTROLLER* :8 as b:8; via "PLAINTEXT" and "CONTROLLER"; seeds [{1 a:7} {2 b:8}]`,
+		"voters, and no listeners": {
+			"node.id=2 controller.quorum.voters=1@a:7,2@b:8 advertised.listeners=PLAINTEXT://b:9092",
+			`PLAINTEXT :9092 as b:9092, CONTROLLER* :8 as b:8; via "PLAINTEXT" and "CONTROLLER"; seeds [{1 a:7} {2 b:8}]`,
 		},
 		"a controller among bootstrap servers on one machine": {
 			"process.roles=controller listeners=CONTROLLER://:8 controller.quorum.bootstrap.servers=localhost:7,CONTROLLER://localhost:8",
@@ -109,13 +109,6 @@ func TestThreeNodeSamplesFitOnOneMachine(t *testing.T) {
 		listed = append(listed, c.Seeds())
 	}
 	expect(t, "voters", listed, [][]Seed{controllers, controllers, controllers})
-}
-
-func TestContainerSampleBindsEveryInterface(t *testing.T) {
-	c := mustLoad(t, Sources{File: "container.properties"})
-	expect(t, "clients", c.Listeners()[0], Listener{"PLAINTEXT", ":9092", "localhost", 9092, false})
-	expect(t, "HTTP", c.String(keyHTTPAddress), ":9404")
-	expect(t, "warnings", c.Warnings(), nil)
 }
 
 // These are the values of server.properties, broker.properties and

@@ -1,16 +1,22 @@
 package config
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
+	"regexp"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/magiconair/properties"
 	"github.com/spf13/viper"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
+
+// blanksAfterContinuation matches unseen blanks after a backslash that was
+// clearly meant to continue its line: it follows a comma, or the next line is
+// indented. Java would end the value there, and lose the rest of the list.
+var blanksAfterContinuation = regexp.MustCompile(`(,[ \t]*\\)[ \t]+\n|(\\)[ \t]+\n([ \t])`)
 
 // propertiesFormat teaches viper Java's properties files, and no other format.
 type propertiesFormat struct{}
@@ -20,13 +26,17 @@ func (f propertiesFormat) Decoder(string) (viper.Decoder, error) { return f, nil
 
 // Decode implements viper.Decoder. Of two values for a key, the later wins.
 func (propertiesFormat) Decode(data []byte, into map[string]any) error {
-	content := decodeText(data)
+	content, err := decodeText(data)
+	if err != nil {
+		return err
+	}
 	if strings.ContainsRune(content, 0) {
-		return errors.New("this is not a text file")
+		return errors.New("this is not text, or is UTF-16 without a byte-order mark; save it as UTF-8")
 	}
 	// The parser continues a line only at a bare line feed, and needs one
 	// after a last line that is continued.
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content) + "\n"
+	content = blanksAfterContinuation.ReplaceAllString(content, "$1$2\n$3")
 
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true} // Kafka takes ${…} literally.
 	parsed, err := loader.LoadBytes([]byte(content))
@@ -39,30 +49,13 @@ func (propertiesFormat) Decode(data []byte, into map[string]any) error {
 	return nil
 }
 
-// decodeText reads UTF-16 if a byte-order mark says so, then UTF-8 if it is
+// decodeText follows a byte-order mark. Without one it reads UTF-8 if that is
 // valid, and otherwise Latin-1, which is what Java assumes.
-func decodeText(data []byte) string {
-	if rest, ok := bytes.CutPrefix(data, []byte{0xff, 0xfe}); ok {
-		return decodeUTF16(rest, binary.LittleEndian)
+func decodeText(data []byte) (string, error) {
+	unmarked := unicode.UTF8
+	if !utf8.Valid(data) {
+		unmarked = charmap.ISO8859_1
 	}
-	if rest, ok := bytes.CutPrefix(data, []byte{0xfe, 0xff}); ok {
-		return decodeUTF16(rest, binary.BigEndian)
-	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if utf8.Valid(data) {
-		return string(data)
-	}
-	runes := make([]rune, len(data))
-	for i, b := range data {
-		runes[i] = rune(b)
-	}
-	return string(runes)
-}
-
-func decodeUTF16(data []byte, order binary.ByteOrder) string {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
+	return string(decoded), err
 }

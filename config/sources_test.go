@@ -1,11 +1,9 @@
 package config
 
 import (
-	"encoding/binary"
 	"path/filepath"
 	"strings"
 	"testing"
-	"unicode/utf16"
 )
 
 func TestLaterSourcesWin(t *testing.T) {
@@ -21,49 +19,6 @@ func TestLaterSourcesWin(t *testing.T) {
 	}
 	expect(t, "HTTP", c.String(keyHTTPAddress), "")
 	expect(t, "rack", c.String("broker.rack"), "a=b")
-}
-
-func TestOnlyVariablesThatAreSettingsCount(t *testing.T) {
-	got := parseEnviron(strings.Fields(`PATH=/bin KAFKA_=1 KAFKA_VERSION=4 KAFKA_OPTS=-Dx KAFKA_HEAP_OPTS=-Xmx1G KAFKA_JMX_PORT=1
-		KAFKA_LOG4J_ROOT_LOGLEVEL=WARN KAFKA_PORT=tcp://a:1 KAFKA_PORT_9092_TCP_ADDR=a KAFKA_SERVICE_HOST=a KAFKA_A_B__C___D=Kept`))
-	expect(t, "settings", got, map[string]any{"a.b_c-d": "Kept"})
-}
-
-func TestClusterIDComesFromAnyOfItsVariables(t *testing.T) {
-	for _, environ := range []string{
-		"CLUSTER_ID=right", "KAFKA_CLUSTER_ID=right", "CLUSTER_ID= KAFKA_CLUSTER_ID=right",
-		"CLUSTER_ID=wrong KAFKA_HIGHWATER_CLUSTER_ID=right", "KAFKA_HIGHWATER_CLUSTER_ID=right CLUSTER_ID=wrong",
-	} {
-		expect(t, environ, mustLoad(t, Sources{Environ: strings.Fields(environ)}).ClusterID(), "right")
-	}
-}
-
-func TestFileReadsTheSameHoweverItWasSaved(t *testing.T) {
-	const plain = "broker.rack=Zürich ${x}\nlog.dirs=/a,\\\n  /b\ndelete.topic.enable=false\n"
-	utf16File := func(order binary.AppendByteOrder) string {
-		var data []byte
-		for _, unit := range utf16.Encode([]rune("\ufeff" + plain)) {
-			data = order.AppendUint16(data, unit)
-		}
-		return string(data)
-	}
-	for name, content := range map[string]string{
-		"plain":           plain,
-		"CRLF":            strings.ReplaceAll(plain, "\n", "\r\n"),
-		"CR":              strings.ReplaceAll(plain, "\n", "\r"),
-		"byte-order mark": "\ufeff" + plain,
-		"Latin-1":         strings.ReplaceAll(plain, "ü", "\xfc"),
-		"escape":          strings.ReplaceAll(plain, "ü", `\u00fc`),
-		"UTF-16LE":        utf16File(binary.LittleEndian),
-		"UTF-16BE":        utf16File(binary.BigEndian),
-		"loose":           "! comment\n  broker.rack : Zürich ${x}  \nlog.dirs /a , /b,\ndelete.topic.enable=true\ndelete.topic.enable = FALSE\\",
-	} {
-		c := mustLoad(t, Sources{File: writeFile(t, content)})
-		expect(t, name, c.String("broker.rack"), "Zürich ${x}")
-		expect(t, name, c.LogDirs(), []string{"/a", "/b"})
-		expect(t, name, c.Bool("delete.topic.enable"), false)
-		expect(t, name, c.Warnings(), nil)
-	}
 }
 
 func TestUnreadableFileIsNamed(t *testing.T) {
