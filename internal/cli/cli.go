@@ -33,6 +33,7 @@ func Run(ctx context.Context, p Process) int {
 		newServeCommand(p),
 		newRebalanceCommand(),
 		newDrainCommand(),
+		newConfigCommand(p),
 		newVersionCommand(),
 	)
 	root.SetFlagErrorFunc(usageError)
