@@ -1,5 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
+BUILD_FLAGS = -trimpath -ldflags '-s -w -X highwater/internal/cli.version=$(VERSION)'
+
 LINTER_VERSION := v2.15.0
 LINTER := .cache/golangci-lint-$(LINTER_VERSION)/golangci-lint
 
@@ -10,11 +12,19 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build run test race lint interop bench simulate chaos docs
+.PHONY: build install dist run test race lint interop test-image test-release bench simulate chaos docs
 
 # A static binary in bin/broker.
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X highwater/internal/cli.version=$(VERSION)' -o bin/broker ./cmd/broker
+	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/broker ./cmd/broker
+
+# The same in $GOBIN, or else ~/go/bin.
+install:
+	CGO_ENABLED=0 go install $(BUILD_FLAGS) ./cmd/broker
+
+# Reproducible archives for Linux and macOS, and their checksums, in dist/.
+dist:
+	packaging/dist.sh '$(VERSION)'
 
 # make run ARGS=config/node1.properties
 run: build
@@ -50,6 +60,14 @@ $(RUFF):
 # Real clients against real processes. Needs kcat, a JDK 17, Maven, Python 3.11, Node.js and npm.
 interop: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' test/interop/run.sh
+
+# Both container images, built and run with buildah. Needs root or sudo, kcat and iproute2.
+test-image:
+	test/image/run.sh
+
+# make dist and make install, in clones of the last commit. Needs kcat.
+test-release:
+	go test -count=1 -timeout 30m -tags packaging ./test/release
 
 # BENCH holds the benchmark's flags: make bench BENCH=-h
 bench: build

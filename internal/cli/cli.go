@@ -35,6 +35,7 @@ func Run(ctx context.Context, p Process) int {
 		newDrainCommand(),
 		newConfigCommand(p),
 		newVersionCommand(),
+		newKafkaToolCommand(p),
 	)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(append([]string{}, p.Args...)) // Given nil, cobra would read os.Args.
