@@ -31,6 +31,8 @@ func Run(ctx context.Context, p Process) int {
 	}
 	root.AddCommand(
 		newServeCommand(p),
+		newTopicCommand(),
+		newGroupCommand(),
 		newRebalanceCommand(),
 		newDrainCommand(),
 		newConfigCommand(p),

@@ -137,7 +137,10 @@ func closeWith(ctx context.Context, client *kgo.Client) (closeNow func()) {
 	}
 }
 
-var errInterrupted = errors.New("interrupted")
+var (
+	errInterrupted = errors.New("interrupted")
+	errTimedOut    = errors.New("the cluster did not answer")
+)
 
 // ask runs work with a client, for --timeout at most.
 func (r *remote) ask(ctx context.Context, work func(context.Context, *kgo.Client) error) error {
@@ -154,10 +157,19 @@ func (r *remote) ask(ctx context.Context, work func(context.Context, *kgo.Client
 		return err
 	case ctx.Err() != nil:
 		return errInterrupted
-	case bounded.Err() != nil:
-		return fmt.Errorf("the cluster did not answer within %v; see `broker status`, or raise --timeout", r.timeout)
+	case bounded.Err() != nil && !errors.Is(err, errNoLeader):
+		return fmt.Errorf("%w within %v; see `broker status`, or raise --timeout", errTimedOut, r.timeout)
 	case errors.As(err, new(*net.OpError)):
 		return fmt.Errorf("%w; `broker status` shows which nodes answer at their advertised addresses", err)
+	}
+	return err
+}
+
+// change is ask for work that alters the cluster, where no answer is not a refusal.
+func (r *remote) change(ctx context.Context, work func(context.Context, *kgo.Client) error) error {
+	err := r.ask(ctx, work)
+	if errors.Is(err, errTimedOut) || errors.Is(err, errInterrupted) {
+		return fmt.Errorf("%w; the change may still take effect", err)
 	}
 	return err
 }
