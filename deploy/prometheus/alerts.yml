@@ -29,7 +29,10 @@ groups:
             reach the addresses in controller.quorum.voters.
 
       - alert: HighwaterNoActiveController
-        expr: sum by (job) (kafka_controller_kafkacontroller_activecontrollercount{job=~"highwater.*"}) == 0
+        # Not "== 0", which would be silent when no controller answers at all.
+        expr: |
+          count by (job) (up{job=~"highwater.*"})
+            unless sum by (job) (kafka_controller_kafkacontroller_activecontrollercount{job=~"highwater.*"}) > 0
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -22,11 +22,12 @@ tests:
         eval_time: 15m
         exp_samples: []
 
-  - name: the controller of one cluster does not hide the loss of another's
+  - name: the controller of one cluster does not hide the loss of all of another's
     interval: 1m
     input_series:
       - {series: 'kafka_controller_kafkacontroller_activecontrollercount{job="highwater-east", instance="a"}', values: 1x5}
-      - {series: 'kafka_controller_kafkacontroller_activecontrollercount{job="highwater-west", instance="b"}', values: 0x5}
+      - {series: 'up{job="highwater-east", instance="a"}', values: 1x5}
+      - {series: 'up{job="highwater-west", instance="broker"}', values: 1x5}
     promql_expr_test:
       - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
         eval_time: 5m
