@@ -13,6 +13,7 @@ const (
 	KeyQuorum                            // founding, joining and snapshots
 	KeyBrokerProbe                       // the controller's questions to a broker
 	KeyHealth                            // `broker health`
+	KeyTraffic                           // a broker's recent throughput, for the status page
 )
 
 // Private is a request or a reply under one of the keys above. The package
