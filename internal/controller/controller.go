@@ -8,6 +8,7 @@ package controller
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -61,6 +62,8 @@ type Controller struct {
 	unregister func()
 	stop       context.CancelFunc
 	stopped    chan struct{}
+
+	lossyElections atomic.Int64
 }
 
 // Start returns a controller that follows q's status in the background.

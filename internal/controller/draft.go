@@ -25,6 +25,8 @@ type draft struct {
 
 	records []metadata.Record
 	notes   []note
+
+	lossyElections int64
 }
 
 // note is a line for the log, should the draft be committed.

@@ -197,6 +197,7 @@ func (d *draft) change(p partition, next successor) {
 			zap.Stringer("partition", p.name()), zap.Int32s("offline", next.Offline))
 	}
 	if next.lossy {
+		d.lossyElections++
 		d.log(zap.WarnLevel, "elected a leader that is not known to hold every acknowledged record",
 			zap.Stringer("partition", p.name()), zap.Int32("leader", next.Leader), zap.String("cause", next.cause))
 	}

@@ -85,6 +85,7 @@ func (t *tenure) commit(ctx context.Context, decide func(*draft)) error {
 			return err
 		}
 		if applied {
+			t.lossyElections.Add(d.lossyElections)
 			for _, n := range d.notes {
 				t.logger.Log(n.level, n.message, n.fields...)
 			}

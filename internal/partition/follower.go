@@ -66,6 +66,9 @@ func (p *Partition) Replicate(at Cursor, fetched Fetched) (stored int, err error
 		if stored, err = p.Log().AppendAsFollower(fetched.Records, at.LeaderEpoch); err != nil {
 			return err
 		}
+		if stored > 0 {
+			p.host.ReplicatedBytes.Add(int64(stored))
+		}
 		if _, err = p.Log().FollowHighWatermark(fetched.HighWatermark); err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ type Host struct {
 	Logger  *zap.Logger
 
 	// Counts for metrics.
-	Shrinks, Expansions, CutsBelowHighWatermark atomic.Int64
+	Shrinks, Expansions, CutsBelowHighWatermark, ReplicatedBytes atomic.Int64
 
 	syncs sync.WaitGroup
 }

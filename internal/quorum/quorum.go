@@ -94,6 +94,7 @@ type Quorum struct {
 	witness    witness
 	standing   atomic.Pointer[standing]
 	ownCommit  atomic.Pointer[milestone] // the latest entry that we committed as its leader
+	figures    figures
 
 	ctx     context.Context // ends on Close and on failure
 	stop    context.CancelFunc

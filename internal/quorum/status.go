@@ -84,6 +84,7 @@ func (d *driver) publish() {
 		leader = Member{}
 	}
 
+	d.figures.note(status, d.committed, d.applied)
 	if d.controller.Load() != leader.Endpoint {
 		d.controller.Store(leader.Endpoint)
 	}

@@ -164,6 +164,8 @@ func (m *Manager) finishFetch(params FetchParams, reads []Read) {
 	for i := range reads {
 		r := &reads[i]
 		switch size := int64(r.Records.Len()); {
+		case r.Err != nil:
+			m.countFailedRead(r.Partition, r.Err)
 		case size == 0:
 		case params.fromFollower():
 			r.replica.topic.replicationBytesOut.Add(size)

@@ -1,8 +1,6 @@
 package replicamanager
 
 import (
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -37,6 +35,7 @@ type topic struct {
 	config *topicconfig.Config
 
 	messagesIn, bytesIn, bytesOut, replicationBytesOut atomic.Int64
+	failedWrites, failedReads                          atomic.Int64
 }
 
 func (t *topic) countProduced(batch record.Batch) {
@@ -86,18 +85,17 @@ func (h *hosted) each(visit func(t *topic, index int32, online bool)) {
 	}
 }
 
-// census returns the topics that have a partition online, and the number of
-// partitions that are offline.
-func (h *hosted) census() (topics []*topic, offline int) {
-	serving := map[*topic]bool{}
+// census says of each topic whether it has a partition online, and returns the
+// number of partitions that are offline.
+func (h *hosted) census() (serving map[*topic]bool, offline int) {
+	serving = map[*topic]bool{}
 	h.each(func(t *topic, _ int32, online bool) {
-		if online {
-			serving[t] = true
-		} else {
+		serving[t] = serving[t] || online
+		if !online {
 			offline++
 		}
 	})
-	return slices.Collect(maps.Keys(serving)), offline
+	return serving, offline
 }
 
 // add enters a partition of t, which is offline if p is nil.

@@ -36,6 +36,7 @@ type Settings struct {
 	CheckpointInterval  time.Duration     // replica.high.watermark.checkpoint.interval.ms
 	TopicDefaults       map[string]string // by topic-level name
 	Rates               map[string]int64  // the static throttles, by topicconfig.RateKeys
+	PerPartitionMetrics bool
 }
 
 // Parts are what a Manager works with.
@@ -146,7 +147,7 @@ func New(settings Settings, parts Parts) *Manager {
 		Propose:  m.isr.enqueue,
 		Logger:   parts.Logger,
 	}
-	parts.Metrics.MustRegister(collector{m})
+	parts.Metrics.MustRegister(m.collector())
 
 	ctx, stop := context.WithCancel(context.Background())
 	m.lifetime, m.stopTasks = ctx, stop
@@ -202,7 +203,7 @@ func (m *Manager) Close() {
 		m.Selector.Close()
 	}
 	m.checkpoint()
-	m.Metrics.Unregister(collector{m})
+	m.Metrics.Unregister(m.collector())
 }
 
 func (m *Manager) reconsiderAll() {

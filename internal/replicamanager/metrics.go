@@ -2,115 +2,160 @@ package replicamanager
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/kafka"
+	"highwater/internal/metrics"
+	"highwater/internal/partition"
 )
 
-// The kafka_ names are those that the JMX exporter's usual rules give Kafka's
-// metrics, so that existing alerts carry over.
+// The names are those that the JMX exporter gives Kafka's metrics.
 var (
-	leadersDesc         = describe("kafka_server_replicamanager_leadercount", "Partitions that this broker leads.")
-	partitionsDesc      = describe("kafka_server_replicamanager_partitioncount", "Partitions that this broker hosts.")
-	offlineDesc         = describe("kafka_server_replicamanager_offlinereplicacount", "Hosted partitions whose log is unusable.")
-	offlineDirsDesc     = describe("kafka_log_logmanager_offlinelogdirectorycount", "Log directories that have failed.")
-	underReplicatedDesc = describe("kafka_server_replicamanager_underreplicatedpartitions", "Led partitions with a replica outside the ISR, other than one being added.")
-	underMinISRDesc     = describe("kafka_server_replicamanager_underminisrpartitioncount", "Led partitions whose ISR is below min.insync.replicas.")
-	atMinISRDesc        = describe("kafka_server_replicamanager_atminisrpartitioncount", "Led partitions whose ISR is at min.insync.replicas.")
-	shrinksDesc         = describe("kafka_server_replicamanager_isrshrinks_total", "Times that the ISR of a led partition lost a member.")
-	expansionsDesc      = describe("kafka_server_replicamanager_isrexpands_total", "Times that the ISR of a led partition gained a member.")
-	purgatoryDesc       = describe("kafka_server_delayedoperationpurgatory_purgatorysize", "Requests that are waiting.", "delayedOperation")
-	maxLagDesc          = describe("kafka_server_replicafetchermanager_maxlag", "The most records that a follower here is behind its leader.", "clientId")
-	messagesInDesc      = describe("kafka_server_brokertopicmetrics_messagesin_total", "Records produced.", "topic")
-	bytesInDesc         = describe("kafka_server_brokertopicmetrics_bytesin_total", "Bytes produced.", "topic")
-	bytesOutDesc        = describe("kafka_server_brokertopicmetrics_bytesout_total", "Bytes fetched by consumers.", "topic")
-	replicationOutDesc  = describe("kafka_server_brokertopicmetrics_replicationbytesout_total", "Bytes fetched by followers.", "topic")
-	oldestTxnDesc       = describe("highwater_oldest_open_transaction_age_seconds", "How long the oldest transaction has been open in a partition led here.")
-	stableLagDesc       = describe("highwater_last_stable_offset_max_lag", "The most committed records that an open transaction hides in a partition led here.")
-	repairingDesc       = describe("highwater_replicas_under_repair", "Damaged replicas here that are being fetched anew.")
-	repairsDesc         = describe("highwater_replica_repairs_total", "Damaged replicas here that were replaced by a whole copy.")
-	cutsDesc            = describe("highwater_truncations_below_high_watermark_total", "Times that a follower here had to drop committed records.")
+	series metrics.Set
+
+	leadersSeries         = series.Gauge("kafka_server_replicamanager_leadercount", "Partitions that this broker leads.")
+	partitionsSeries      = series.Gauge("kafka_server_replicamanager_partitioncount", "Partitions that this broker hosts.")
+	offlineSeries         = series.Gauge("kafka_server_replicamanager_offlinereplicacount", "Hosted partitions whose log is unusable.")
+	offlineDirsSeries     = series.Gauge("kafka_log_logmanager_offlinelogdirectorycount", "Log directories that have failed.")
+	underReplicatedSeries = series.Gauge("kafka_server_replicamanager_underreplicatedpartitions", "Led partitions with a replica outside the ISR, other than one being added.")
+	underMinISRSeries     = series.Gauge("kafka_server_replicamanager_underminisrpartitioncount", "Led partitions whose ISR is below min.insync.replicas.")
+	atMinISRSeries        = series.Gauge("kafka_server_replicamanager_atminisrpartitioncount", "Led partitions whose ISR is at min.insync.replicas.")
+	shrinksSeries         = series.Counter("kafka_server_replicamanager_isrshrinks_total", "Times that the ISR of a led partition lost a member.")
+	expansionsSeries      = series.Counter("kafka_server_replicamanager_isrexpands_total", "Times that the ISR of a led partition gained a member.")
+	purgatorySeries       = series.Gauge("kafka_server_delayedoperationpurgatory_purgatorysize", "Requests that are waiting.", "delayedoperation")
+	maxLagSeries          = series.Gauge("kafka_server_replicafetchermanager_maxlag", "The most records that a follower here is behind its leader.", "clientid")
+	messagesInSeries      = series.Counter("kafka_server_brokertopicmetrics_messagesin_total", "Records produced.", "topic")
+	bytesInSeries         = series.Counter("kafka_server_brokertopicmetrics_bytesin_total", "Bytes produced.", "topic")
+	bytesOutSeries        = series.Counter("kafka_server_brokertopicmetrics_bytesout_total", "Bytes fetched by consumers.", "topic")
+	replicationOutSeries  = series.Counter("kafka_server_brokertopicmetrics_replicationbytesout_total", "Bytes fetched by followers.", "topic")
+	oldestTxnSeries       = series.Gauge("highwater_oldest_open_transaction_age_seconds", "How long the oldest transaction has been open in a partition led here.")
+	stableLagSeries       = series.Gauge("highwater_last_stable_offset_max_lag", "The most committed records that an open transaction hides in a partition led here.")
+	repairingSeries       = series.Gauge("highwater_replicas_under_repair", "Damaged replicas here that are being fetched anew.")
+	repairsSeries         = series.Counter("highwater_replica_repairs_total", "Damaged replicas here that were replaced by a whole copy.")
+	cutsSeries            = series.Counter("highwater_truncations_below_high_watermark_total", "Times that a follower here had to drop committed records.")
+
+	reassigningSeries   = series.Gauge("kafka_server_replicamanager_reassigningpartitions", "Led partitions that are gaining a replica.")
+	replicationInSeries = series.Counter("kafka_server_brokertopicmetrics_replicationbytesin_total", "Bytes copied from leaders.")
+	failedWritesSeries  = series.Counter("kafka_server_brokertopicmetrics_failedproducerequests_total", "Writes to a partition that failed.", "topic")
+	failedReadsSeries   = series.Counter("kafka_server_brokertopicmetrics_failedfetchrequests_total", "Reads of a partition that failed.", "topic")
+
+	logSizeSeries  = series.Gauge("kafka_log_log_size", "A replica's bytes.", "topic", "partition")
+	logStartSeries = series.Gauge("kafka_log_log_logstartoffset", "A replica's first offset.", "topic", "partition")
+	logEndSeries   = series.Gauge("kafka_log_log_logendoffset", "A replica's log end offset.", "topic", "partition")
+	replicasSeries = series.Gauge("kafka_cluster_partition_replicascount", "A led partition's replicas.", "topic", "partition")
+	inSyncSeries   = series.Gauge("kafka_cluster_partition_insyncreplicascount", "A led partition's in-sync replicas.", "topic", "partition")
+	lackingSeries  = series.Gauge("kafka_cluster_partition_underreplicated", "1 if a led partition is under-replicated.", "topic", "partition")
 )
 
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, labels, nil)
-}
+func (m *Manager) collector() prometheus.Collector { return series.Collector(m.collect) }
 
-// collector reads the Manager at each scrape, so a topic's series go when the
-// topic does, and the data path only counts.
-type collector struct{ m *Manager }
-
-// Describe implements prometheus.Collector.
-func (c collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{
-		leadersDesc, partitionsDesc, offlineDesc, underReplicatedDesc, underMinISRDesc, atMinISRDesc, shrinksDesc, expansionsDesc,
-		purgatoryDesc, maxLagDesc, messagesInDesc, bytesInDesc, bytesOutDesc, replicationOutDesc, cutsDesc, oldestTxnDesc, stableLagDesc, offlineDirsDesc,
-		repairingDesc, repairsDesc,
-	} {
-		out <- desc
-	}
-}
-
-// Collect implements prometheus.Collector.
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
-	}
-	counter := func(desc *prometheus.Desc, value int64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), labels...)
-	}
-
-	online := c.m.hosted.all()
-	topics, offline := c.m.hosted.census()
+func (m *Manager) collect(out metrics.Scrape) {
+	online := m.hosted.all()
+	topics, offline := m.hosted.census()
 	health := surveyHealth(online)
-	gauge(leadersDesc, health.leaders)
-	gauge(partitionsDesc, len(online)+offline)
-	gauge(offlineDesc, offline)
-	gauge(offlineDirsDesc, len(c.m.Dirs.Offline()))
-	gauge(underReplicatedDesc, health.underReplicated)
-	gauge(underMinISRDesc, health.underMinISR)
-	gauge(atMinISRDesc, health.atMinISR)
-	gauge(oldestTxnDesc, int(health.oldestTransaction.Seconds()))
-	gauge(stableLagDesc, health.stableLag)
-	gauge(maxLagDesc, health.maxLag, "Replica")
-	gauge(purgatoryDesc, c.m.produces.Size(), "Produce")
-	gauge(purgatoryDesc, c.m.fetches.Size(), "Fetch")
-	gauge(purgatoryDesc, c.m.deletions.Size(), "DeleteRecords")
-	gauge(purgatoryDesc, c.m.elections.Size(), "ElectLeader")
-	gauge(repairingDesc, c.m.fitness.repairsUnderWay())
-	counter(repairsDesc, c.m.repaired.Load())
-	counter(shrinksDesc, c.m.host.Shrinks.Load())
-	counter(expansionsDesc, c.m.host.Expansions.Load())
-	counter(cutsDesc, c.m.host.CutsBelowHighWatermark.Load())
-	for _, t := range topics {
-		counter(messagesInDesc, t.messagesIn.Load(), t.name)
-		counter(bytesInDesc, t.bytesIn.Load(), t.name)
-		counter(bytesOutDesc, t.bytesOut.Load(), t.name)
-		counter(replicationOutDesc, t.replicationBytesOut.Load(), t.name)
+	out.Int(leadersSeries, health.leaders)
+	out.Int(partitionsSeries, int64(len(online)+offline))
+	out.Int(offlineSeries, int64(offline))
+	out.Int(offlineDirsSeries, int64(len(m.Dirs.Offline())))
+	out.Int(underReplicatedSeries, health.underReplicated)
+	out.Int(underMinISRSeries, health.underMinISR)
+	out.Int(atMinISRSeries, health.atMinISR)
+	out.Int(reassigningSeries, health.reassigning)
+	out.Int(oldestTxnSeries, int64(health.oldestTransaction.Seconds()))
+	out.Int(stableLagSeries, health.stableLag)
+	out.Int(maxLagSeries, health.maxLag, "Replica")
+	out.Int(purgatorySeries, int64(m.produces.Size()), "Produce")
+	out.Int(purgatorySeries, int64(m.fetches.Size()), "Fetch")
+	out.Int(purgatorySeries, int64(m.deletions.Size()), "DeleteRecords")
+	out.Int(purgatorySeries, int64(m.elections.Size()), "ElectLeader")
+	out.Int(repairingSeries, int64(m.fitness.repairsUnderWay()))
+	out.Int(repairsSeries, m.repaired.Load())
+	out.Int(shrinksSeries, m.host.Shrinks.Load())
+	out.Int(expansionsSeries, m.host.Expansions.Load())
+	out.Int(cutsSeries, m.host.CutsBelowHighWatermark.Load())
+	out.Int(replicationInSeries, m.host.ReplicatedBytes.Load())
+	for t, serving := range topics {
+		out.Int(failedWritesSeries, t.failedWrites.Load(), t.name)
+		out.Int(failedReadsSeries, t.failedReads.Load(), t.name)
+		if serving {
+			out.Int(messagesInSeries, t.messagesIn.Load(), t.name)
+			out.Int(bytesInSeries, t.bytesIn.Load(), t.name)
+			out.Int(bytesOutSeries, t.bytesOut.Load(), t.name)
+			out.Int(replicationOutSeries, t.replicationBytesOut.Load(), t.name)
+		}
 	}
+	if m.settings.PerPartitionMetrics {
+		for _, r := range online {
+			r.collect(out)
+		}
+	}
+}
+
+func (r replica) collect(out metrics.Scrape) {
+	labels := []string{r.topic.name, strconv.Itoa(int(r.Name().Partition))}
+	bounds, status := r.Log().Bounds(), r.Status()
+	if !status.Leading { // As in Kafka, only the leader speaks for the partition.
+		status = partition.Status{}
+	}
+	out.Int(logSizeSeries, r.Log().Size(), labels...)
+	out.Int(logStartSeries, int64(bounds.Start), labels...)
+	out.Int(logEndSeries, int64(bounds.End.Offset), labels...)
+	out.Int(replicasSeries, int64(len(status.Replicas)), labels...)
+	out.Int(inSyncSeries, int64(len(status.ISR)), labels...)
+	out.Bool(lackingSeries, isUnderReplicated(status), labels...)
+}
+
+// CountFailedWrite counts a write that a producer is told has failed.
+func (m *Manager) CountFailedWrite(name kafka.TopicPartition, err error) {
+	if r, hosted := m.hosted.find(name); hosted && !isRoutine(err) {
+		r.topic.failedWrites.Add(1)
+	}
+}
+
+func (m *Manager) countFailedRead(name kafka.TopicPartition, err error) {
+	if r, hosted := m.hosted.find(name); hosted && !isRoutine(err) {
+		r.topic.failedReads.Add(1)
+	}
+}
+
+// isRoutine picks the errors that only tell a client to look elsewhere.
+func isRoutine(err error) bool {
+	switch kafka.ErrorCode(err) {
+	case kerr.NotLeaderForPartition.Code, kerr.UnknownTopicOrPartition.Code, kerr.InconsistentTopicID.Code, kerr.ReplicaNotAvailable.Code,
+		kerr.FencedLeaderEpoch.Code, kerr.UnknownLeaderEpoch.Code, kerr.OffsetOutOfRange.Code, kerr.OffsetNotAvailable.Code:
+		return true
+	}
+	return false
 }
 
 type health struct {
-	leaders, underReplicated, underMinISR, atMinISR, maxLag, stableLag int
-	oldestTransaction                                                  time.Duration
+	leaders, underReplicated, underMinISR, atMinISR, reassigning, maxLag, stableLag int64
+
+	oldestTransaction time.Duration
 }
 
 func surveyHealth(replicas []replica) (h health) {
 	for _, r := range replicas {
 		status := r.Status()
 		if !status.Leading {
-			h.maxLag = max(h.maxLag, int(status.Lag))
+			h.maxLag = max(h.maxLag, status.Lag)
 			continue
 		}
 		h.leaders++
 		bounds := r.Log().Bounds()
-		h.stableLag = max(h.stableLag, int(bounds.HighWatermark.Offset-bounds.LastStable.Offset))
+		h.stableLag = max(h.stableLag, int64(bounds.HighWatermark.Offset-bounds.LastStable.Offset))
 		if began, open := r.Log().OldestTransaction(); open {
 			h.oldestTransaction = max(h.oldestTransaction, time.Since(began))
 		}
-		missing := func(id int32) bool { return !slices.Contains(status.ISR, id) && !slices.Contains(status.Adding, id) }
-		if slices.ContainsFunc(status.Replicas, missing) {
+		if isUnderReplicated(status) {
 			h.underReplicated++
+		}
+		if len(status.Adding) > 0 {
+			h.reassigning++
 		}
 		switch {
 		case len(status.ISR) < status.MinISR:
@@ -120,4 +165,10 @@ func surveyHealth(replicas []replica) (h health) {
 		}
 	}
 	return h
+}
+
+func isUnderReplicated(status partition.Status) bool {
+	return slices.ContainsFunc(status.Replicas, func(id int32) bool {
+		return !slices.Contains(status.ISR, id) && !slices.Contains(status.Adding, id)
+	})
 }

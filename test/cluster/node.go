@@ -186,7 +186,7 @@ func (n *Node) Metric(name string, labelValues ...string) (sum float64) {
 				}
 			}
 			if matches >= len(labelValues) {
-				sum += series.GetGauge().GetValue() + series.GetCounter().GetValue()
+				sum += series.GetGauge().GetValue() + series.GetCounter().GetValue() + series.GetUntyped().GetValue()
 			}
 		}
 		return sum

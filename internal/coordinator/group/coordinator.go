@@ -41,6 +41,7 @@ type shards interface {
 // partition this broker leads. Its methods block, and put errors in the reply.
 type Coordinator struct {
 	shards shards
+	peek   func(context.Context, func(*shard))
 }
 
 // New returns a Coordinator that follows the roles of replicas, and takes the
@@ -50,7 +51,7 @@ func New(s Settings, replicas *replicamanager.Manager, logger *zap.Logger) *Coor
 	build := func(int32) *shard { return newShard(s, logger) }
 	runtime := coordinator.New(settings, replicas, build, logger)
 	replicas.SetMarkerSink(kafka.OffsetsTopic, runtime)
-	return &Coordinator{shards: runtime}
+	return &Coordinator{shards: runtime, peek: runtime.Peek}
 }
 
 // Close fails the requests that wait, and drops every group from memory.

@@ -26,7 +26,7 @@ func (r *replica) startCleaner() (gauge func(name string) float64) {
 		must(r.t, err)
 		for _, family := range families {
 			if family.GetName() == name {
-				return family.GetMetric()[0].GetGauge().GetValue()
+				return family.GetMetric()[0].GetGauge().GetValue() + family.GetMetric()[0].GetUntyped().GetValue()
 			}
 		}
 		r.t.Fatalf("there is no metric %s", name)

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"highwater/internal/logstore"
+	shared "highwater/internal/metrics"
 )
 
 // The names are those that the JMX exporter gives Kafka's metrics.
@@ -15,7 +16,7 @@ var (
 	uncleanableDesc      = describe("logcleanermanager_uncleanable_partitions_count", "Logs whose last cleaning failed.", "logdirectory")
 	uncleanableBytesDesc = describe("logcleanermanager_uncleanable_bytes", "Dirty bytes in logs whose last cleaning failed.", "logdirectory")
 	dirtyDesc            = describe("logcleanermanager_max_dirty_percent", "The dirty share of the dirtiest compacted log.")
-	lastRunDesc          = describe("logcleanermanager_time_since_last_run_ms", "Time since the cleaner last looked for work.")
+	lastRunDesc          = prometheus.NewDesc("highwater_log_cleaner_time_since_last_run_seconds", "Time since the cleaner last looked for work.", nil, nil)
 	delayDesc            = describe("logcleaner_max_compaction_delay_secs", "How far the oldest dirty record is past max.compaction.lag.ms.")
 	utilizationDesc      = describe("logcleaner_max_buffer_utilization_percent", "The share of its key map that the last pass used.")
 	cleanTimeDesc        = describe("logcleaner_max_clean_time_secs", "How long the last pass took.")
@@ -83,11 +84,13 @@ func (m *metrics) snapshot() (all []prometheus.Metric) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for dir, t := range m.uncleanable {
-		gauge(uncleanableDesc, float64(t.logs), dir)
+		dir = shared.Label(dir)
+		// promtool refuses a gauge of this name.
+		all = append(all, prometheus.MustNewConstMetric(uncleanableDesc, prometheus.UntypedValue, float64(t.logs), dir))
 		gauge(uncleanableBytesDesc, float64(t.bytes), dir)
 	}
 	gauge(dirtyDesc, 100*m.dirtyRatio)
-	gauge(lastRunDesc, float64(time.Since(m.lastRun).Milliseconds()))
+	gauge(lastRunDesc, time.Since(m.lastRun).Seconds())
 	gauge(delayDesc, m.delay.Seconds())
 	gauge(utilizationDesc, 100*m.utilization)
 	gauge(cleanTimeDesc, m.cleanTime.Seconds())

@@ -41,6 +41,12 @@ func (d *Dir) free() int64 { return d.ceiling.Load() - d.watch.admitted.Load() }
 // Spare returns how many bytes of records fit before the directory is full. It does no I/O.
 func (d *Dir) Spare() int64 { return max(d.free()-d.floor(logstore.ForRecords), 0) }
 
+// Volume returns the volume's size and its room, if it has told. It does no I/O.
+func (d *Dir) Volume() (capacity, free int64, known bool) {
+	capacity = d.capacity.Load()
+	return capacity, max(d.free(), 0), capacity > 0 && capacity < unmeasured && d.ceiling.Load() < unmeasured
+}
+
 // Measure asks the filesystem how much room there is. One that cannot tell, or
 // has no size, is taken to have room until it refuses a write.
 func (d *Dir) Measure() {
@@ -55,6 +61,7 @@ func (d *Dir) Measure() {
 		reserve = min(total/reserveDivisor, maxDefaultReserve)
 	}
 	d.reserve.Store(reserve)
+	d.capacity.Store(total)
 	d.ceiling.Store(min(usable, unmeasured) + settled)
 }
 

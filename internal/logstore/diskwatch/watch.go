@@ -64,7 +64,7 @@ type Dir struct {
 	logger *zap.Logger
 	flight flight
 
-	reserve atomic.Int64
+	reserve, capacity atomic.Int64
 	// ceiling is what admitted will be when the volume has no byte left.
 	ceiling   atomic.Int64
 	condition atomic.Pointer[Condition]
