@@ -71,7 +71,7 @@ func Load(src Sources) (*Config, error) {
 		c.checkHTTPAddress,
 	} {
 		if err := step(); err != nil {
-			return nil, c.withVariable(err)
+			return nil, c.withHints(err)
 		}
 	}
 	c.warnOfLoopback()
@@ -205,10 +205,21 @@ func invalid(key, format string, args ...any) error {
 	return &SettingError{key, fmt.Errorf(format, args...)}
 }
 
-// withVariable adds the name that the user wrote, if that is a variable's.
-func (c *Config) withVariable(err error) error {
-	if blame, ok := errors.AsType[*SettingError](err); ok && c.variableOf(blame.Key) != "" {
-		return fmt.Errorf("%w (set by %s)", err, printable(c.variableOf(blame.Key)))
+// withHints adds what the user may have overlooked in the blamed setting, and
+// the name that they wrote, if that is a variable's.
+func (c *Config) withHints(err error) error {
+	blame, ok := errors.AsType[*SettingError](err)
+	if !ok {
+		return err
+	}
+	switch value := c.values[blame.Key]; {
+	case quotedPattern.MatchString(value):
+		err = fmt.Errorf("%w; quotes count as part of the value", err)
+	case commentPattern.MatchString(value):
+		err = fmt.Errorf("%w; a comment needs a line of its own", err)
+	}
+	if variable := c.variableOf(blame.Key); variable != "" {
+		err = fmt.Errorf("%w (set by %s)", err, printable(variable))
 	}
 	return err
 }

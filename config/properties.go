@@ -2,8 +2,10 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/magiconair/properties"
@@ -17,6 +19,18 @@ import (
 // clearly meant to continue its line: it follows a comma, or the next line is
 // indented. Java would end the value there, and lose the rest of the list.
 var blanksAfterContinuation = regexp.MustCompile(`(,[ \t]*\\)[ \t]+\n|(\\)[ \t]+\n([ \t])`)
+
+// surrogatePair matches how Java escapes a character beyond U+FFFF, whose
+// halves the parser would each replace. It steps over escaped backslashes.
+var surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+
+func joinSurrogates(match string) string {
+	var high, low rune
+	if _, err := fmt.Sscanf(match, `\u%4x\u%4x`, &high, &low); err != nil {
+		return match
+	}
+	return string(utf16.DecodeRune(high, low))
+}
 
 // propertiesFormat teaches viper Java's properties files, and no other format.
 type propertiesFormat struct{}
@@ -37,6 +51,7 @@ func (propertiesFormat) Decode(data []byte, into map[string]any) error {
 	// after a last line that is continued.
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content) + "\n"
 	content = blanksAfterContinuation.ReplaceAllString(content, "$1$2\n$3")
+	content = surrogatePair.ReplaceAllStringFunc(content, joinSurrogates)
 
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true} // Kafka takes ${…} literally.
 	parsed, err := loader.LoadBytes([]byte(content))
