@@ -99,8 +99,15 @@ func (n *Node) settings() []string {
 // Start starts the node's process, without waiting for it to serve.
 func (n *Node) Start() {
 	n.c.t.Helper()
+	n.c.must(n.TryStart())
+}
+
+// TryStart is Start for a start that may be refused.
+func (n *Node) TryStart() error {
 	cfg, err := config.Load(n.sources())
-	n.c.must(err)
+	if err != nil {
+		return err
+	}
 	host, raft := n.c.Net.Host(n.Host), &pausableStore{Storage: n.Raft}
 	n.c.Net.SetAbsence(n.Host, memnet.Refused)
 	n.host, n.store, n.registry, n.dead = host, raft, prometheus.NewRegistry(), new(atomic.Bool)
@@ -112,7 +119,7 @@ func (n *Node) Start() {
 		Logger:   n.c.journal.logger(n.Host, n.dead),
 		Registry: n.registry,
 	})
-	n.c.must(err)
+	return err
 }
 
 // Kill is kill -9: the page cache survives.
