@@ -199,10 +199,10 @@ func (s *successor) restartReplica(id int32, f fate) {
 	}
 }
 
-// contenders returns the candidates whose logs decide who leads p. An offline
+// Contenders returns the candidates whose logs decide who leads p. An offline
 // one is left out if another has as good a claim to be complete. If none has,
 // the only complete log may be on a disk that can be repaired, and p waits.
-func contenders(p *metadata.Partition) []int32 {
+func Contenders(p *metadata.Partition) []int32 {
 	online := without(p.Candidates, p.Offline)
 	if len(online) < len(p.Candidates) && len(without(online, p.Behind)) == 0 {
 		return nil
@@ -211,7 +211,7 @@ func contenders(p *metadata.Partition) []int32 {
 }
 
 func awaitsDisk(p *metadata.Partition) bool {
-	return p.Leader == kafka.NoNode && len(p.ELR) == 0 && len(p.Candidates) > 0 && len(contenders(p)) == 0
+	return p.Leader == kafka.NoNode && len(p.ELR) == 0 && len(p.Candidates) > 0 && len(Contenders(p)) == 0
 }
 
 // refusals is since when each of a broker's replicas has been failing its orders.

@@ -35,7 +35,7 @@ func (p partition) awaitsComparison(im *metadata.Image) bool {
 	if p.Leader != kafka.NoNode || len(p.ELR) > 0 {
 		return false
 	}
-	asked := contenders(p.Partition)
+	asked := Contenders(p.Partition)
 	return len(asked) > 0 && !slices.ContainsFunc(asked, func(id int32) bool { return !im.Broker(id).Active() })
 }
 
@@ -62,7 +62,7 @@ func (d *draft) electGreatestLogs(reports map[replicaID]logReport) {
 }
 
 func (d *draft) greatestLog(p partition, reports map[replicaID]logReport) (winner int32, known bool) {
-	greatest, asked := kafka.NoEpochEnd, contenders(p.Partition)
+	greatest, asked := kafka.NoEpochEnd, Contenders(p.Partition)
 	for _, id := range fittestFirst(p.Partition, p.Replicas) { // So a tie goes to the fittest, then the preferred.
 		if !slices.Contains(asked, id) {
 			continue
@@ -103,7 +103,7 @@ func (t *tenure) recoverLeaders() {
 		questions := make(map[int32][]partition)
 		for p := range partitions(im) {
 			if p.awaitsComparison(im) {
-				for _, id := range slices.Concat(contenders(p.Partition), bystanders(im, p.Partition)) {
+				for _, id := range slices.Concat(Contenders(p.Partition), bystanders(im, p.Partition)) {
 					questions[id] = append(questions[id], p)
 				}
 			}

@@ -27,7 +27,7 @@ type verdict struct {
 func (d *draft) enforce(verdicts []verdict) {
 	var causes []string
 	for _, v := range verdicts {
-		d.addVisibly(metadata.Record{ChangeBroker: &metadata.BrokerChange{ID: v.broker, Fenced: v.fence}})
+		d.addVisibly(metadata.Record{ChangeBroker: &metadata.BrokerChange{ID: v.broker, Fenced: v.fence, Cause: v.reason, Time: d.now.UTC()}})
 		if v.fence {
 			causes = append(causes, fmt.Sprintf("broker %d was fenced: %s", v.broker, v.reason))
 			d.log(zap.WarnLevel, "fenced a broker", zap.Int32("broker", v.broker), zap.String("reason", v.reason))

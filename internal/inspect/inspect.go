@@ -18,7 +18,8 @@ type Inspector struct {
 	Dial peer.Dialer
 	// Listener is passed to Dial with every address. A command leaves it empty.
 	Listener string
-	// Bootstrap lists brokers as host:port. One that answers is enough.
+	// Bootstrap lists brokers, or controllers if Listener is theirs, as host:port.
+	// One that answers is enough.
 	Bootstrap []string
 	// Patience is how long a broker may take to answer. Zero means 2 s.
 	Patience time.Duration

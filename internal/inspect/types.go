@@ -33,7 +33,7 @@ const (
 type Problem struct {
 	Severity Severity `json:"severity"`
 	Subject  string   `json:"subject"` // such as "node 3", "quorum" or "120 partitions"
-	Text     string   `json:"text"`    // a whole sentence: what is wrong, and why
+	Text     string   `json:"text"`    // whole sentences: what is wrong, and why
 	Advice   string   `json:"advice"`  // whole sentences: what to do
 	// Partitions lists every partition that is affected, by topic.
 	Partitions []TopicPartitions `json:"partitions,omitempty"`
@@ -58,7 +58,9 @@ type NodeState string
 // The states of a node.
 const (
 	NodeUp          NodeState = "up"
+	NodeStarting    NodeState = "starting"
 	NodeStopping    NodeState = "stopping"
+	NodeStopped     NodeState = "stopped"
 	NodeFenced      NodeState = "fenced"      // the controller has taken it out of service
 	NodeUnreachable NodeState = "unreachable" // it does not answer us, or the quorum, but is not fenced
 	NodeUnknown     NodeState = "unknown"     // a controller, when there is no active one to ask about it
@@ -72,7 +74,7 @@ type Node struct {
 	Rack       string    `json:"rack,omitempty"`
 	Address    string    `json:"address,omitempty"` // a broker's as advertised, or else the controller's
 	State      NodeState `json:"state"`
-	Why        string    `json:"why,omitempty"`       // explains a State other than NodeUp
+	Why        string    `json:"why,omitempty"`       // completes "node N ...", unless it is NodeUp
 	LastHeard  time.Time `json:"last_heard,omitzero"` // by the active controller
 	Leaders    int       `json:"leaders"`             // partitions that it leads
 	Replicas   int       `json:"replicas"`
@@ -106,11 +108,12 @@ type Condition string
 // The conditions, from the worst. A partition counts under the worst that applies.
 const (
 	Offline         Condition = "offline"          // it has no leader, or one that is gone
+	Full            Condition = "disk-full"        // its leader has no room
 	BelowMinISR     Condition = "below-min-isr"    // it commits nothing
 	Damaged         Condition = "damaged"          // a replica is
 	AtMinISR        Condition = "at-min-isr"       // under-replicated, with no replica to spare
 	UnderReplicated Condition = "under-replicated" // a replica is out of sync, or about to be
-	Moving          Condition = "moving"           // it is being reassigned
+	Moving          Condition = "moving"           // it is being reassigned, or a replica is changing disks
 	Healthy         Condition = "healthy"
 )
 
@@ -162,6 +165,8 @@ type Replica struct {
 	Start int64 `json:"start"` // its first offset, or Unknown
 	End   int64 `json:"end"`   // its LEO, or Unknown; if its broker is silent, as the leader last saw it
 	Lag   int64 `json:"lag"`   // offsets behind the leader's LEO, or Unknown
+	// LagAtLeast may be known where Lag is not.
+	LagAtLeast int64 `json:"lag_at_least,omitempty"`
 	// Why says what holds it back, or is otherwise the matter with it. It is
 	// empty for a replica that does as it should.
 	Why string `json:"why,omitempty"`

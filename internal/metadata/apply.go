@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/btree"
 
@@ -106,7 +107,9 @@ func (b *builder) changeBroker(change *BrokerChange) error {
 	changed := *old
 	changed.Fenced, changed.Stopping = change.Fenced, change.Stopping
 	if !change.Fenced {
-		changed.LastServed = Run{}
+		changed.LastServed, changed.FenceCause, changed.FencedAt = Run{}, "", time.Time{}
+	} else if change.Cause != "" {
+		changed.FenceCause, changed.FencedAt = change.Cause, change.Time
 	}
 	changed.OfflineDirectories = append(slices.Clip(old.OfflineDirectories), change.FailedDirectories...)
 	b.putBroker(&changed)

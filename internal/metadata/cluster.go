@@ -20,6 +20,10 @@ type Broker struct {
 	Stopping    bool       `json:"stopping,omitempty"` // final for this epoch
 	Listeners   []Listener `json:"listeners,omitempty"`
 
+	// FenceCause and FencedAt explain Fenced, unless it has not served yet.
+	FenceCause string    `json:"fenceCause,omitempty"`
+	FencedAt   time.Time `json:"fencedAt,omitzero"`
+
 	// NodeListener and NodeAddress say where it takes the controller's requests.
 	NodeListener string `json:"nodeListener,omitempty"`
 	NodeAddress  string `json:"nodeAddress,omitempty"`

@@ -51,6 +51,10 @@ type BrokerChange struct {
 	Fenced   bool  `json:"fenced,omitempty"`
 	Stopping bool  `json:"stopping,omitempty"`
 
+	// Cause and Time explain a fencing. Without them the earlier ones stand.
+	Cause string    `json:"cause,omitempty"`
+	Time  time.Time `json:"time,omitzero"`
+
 	FailedDirectories []kafka.UUID `json:"failedDirectories,omitempty"`
 }
 

@@ -41,6 +41,7 @@ func (l *leadership) commit(state State, now time.Time) {
 		follower := l.follower(id)
 		if follower == nil {
 			follower = newRemoteReplica(id)
+			follower.expected = now
 		}
 		switch was, is := slices.Contains(l.isr, id), slices.Contains(state.ISR, id); {
 		case is && !was:

@@ -17,6 +17,7 @@ type remoteReplica struct {
 	end         logstore.Point // located in the leader's log; NoOffset until its first fetch
 	caughtUp    time.Time      // when it last had all that the leader had; zero for never
 
+	expected             time.Time // when this leader first knew of it
 	lastFetch            time.Time
 	leaderEndAtLastFetch kafka.Offset
 }

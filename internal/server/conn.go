@@ -38,17 +38,18 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
-	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr(), Mute: new(Mute)}}
+	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr(), Mute: new(Mute), tally: new(tally)}}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.in.socket = socket
 	c.in.reset()
-	c.replies.init(c.ctx, Output{socket: socket, patience: s.settings.IdleTimeout}, c.writeFailed)
+	c.replies.init(c.ctx, Output{socket: socket, patience: s.settings.IdleTimeout, framed: &c.call.tally.bytesOut}, c.writeFailed)
 	return c
 }
 
 func (c *conn) run() {
 	keep := context.AfterFunc(c.server.ctx, c.closeSocket)
 	defer keep()
+	defer c.server.enrol(&c.call)()
 
 	var err error
 	for err == nil && c.server.ctx.Err() == nil {
@@ -90,6 +91,7 @@ func (c *conn) serveNext() error {
 	}
 	reply, err := route.Serve(c.ctx, &c.call)
 	c.call.Body = nil
+	c.call.tally.count(&c.call, size)
 	c.in.discard(size)
 	if err != nil {
 		return fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)

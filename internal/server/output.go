@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,6 +34,7 @@ type Output struct {
 
 	socket   net.Conn
 	patience time.Duration // how long the peer may leave a write blocked
+	framed   *atomic.Int64 // counts the bytes of replies
 
 	buffer    *bufpool.Buffer // backs B; nil when there is nothing to send
 	splices   []splice
@@ -119,6 +121,7 @@ func (o *Output) seal(start int) error {
 		return fmt.Errorf("a reply of %d bytes does not fit in a frame", size)
 	}
 	binary.BigEndian.PutUint32(o.B[start:], uint32(size))
+	o.framed.Add(sizeBytes + size)
 
 	if n := len(o.splices); n > 0 && o.splices[n-1].at == len(o.B) {
 		last := &o.splices[n-1]

@@ -57,6 +57,7 @@ type Call struct {
 	Mute *Mute
 
 	fromNode bool
+	tally    *tally // the connection's; nil if there is none
 }
 
 // MarkNode notes that the caller is another node, whose connection from now on

@@ -41,6 +41,7 @@ type Server struct {
 	router   Router
 	logger   *zap.Logger
 	budget   budget
+	census   census
 
 	admitted chan struct{}
 	admit    sync.Once

@@ -35,9 +35,12 @@ func (r *Router) apiVersions(_ context.Context, call *server.Call, req *kmsg.Api
 		resp.ErrorCode = kafka.ErrorCode(err)
 		return resp
 	}
+	if req.Version >= 3 {
+		call.NoteSoftware(req.ClientSoftwareName, req.ClientSoftwareVersion)
+	}
 	caller := r.audienceOf(call.Listener) & advertised
 	for _, row := range r.rows {
-		if row.on&caller != 0 {
+		if row.on&caller != 0 && !row.unlisted {
 			resp.ApiKeys = append(resp.ApiKeys, row.versions())
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/inspect/facts"
 	"highwater/internal/peer"
 	"highwater/internal/server"
 )
@@ -38,6 +39,7 @@ func (r *Router) table() []row {
 		{key: kmsg.UnregisterBroker, on: clients | admins, handler: blocking(r.unregisterBroker)},
 		{key: kmsg.DescribeClientQuotas, max: 1, on: clients, handler: blocking(r.describeClientQuotas)},
 		{key: kmsg.AlterClientQuotas, max: 1, on: clients | admins, handler: blocking(r.alterClientQuotas)},
+		{key: kmsg.Key(facts.Key), on: clients | admins, unlisted: true, handler: handler{serve: r.inspect, fromNode: evenWhileStarting}},
 
 		{key: kmsg.DescribeQuorum, max: 2, on: clients | admins, handler: blocking(r.describeQuorum)},
 		{key: kmsg.AddRaftVoter, max: 1, on: clients | admins, handler: blocking(r.addRaftVoter)},
@@ -87,6 +89,7 @@ type row struct {
 	key      kmsg.Key
 	min, max int16
 	on       audience
+	unlisted bool // ApiVersions leaves it out, whoever it is for
 	handler
 
 	routes []server.Route // by version

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"highwater/internal/inspect"
+	"highwater/internal/peer"
+)
+
+// nodePatience is how long status, explain and clients wait for one node.
+const nodePatience = 2 * time.Second
+
+// examine has an Inspector do its work, within --timeout and what it spends watching.
+func examine[T any](cmd *cobra.Command, r *remote, watch time.Duration, work func(*inspect.Inspector, context.Context) (T, error)) (found T, err error) {
+	seeds, err := r.seeds()
+	if err != nil {
+		return found, err
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout+watch)
+	defer cancel()
+	found, err = work(&inspect.Inspector{
+		Dial:      func(ctx context.Context, to peer.Endpoint) (net.Conn, error) { return r.dial(ctx, "tcp", to.Address) },
+		Bootstrap: seeds,
+		Patience:  min(nodePatience, r.timeout/3), // It may wait for brokers, and then for the controller.
+	}, ctx)
+	switch {
+	case err == nil:
+	case cmd.Context().Err() != nil:
+		err = errInterrupted
+	case ctx.Err() != nil:
+		err = fmt.Errorf("the cluster did not answer within %v; raise --timeout", r.timeout)
+	case errors.Is(err, inspect.ErrNoBroker):
+		err = fmt.Errorf("%w; start or resume it, or name another broker with --bootstrap-server", err)
+	case errors.Is(err, inspect.ErrNotHighwater):
+		err = fmt.Errorf("%w; give --bootstrap-server a Highwater broker", err)
+	}
+	return found, err
+}
+
+// printWrapped prints a paragraph after a label, and indents its further lines as far.
+func printWrapped(out io.Writer, label, text string) {
+	const width = 100
+	line, empty := label, true
+	for word := range strings.SplitSeq(safe(text), " ") {
+		if !empty && utf8.RuneCountInString(line+" "+word) > width {
+			_, _ = fmt.Fprintln(out, line)
+			line, empty = strings.Repeat(" ", len(label)), true
+		}
+		if !empty {
+			line += " "
+		}
+		line, empty = line+word, false
+	}
+	_, _ = fmt.Fprintln(out, line)
+}
