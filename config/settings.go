@@ -266,7 +266,9 @@ var table = []section{
 		{keyHTTPAddress, text, "127.0.0.1:9404",
 			"Where /metrics, /healthz and /readyz are served, as host:port; empty for nowhere. If the default port is taken, the node warns and runs without them."},
 		{"highwater.log.level", topicconfig.OneOf("debug", "info", "warn", "error"), "info",
-			"The least severe messages that are logged."},
+			"The least severe messages that are logged, until the broker-loggers resource changes that. Administrative changes are always logged."},
+		{"highwater.log.format", topicconfig.OneOf("text", "json"), "text",
+			"How the log is written to standard error: for people, or as one JSON object a line."},
 	}},
 	{"Creating and deleting topics", []setting{
 		{"num.partitions", intFrom(1), "1",

@@ -1,27 +1,29 @@
 package cli
 
 import (
-	"io"
+	"slices"
+	"strings"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
+
+	"highwater/config"
+	"highwater/internal/logging"
 )
 
-// newLogger returns a logger whose lines are meant for people.
-func newLogger(out io.Writer, levelName string) (*zap.Logger, error) {
-	level, err := zapcore.ParseLevel(levelName)
-	if err != nil {
-		return nil, err
-	}
-	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
-		TimeKey:          "time",
-		LevelKey:         "level",
-		NameKey:          "logger",
-		MessageKey:       "message",
-		EncodeTime:       zapcore.ISO8601TimeEncoder,
-		EncodeLevel:      zapcore.CapitalLevelEncoder,
-		EncodeDuration:   zapcore.StringDurationEncoder,
-		ConsoleSeparator: " ",
+// newLogger returns a node's root logger, which writes to standard error.
+func newLogger(cfg *config.Config, p Process) (root *zap.Logger, levels *logging.Levels, flush func()) {
+	logger, flush := logging.New(p.Stderr, logging.Options{
+		JSON:   strings.EqualFold(cfg.String("highwater.log.format"), "json"),
+		Colour: isTerminal(p.Stderr) && allowsColour(p.Environ),
 	})
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level)), nil
+	levels = logging.NewLevels(cfg.String("highwater.log.level"))
+	return levels.Logger(logger, logging.Root), levels, flush
+}
+
+// allowsColour follows the convention that an empty NO_COLOR counts as unset.
+func allowsColour(environ []string) bool {
+	return !slices.ContainsFunc(environ, func(variable string) bool {
+		name, value, _ := strings.Cut(variable, "=")
+		return name == "NO_COLOR" && value != "" || variable == "TERM=dumb"
+	})
 }

@@ -49,11 +49,11 @@ func serve(ctx context.Context, sources config.Sources, p Process) error {
 	if err != nil {
 		return err
 	}
-	logger, err := newLogger(p.Stderr, cfg.String("highwater.log.level"))
-	if err != nil {
-		return err
-	}
-	n, err := node.Start(cfg, node.RealEnv(logger))
+	logger, levels, flush := newLogger(cfg, p)
+	defer flush()
+	env := node.RealEnv(logger)
+	env.Levels = levels
+	n, err := node.Start(cfg, env)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func (d *draft) alterConfigs(asked []alteration) []error {
 			}
 		}
 		records = append(records, metadata.Record{SetConfig: &metadata.ConfigChange{Resource: r, Values: values}})
-		d.log(zap.InfoLevel, "changed settings", zap.String("kind", string(r.Kind)), zap.String("name", r.Name),
+		d.log(zap.DebugLevel, "changed settings", zap.String("kind", string(r.Kind)), zap.String("name", r.Name),
 			zap.Strings("now_set", slices.Sorted(maps.Keys(values))))
 	}
 	if before := d.image; len(records) > 0 {

@@ -62,7 +62,7 @@ func (tp *topicPlanner) grow(asked kmsg.CreatePartitionsRequestTopic) error {
 		return err
 	}
 	tp.add(metadata.Record{AddPartitions: &metadata.PartitionAddition{Topic: t.ID, Partitions: tp.newPartitions(assignment, "the partition was added")}})
-	tp.log(zap.InfoLevel, "added partitions", zap.String("topic", t.Name), zap.Int32("partitions", asked.Count))
+	tp.log(zap.DebugLevel, "added partitions", zap.String("topic", t.Name), zap.Int32("partitions", asked.Count))
 	return nil
 }
 

@@ -71,7 +71,7 @@ func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.U
 		if t := result.topic; t != nil && !req.ValidateOnly {
 			t.ID = newID()
 			d.add(metadata.Record{CreateTopic: t})
-			d.log(zap.InfoLevel, "created a topic", zap.String("topic", t.Name), zap.Stringer("id", t.ID), zap.Int("partitions", len(t.Partitions)))
+			d.log(zap.DebugLevel, "created a topic", zap.String("topic", t.Name), zap.Stringer("id", t.ID), zap.Int("partitions", len(t.Partitions)))
 		}
 		results = append(results, result)
 	}

@@ -57,7 +57,7 @@ func (d *draft) alterQuotas(entries []kmsg.AlterClientQuotasRequestEntry) []erro
 				count++
 			}
 			d.add(metadata.Record{SetQuotas: &metadata.QuotaChange{Entity: entity, Values: values}})
-			d.log(zap.InfoLevel, "changed quotas", zap.Reflect("entity", entity), zap.Reflect("now_set", values))
+			d.log(zap.DebugLevel, "changed quotas", zap.Reflect("entity", entity), zap.Reflect("now_set", values))
 		}
 	}
 	return outcomes

@@ -34,7 +34,7 @@ func (d *draft) reassign(p partition, target []int32, mayChangeFactor bool) erro
 		d.settle(p, &next, target, fmt.Sprintf("it was reassigned to %v", target))
 	}
 	d.change(p, next)
-	d.log(zap.InfoLevel, "reassigning a partition", zap.Stringer("partition", p.name()), zap.Int32s("from", original), zap.Int32s("to", target))
+	d.log(zap.DebugLevel, "reassigning a partition", zap.Stringer("partition", p.name()), zap.Int32s("from", original), zap.Int32s("to", target))
 	return nil
 }
 
@@ -53,7 +53,7 @@ func (d *draft) cancelReassignment(p partition) error {
 	next := successor{Partition: *p.Partition}
 	d.settle(p, &next, p.Original, "its reassignment was cancelled")
 	d.change(p, next)
-	d.log(zap.InfoLevel, "cancelled a reassignment", zap.Stringer("partition", p.name()), zap.Int32s("replicas", p.Original))
+	d.log(zap.DebugLevel, "cancelled a reassignment", zap.Stringer("partition", p.name()), zap.Int32s("replicas", p.Original))
 	return nil
 }
 

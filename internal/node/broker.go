@@ -8,6 +8,7 @@ import (
 	"highwater/internal/coordinator/txnlink"
 	"highwater/internal/fetcher"
 	"highwater/internal/lifecycle"
+	"highwater/internal/logging"
 	"highwater/internal/logstore/cleaner"
 	"highwater/internal/logstore/scrubber"
 	"highwater/internal/peer"
@@ -36,8 +37,8 @@ func (n *Node) newBroker() *broker {
 	membership.OfflineDirectories = n.dirs.Offline
 	b := &broker{
 		lifecycle: lifecycle.New(membership, n.images, n.controllerLine("heartbeat"), n.env.Logger),
-		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.AnsweringLogs, n.env.Logger, n.env.Registry),
-		scrubber:  scrubber.Start(n.cfg.Int64("highwater.log.scrub.bytes.per.second"), n.dirs.Logs, n.env.Logger, n.env.Registry),
+		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.AnsweringLogs, n.logger(logging.Storage), n.env.Registry),
+		scrubber:  scrubber.Start(n.cfg.Int64("highwater.log.scrub.bytes.per.second"), n.dirs.Logs, n.logger(logging.Storage), n.env.Registry),
 		isrLine:   n.controllerLine("isr"),
 		dirsLine:  n.controllerLine("directories"),
 		idsLine:   n.controllerLine("producer-ids"),
@@ -50,13 +51,13 @@ func (n *Node) newBroker() *broker {
 		Controller:  b.isrLine,
 		Registrar:   b.dirsLine,
 		NewFetchers: func(cluster fetcher.Cluster) replicamanager.Fetchers {
-			return fetcher.NewManager(fetcherSettings(n.cfg), cluster, n.env.Dial, n.env.Logger)
+			return fetcher.NewManager(fetcherSettings(n.cfg), cluster, n.env.Dial, n.logger(logging.Replication))
 		},
 		Selector: replicaSelector(n.cfg),
-		Logger:   n.env.Logger,
+		Logger:   n.logger(logging.Replication),
 		Metrics:  n.env.Registry,
 	})
-	b.groups = group.New(groupSettings(n.cfg), b.replicas, n.env.Logger)
+	b.groups = group.New(groupSettings(n.cfg), b.replicas, n.logger(logging.Groups))
 	n.startTransactions(b)
 	return b
 }

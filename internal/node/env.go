@@ -7,6 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"go.uber.org/zap"
 
+	"highwater/config"
+	"highwater/internal/logging"
 	"highwater/internal/peer"
 	"highwater/internal/quorum"
 	"highwater/internal/vfs"
@@ -19,8 +21,20 @@ type Env struct {
 	Listen   func(address string) (net.Listener, error)
 	Dial     peer.Dialer
 	Logger   *zap.Logger
+	Levels   *logging.Levels // nil for new ones, from the settings
 	Registry *prometheus.Registry
 }
+
+// withLevels makes Logger the root logger.
+func (e Env) withLevels(cfg *config.Config) Env {
+	if e.Levels == nil {
+		e.Levels = logging.NewLevels(cfg.String("highwater.log.level"))
+	}
+	e.Logger = e.Levels.Logger(e.Logger, logging.Root)
+	return e
+}
+
+func (n *Node) logger(name string) *zap.Logger { return n.env.Levels.Logger(n.env.Logger, name) }
 
 // RealEnv returns the machine's own disks and network.
 func RealEnv(logger *zap.Logger) Env {

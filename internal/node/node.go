@@ -18,6 +18,7 @@ import (
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/lifecycle"
+	"highwater/internal/logging"
 	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
 	"highwater/internal/quorum"
@@ -56,6 +57,7 @@ type Node struct {
 // Recovery and joining the cluster go on in the background. A refused start
 // changes no file.
 func Start(cfg *config.Config, env Env) (*Node, error) {
+	env = env.withLevels(cfg)
 	n := &Node{
 		cfg: cfg, env: env, images: metadata.NewStore(),
 		joining: iolock.New(), serving: make(chan struct{}), failed: make(chan error, 1),
@@ -69,7 +71,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 		return nil, err
 	}
 	if cfg.IsController() {
-		n.controller = controller.Start(controllerSettings(cfg), n.quorum, n.images, env.Dial, env.Logger, env.Registry)
+		n.controller = controller.Start(controllerSettings(cfg), n.quorum, n.images, env.Dial, n.logger(logging.Controller), env.Registry)
 	}
 	if cfg.IsBroker() {
 		n.broker = n.newBroker()
@@ -89,13 +91,13 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 }
 
 func (n *Node) openStorage() (err error) {
-	if n.dirs, err = dirs.Claim(n.env.FS, dirsSettings(n.cfg), n.env.Logger); err != nil {
+	if n.dirs, err = dirs.Claim(n.env.FS, dirsSettings(n.cfg), n.logger(logging.Storage)); err != nil {
 		return err
 	}
 	store, err := n.env.OpenRaft(n.dirs.RaftDir())
 	if err == nil {
 		settings := quorumSettings(n.cfg, n.dirs.ClusterID(), n.dirs.MetadataDirID())
-		n.quorum, err = quorum.Start(settings, watchedStore{store, n}, n.images, n.env.Dial, n.env.Logger)
+		n.quorum, err = quorum.Start(settings, watchedStore{store, n}, n.images, n.env.Dial, n.logger(logging.Quorum))
 	}
 	if err != nil {
 		_ = n.dirs.Close(kafka.NoBrokerEpoch) // Nothing was loaded, so this only unlocks.
@@ -105,15 +107,15 @@ func (n *Node) openStorage() (err error) {
 
 func (n *Node) serve(bound *sockets) {
 	services := api.Services{
-		Settings: apiSettings(n.cfg), Images: n.images, Quorum: n.quorum, Controller: n.controller, Dial: n.env.Dial, Logger: n.env.Logger,
+		Settings: apiSettings(n.cfg), Images: n.images, Quorum: n.quorum, Controller: n.controller, Dial: n.env.Dial, Logger: n.logger(logging.Server),
 	}
-	services.Health = n.health
+	services.Health, services.Audit, services.Levels = n.health, n.logger(logging.Audit), n.env.Levels
 	if n.broker != nil {
 		services.Replicas, services.Lifecycle, services.Groups = n.broker.replicas, n.broker.lifecycle, n.broker.groups
 		services.Transactions, services.ProducerIDs = n.broker.transactions, n.broker.producerIDs
 	}
 	n.router = api.New(services)
-	n.server = server.New(serverSettings(n.cfg), n.router, n.env.Logger)
+	n.server = server.New(serverSettings(n.cfg), n.router, n.logger(logging.Server))
 	for _, l := range bound.kafka {
 		n.server.Serve(l.socket, l.info)
 	}

@@ -4,13 +4,14 @@ import (
 	"highwater/config"
 	"highwater/internal/coordinator/txn"
 	"highwater/internal/coordinator/txnlink"
+	"highwater/internal/logging"
 )
 
 // startTransactions gives b its transaction coordinator, and the way to the others'.
 func (n *Node) startTransactions(b *broker) {
 	link := txnlink.Settings{NodeID: n.cfg.NodeID(), InterBrokerListener: n.cfg.InterBrokerListener()}
 	b.txnLink = txnlink.New(link, b.replicas, n.env.Dial)
-	b.transactions = txn.New(transactionSettings(n.cfg), b.replicas, b.producerIDs, b.txnLink, n.env.Logger)
+	b.transactions = txn.New(transactionSettings(n.cfg), b.replicas, b.producerIDs, b.txnLink, n.logger(logging.Transactions))
 	b.txnLink.Local = b.transactions
 	b.replicas.SetVerifier(b.txnLink)
 }

@@ -207,7 +207,7 @@ func TestAResourceThatCannotBeDescribedSaysWhy(t *testing.T) {
 		for r, err := range map[configurable]*kerr.Error{
 			ofTopic("absent"): kerr.UnknownTopicOrPartition, ofTopic("a b"): kerr.InvalidTopicException,
 			ofBroker("2"): kerr.InvalidRequest, ofBroker("one"): kerr.InvalidRequest, ofGroup(""): kerr.InvalidRequest,
-			{kmsg.ConfigResourceTypeBrokerLogger, "1"}: kerr.InvalidRequest,
+			{kmsg.ConfigResourceTypeBrokerLogger, "2"}: kerr.InvalidRequest,
 		} {
 			got := c.describeConfigs(4, r)
 			wantCode(t, got.ErrorCode, err, r)
@@ -227,12 +227,12 @@ func TestConfigResourcesAreListedByType(t *testing.T) {
 		list := func(version int16, types ...int8) *kmsg.ListConfigResourcesResponse {
 			return ask[*kmsg.ListConfigResourcesResponse](c, &kmsg.ListConfigResourcesRequest{Version: version, ResourceTypes: types})
 		}
-		all := []kmsg.ListConfigResourcesResponseConfigResource{{Name: "t", Type: 2}, {Name: "1", Type: 4}, {Name: "g", Type: 32}}
+		all := []kmsg.ListConfigResourcesResponseConfigResource{{Name: "t", Type: 2}, {Name: "1", Type: 4}, {Name: "1", Type: 8}, {Name: "g", Type: 32}}
 		want(t, list(1).ConfigResources, all)
-		want(t, list(1, 32, 16).ConfigResources, all[2:])
+		want(t, list(1, 32, 16).ConfigResources, all[3:])
 		want(t, list(0).ConfigResources, nil)
 		wantCode(t, list(1, 3).ErrorCode, kerr.UnsupportedVersion)
 		c.configure(ofGroup("g"), "-consumer.session.timeout.ms")
-		want(t, list(1).ConfigResources, all[:2])
+		want(t, list(1).ConfigResources, all[:3])
 	})
 }

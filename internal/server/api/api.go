@@ -4,6 +4,7 @@
 //
 // To add an API, write a method that takes its kmsg request and returns the
 // reply, and give it a row in table.go. The method may block until ctx ends.
+// If administrators change something with it, give it a row in auditors.go too.
 package api
 
 import (
@@ -18,6 +19,7 @@ import (
 	"highwater/internal/fetchsession"
 	"highwater/internal/lifecycle"
 	"highwater/internal/liveconfig"
+	"highwater/internal/logging"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
 	"highwater/internal/producerid"
@@ -55,6 +57,8 @@ type Services struct {
 	Dial         peer.Dialer
 	Health       func() peer.Health
 	Logger       *zap.Logger
+	Audit        *zap.Logger // of administrative changes
+	Levels       *logging.Levels
 }
 
 // Router is the server.Router of a node.
@@ -84,6 +88,7 @@ func New(services Services) *Router {
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	for _, row := range r.table() {
+		r.audit(&row)
 		r.prepare(&row)
 		r.rows[row.key.Int16()] = &row
 	}

@@ -33,7 +33,7 @@ func (r *Router) describeConfigs(_ context.Context, _ *server.Call, req *kmsg.De
 		}
 		if err == nil {
 			described[resource] = true
-			for _, entry := range named(r.Static.Describe(image, resource), asked.ConfigNames) {
+			for _, entry := range named(r.entriesOf(image, asked.ResourceType, resource), asked.ConfigNames) {
 				result.Configs = append(result.Configs, describeEntry(req, entry))
 			}
 		}
@@ -42,8 +42,18 @@ func (r *Router) describeConfigs(_ context.Context, _ *server.Call, req *kmsg.De
 	return resp
 }
 
+func (r *Router) entriesOf(image *metadata.Image, kind kmsg.ConfigResourceType, resource metadata.Resource) []liveconfig.Entry {
+	if kind == kmsg.ConfigResourceTypeBrokerLogger {
+		return r.describeLoggers()
+	}
+	return r.Static.Describe(image, resource)
+}
+
 // describable refuses other brokers, whose static settings only they know.
 func (r *Router) describable(image *metadata.Image, asked kmsg.DescribeConfigsRequestResource) (metadata.Resource, error) {
+	if asked.ResourceType == kmsg.ConfigResourceTypeBrokerLogger {
+		return metadata.OneBroker(r.NodeID), r.checkLoggersAreOurs(asked.ResourceName)
+	}
 	resource, err := liveconfig.Resolve(image, asked.ResourceType, asked.ResourceName)
 	if err == nil && resource.Kind == metadata.BrokerResource && resource != metadata.AllBrokers && resource != metadata.OneBroker(r.NodeID) {
 		err = kafka.Errorf(kerr.InvalidRequest, "this is node %d; ask broker %s for its own settings", r.NodeID, resource.Name)

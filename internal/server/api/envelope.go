@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,7 +33,8 @@ func (r *Router) serveEnclosed(ctx context.Context, l *server.Listener, req *kms
 	}
 
 	route := &row.routes[version]
-	call := server.Call{Listener: l, Remote: &net.TCPAddr{IP: req.ClientHostAddress}}
+	ctx, remote := withOrigin(ctx, req)
+	call := server.Call{Listener: l, Remote: remote}
 	if call.Parse(req.RequestData, route.Flexible) != nil {
 		return nil, kerr.InvalidRequest
 	}

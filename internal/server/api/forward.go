@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -51,6 +50,7 @@ func (l controllerLine) Do(ctx context.Context, request kmsg.Request) (kmsg.Resp
 func forward[R kmsg.Response](
 	ctx context.Context, r *Router, call *server.Call, request kmsg.Request, notController func(R) bool,
 ) (reply R, err error) {
+	markForwarded(ctx)
 	timeout := defaultForwardTimeout
 	if timed, ok := request.(kmsg.TimeoutRequest); ok && timed.Timeout() > 0 {
 		timeout = millis(timed.Timeout()) + forwardGrace
@@ -65,7 +65,7 @@ func forward[R kmsg.Response](
 		return reply, kafka.Errorf(kerr.RequestTimedOut, "too many requests are waiting for the controller; nothing was changed")
 	}
 
-	envelope := wrap(call, request)
+	envelope := wrap(ctx, call, request)
 	for backoff := (peer.Backoff{Max: maxForwardPause}); ; {
 		reply = request.ResponseKind().(R)
 		err = r.exchange(ctx, envelope, reply)
@@ -96,14 +96,12 @@ func (r *Router) exchange(ctx context.Context, envelope *kmsg.EnvelopeRequest, r
 	return kafka.Errorf(kerr.RequestTimedOut, "the controller did not answer, and may or may not have made the change: %s", err.Error())
 }
 
-func wrap(call *server.Call, request kmsg.Request) *kmsg.EnvelopeRequest {
+func wrap(ctx context.Context, call *server.Call, request kmsg.Request) *kmsg.EnvelopeRequest {
 	const sizeBytes = 4
 	envelope := kmsg.NewPtrEnvelopeRequest()
 	formatter := kmsg.NewRequestFormatter(kmsg.FormatterClientID(call.ClientID))
 	envelope.RequestData = formatter.AppendRequest(nil, request, call.CorrelationID)[sizeBytes:]
-	if remote, ok := call.Remote.(*net.TCPAddr); ok {
-		envelope.ClientHostAddress = remote.AddrPort().Addr().Unmap().AsSlice()
-	}
+	setOrigin(ctx, envelope, call)
 	return envelope
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,6 +11,25 @@ import (
 )
 
 func (r *Router) incrementalAlterConfigs(ctx context.Context, call *server.Call, req *kmsg.IncrementalAlterConfigsRequest) kmsg.Response {
+	stored := *req
+	stored.Resources = slices.DeleteFunc(slices.Clone(req.Resources), isLoggers)
+	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
+	if len(stored.Resources) > 0 {
+		resp = r.alterStoredConfigs(ctx, call, &stored)
+	}
+	for i, asked := range req.Resources {
+		if isLoggers(asked) {
+			err := r.alterLoggers(ctx, call, asked, req.ValidateOnly)
+			resp.Resources = slices.Insert(resp.Resources, min(i, len(resp.Resources)), kmsg.IncrementalAlterConfigsResponseResource{
+				ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
+				ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
+			})
+		}
+	}
+	return resp
+}
+
+func (r *Router) alterStoredConfigs(ctx context.Context, call *server.Call, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
 	if call.Listener.Controller {
 		return r.Controller.IncrementalAlterConfigs(ctx, req)
 	}

@@ -53,10 +53,6 @@ func (r *Router) createInternal(call *server.Call, name string, internal Interna
 	}
 
 	result := r.requestCreation(call, topic)[0]
-	if result.ErrorCode == 0 {
-		r.Logger.Info("created an internal topic", zap.String("topic", name),
-			zap.Int32("partitions", topic.NumPartitions), zap.Int16("replication_factor", topic.ReplicationFactor))
-	}
 	err := refusal(result)
 	if result.ErrorCode == kerr.InvalidReplicationFactor.Code && internal.ReplicationFactor != 0 {
 		err = fmt.Errorf("%s=%d is more than this cluster can hold; start more brokers, lower the setting or remove it: %w",

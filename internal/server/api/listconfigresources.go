@@ -44,7 +44,7 @@ func configResourceNames(image *metadata.Image, kind kmsg.ConfigResourceType) (n
 		for topic := range image.Topics() {
 			names = append(names, topic.Name)
 		}
-	case kmsg.ConfigResourceTypeBroker:
+	case kmsg.ConfigResourceTypeBroker, kmsg.ConfigResourceTypeBrokerLogger:
 		for _, b := range image.Brokers() {
 			if !b.Fenced {
 				names = append(names, metadata.OneBroker(b.ID).Name)

@@ -1,0 +1,131 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+
+	"highwater/internal/server"
+)
+
+// An administrative change is logged by the node that makes it, from the request
+// and the reply. A node that forwards the request logs nothing.
+
+// anonymous is every caller's principal, since none is authenticated.
+const anonymous = "User:ANONYMOUS"
+
+// auditor notes the changes that a reply reports.
+type auditor func(trail, kmsg.Request, kmsg.Response)
+
+func auditing[R kmsg.Request, A kmsg.Response](note func(trail, R, A)) auditor {
+	return func(t trail, req kmsg.Request, resp kmsg.Response) { note(t, req.(R), resp.(A)) }
+}
+
+// forwardedKey holds, in an audited request's context, a *bool for forward to set.
+type forwardedKey struct{}
+
+func markForwarded(ctx context.Context) {
+	if forwarded, ok := ctx.Value(forwardedKey{}).(*bool); ok {
+		*forwarded = true
+	}
+}
+
+// audit has a row's changes logged, if it makes any. Its handler must be blocking.
+func (r *Router) audit(w *row) {
+	note, serve := auditors[w.key], w.serve
+	if note == nil {
+		return
+	}
+	w.serve = func(ctx context.Context, borrowed *server.Call) (server.Reply, error) {
+		reply, err := serve(ctx, borrowed)
+		if err != nil {
+			return nil, err
+		}
+		call := *borrowed
+		call.Body = bytes.Clone(call.Body)
+		whole := reply.(*wholeReply)
+		compute := whole.compute
+		whole.compute = func(ctx context.Context) (kmsg.Response, error) {
+			var forwarded bool
+			resp, err := compute(context.WithValue(ctx, forwardedKey{}, &forwarded))
+			// Decoded anew, because a handler may change the request that it is given.
+			if req := kmsg.RequestForKey(call.Key); err == nil && !forwarded && decode(&call, req) == nil {
+				note(r.trailOf(ctx, &call), req, resp)
+			}
+			return resp, err
+		}
+		return whole, nil
+	}
+}
+
+// trail is where one request's changes are noted.
+type trail struct {
+	router *Router
+	call   *server.Call
+	origin
+}
+
+func (r *Router) trailOf(ctx context.Context, call *server.Call) trail {
+	return trail{r, call, originOf(ctx, call)}
+}
+
+// mayHaveChanged is false for a refusal.
+func mayHaveChanged(code int16) bool {
+	return code == 0 || code == kerr.RequestTimedOut.Code || code == kerr.CoordinatorNotAvailable.Code
+}
+
+// note logs a change that was answered with code, unless that refuses it.
+func (t trail) note(code int16, what string, fields ...zap.Field) {
+	if !mayHaveChanged(code) {
+		return
+	}
+	if code != 0 {
+		what = "may have " + what
+		fields = append(fields, zap.String("error", kerr.TypedErrorForCode(code).Message))
+	}
+	t.router.Audit.Info(what, append(fields,
+		zap.String("principal", anonymous), zap.String("address", t.address),
+		zap.String("client_id", fmt.Sprintf("%.256s", t.call.ClientID)), zap.String("api", kmsg.NameForKey(t.api)))...)
+}
+
+// partitionNotes gathers changes to partitions, to log one line for each topic
+// and outcome.
+type partitionNotes struct {
+	order  []topicOutcome
+	listed map[topicOutcome][]int32
+	to     map[topicOutcome][]any
+}
+
+type topicOutcome struct {
+	what, topic string
+	code        int16
+}
+
+// add takes what the partition was changed to, or nil if what says it all.
+func (n *partitionNotes) add(code int16, what, topic string, partition int32, to any) {
+	if n.listed == nil {
+		n.listed, n.to = make(map[topicOutcome][]int32), make(map[topicOutcome][]any)
+	}
+	key := topicOutcome{what, topic, code}
+	if n.listed[key] == nil {
+		n.order = append(n.order, key)
+	}
+	n.listed[key] = append(n.listed[key], partition)
+	if to != nil {
+		n.to[key] = append(n.to[key], to)
+	}
+}
+
+func (n *partitionNotes) noteIn(t trail, shared ...zap.Field) {
+	for _, key := range n.order {
+		fields := append([]zap.Field{zap.String("topic", key.topic), zap.Int32s("partitions", n.listed[key])}, shared...)
+		if to := n.to[key]; to != nil {
+			fields = append(fields, zap.Reflect("to", to))
+		}
+		t.note(key.code, key.what, fields...)
+	}
+}

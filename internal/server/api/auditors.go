@@ -1,0 +1,184 @@
+package api
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+
+	"highwater/internal/kafka"
+)
+
+// auditors has every API by which an administrator changes something. A test
+// holds it against the table.
+var auditors = map[kmsg.Key]auditor{
+	kmsg.CreateTopics:              auditing(auditCreateTopics),
+	kmsg.DeleteTopics:              auditing(auditDeleteTopics),
+	kmsg.CreatePartitions:          auditing(auditCreatePartitions),
+	kmsg.AlterConfigs:              auditing(auditAlterConfigs),
+	kmsg.IncrementalAlterConfigs:   auditing(auditIncrementalAlterConfigs),
+	kmsg.AlterClientQuotas:         auditing(auditQuotas),
+	kmsg.AlterPartitionAssignments: auditing(auditReassignments),
+	kmsg.ElectLeaders:              auditing(auditElections),
+	kmsg.DeleteRecords:             auditing(auditDeleteRecords),
+	kmsg.AlterReplicaLogDirs:       auditing(auditMoves),
+	kmsg.OffsetDelete:              auditing(auditDeleteOffsets),
+	kmsg.WriteTxnMarkers:           auditing(auditMarkers),
+	kmsg.DeleteGroups: auditing(func(t trail, _ *kmsg.DeleteGroupsRequest, resp *kmsg.DeleteGroupsResponse) {
+		for _, g := range resp.Groups {
+			t.note(g.ErrorCode, "deleted a group", zap.String("group", g.Group))
+		}
+	}),
+	kmsg.UnregisterBroker: auditing(func(t trail, req *kmsg.UnregisterBrokerRequest, resp *kmsg.UnregisterBrokerResponse) {
+		t.note(resp.ErrorCode, "unregistered a broker", zap.Int32("broker", req.BrokerID))
+	}),
+	kmsg.UnregisterController: auditing(func(t trail, req *kmsg.UnregisterControllerRequest, resp *kmsg.UnregisterControllerResponse) {
+		t.note(resp.ErrorCode, "unregistered a controller", zap.Int32("controller", req.ControllerID))
+	}),
+	kmsg.AddRaftVoter: auditing(func(t trail, req *kmsg.AddRaftVoterRequest, resp *kmsg.AddRaftVoterResponse) {
+		t.note(resp.ErrorCode, "added a voter", zap.Int32("voter", req.VoterID))
+	}),
+	kmsg.RemoveRaftVoter: auditing(func(t trail, req *kmsg.RemoveRaftVoterRequest, resp *kmsg.RemoveRaftVoterResponse) {
+		t.note(resp.ErrorCode, "removed a voter", zap.Int32("voter", req.VoterID))
+	}),
+}
+
+func auditCreateTopics(t trail, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
+	if req.ValidateOnly {
+		return
+	}
+	asked := make(map[string]kmsg.CreateTopicsRequestTopic)
+	for _, topic := range req.Topics {
+		asked[topic.Topic] = topic
+	}
+	for _, topic := range resp.Topics {
+		settings := make(map[string]string)
+		for _, c := range asked[topic.Topic].Configs {
+			settings[c.Name] = t.shown(topic.ErrorCode, c.Name, c.Value)
+		}
+		t.note(topic.ErrorCode, "created a topic", zap.String("topic", topic.Topic), zap.Stringer("id", kafka.UUID(topic.TopicID)),
+			zap.Int32("partitions", topic.NumPartitions), zap.Int16("replication_factor", topic.ReplicationFactor), zap.Reflect("settings", settings))
+	}
+}
+
+func auditDeleteTopics(t trail, _ *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) {
+	for _, topic := range resp.Topics {
+		t.note(topic.ErrorCode, "deleted a topic", zap.Stringp("topic", topic.Topic), zap.Stringer("id", kafka.UUID(topic.TopicID)))
+	}
+}
+
+func auditCreatePartitions(t trail, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) {
+	if req.ValidateOnly {
+		return
+	}
+	counts := make(map[string]int32)
+	for _, topic := range req.Topics {
+		counts[topic.Topic] = topic.Count
+	}
+	for _, topic := range resp.Topics {
+		t.note(topic.ErrorCode, "added partitions", zap.String("topic", topic.Topic), zap.Int32("partitions", counts[topic.Topic]))
+	}
+}
+
+func auditReassignments(t trail, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) {
+	codes := make(map[kafka.TopicPartition]int16)
+	for _, topic := range resp.Topics {
+		for _, p := range topic.Partitions {
+			codes[kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}] = p.ErrorCode
+		}
+	}
+	var notes partitionNotes
+	for _, topic := range req.Topics {
+		for _, p := range topic.Partitions {
+			code := cmp.Or(resp.ErrorCode, codes[kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}])
+			if p.Replicas == nil {
+				notes.add(code, "cancelled reassignments", topic.Topic, p.Partition, nil)
+			} else {
+				notes.add(code, "reassigned partitions", topic.Topic, p.Partition, p.Replicas)
+			}
+		}
+	}
+	notes.noteIn(t)
+}
+
+func auditElections(t trail, req *kmsg.ElectLeadersRequest, resp *kmsg.ElectLeadersResponse) {
+	election := zap.String("election", "preferred")
+	if req.ElectionType != 0 {
+		election.String = "unclean"
+	}
+	if len(resp.Topics) == 0 && resp.ErrorCode != 0 {
+		t.note(resp.ErrorCode, "elected leaders", election)
+	}
+	var notes partitionNotes
+	for _, topic := range resp.Topics {
+		for _, p := range topic.Partitions {
+			notes.add(cmp.Or(resp.ErrorCode, p.ErrorCode), "elected leaders", topic.Topic, p.Partition, nil)
+		}
+	}
+	notes.noteIn(t, election)
+}
+
+// auditDeleteRecords relies on the reply being in the order of the request.
+func auditDeleteRecords(t trail, req *kmsg.DeleteRecordsRequest, resp *kmsg.DeleteRecordsResponse) {
+	var notes partitionNotes
+	for i, topic := range resp.Topics {
+		for j, p := range topic.Partitions {
+			before := p.LowWatermark
+			if p.ErrorCode != 0 {
+				before = req.Topics[i].Partitions[j].Offset
+			}
+			notes.add(p.ErrorCode, "deleted records", topic.Topic, p.Partition, before)
+		}
+	}
+	notes.noteIn(t)
+}
+
+// auditMoves relies on each topic's answers being in the order of the request.
+func auditMoves(t trail, req *kmsg.AlterReplicaLogDirsRequest, resp *kmsg.AlterReplicaLogDirsResponse) {
+	answers := make(map[string][]kmsg.AlterReplicaLogDirsResponseTopicPartition)
+	for _, topic := range resp.Topics {
+		answers[topic.Topic] = topic.Partitions
+	}
+	for _, dir := range req.Dirs {
+		var notes partitionNotes
+		for _, topic := range dir.Topics {
+			for _, p := range answers[topic.Topic][:len(topic.Partitions)] {
+				notes.add(p.ErrorCode, "assigned replicas to a directory", topic.Topic, p.Partition, nil)
+			}
+			answers[topic.Topic] = answers[topic.Topic][len(topic.Partitions):]
+		}
+		notes.noteIn(t, zap.String("directory", dir.Dir))
+	}
+}
+
+func auditDeleteOffsets(t trail, req *kmsg.OffsetDeleteRequest, resp *kmsg.OffsetDeleteResponse) {
+	group := zap.String("group", req.Group)
+	if resp.ErrorCode != 0 {
+		t.note(resp.ErrorCode, "deleted offsets", group)
+		return
+	}
+	var notes partitionNotes
+	for _, topic := range resp.Topics {
+		for _, p := range topic.Partitions {
+			notes.add(p.ErrorCode, "deleted offsets", topic.Topic, p.Partition, nil)
+		}
+	}
+	notes.noteIn(t, group)
+}
+
+// auditMarkers leaves out coordinators, which only their client id tells from operators.
+func auditMarkers(t trail, _ *kmsg.WriteTxnMarkersRequest, resp *kmsg.WriteTxnMarkersResponse) {
+	if strings.HasPrefix(t.call.ClientID, "broker-") && strings.HasSuffix(t.call.ClientID, "-transactions") {
+		return
+	}
+	for _, marker := range resp.Markers {
+		var notes partitionNotes
+		for _, topic := range marker.Topics {
+			for _, p := range topic.Partitions {
+				notes.add(p.ErrorCode, "ended a transaction", topic.Topic, p.Partition, nil)
+			}
+		}
+		notes.noteIn(t, zap.Int64("producer_id", marker.ProducerID))
+	}
+}
