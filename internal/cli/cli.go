@@ -31,6 +31,7 @@ func Run(ctx context.Context, p Process) int {
 	}
 	root.AddCommand(
 		newServeCommand(p),
+		newHealthCommand(p),
 		newTopicCommand(),
 		newGroupCommand(),
 		newRebalanceCommand(),
