@@ -32,6 +32,9 @@ func Run(ctx context.Context, p Process) int {
 	root.AddCommand(
 		newServeCommand(p),
 		newHealthCommand(p),
+		newStatusCommand(),
+		newExplainCommand(),
+		newClientsCommand(),
 		newTopicCommand(),
 		newGroupCommand(),
 		newRebalanceCommand(),
