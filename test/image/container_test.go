@@ -44,7 +44,7 @@ func create(t *testing.T, tag string, variables ...string) *container {
 	check(t, json.Unmarshal([]byte(buildah(t, "inspect", c.name)), &inspected))
 	c.config = inspected.Docker.Config
 
-	c.options = []string{"run", "--isolation", "chroot", "--hostname", hostname}
+	c.options = []string{"run", "--isolation", "chroot", "--no-hosts", "--hostname", hostname}
 	for _, variable := range variables {
 		c.options = append(c.options, "--env", variable)
 	}
@@ -53,6 +53,10 @@ func create(t *testing.T, tag string, variables ...string) *container {
 }
 
 func (c *container) mount(source, path string) {
+	// Buildah would mount the image's own volume too, and in either order.
+	if _, declared := c.config.Volumes[path]; declared {
+		buildah(c.t, "config", "--volume", path+"-", c.name)
+	}
 	c.options = append(c.options, "--volume", source+":"+path)
 }
 
@@ -131,7 +135,7 @@ func (c *container) entryPoint() (pid int, uid string) {
 	for _, pid := range descendants(c.main.PID()) {
 		program, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
 		check(c.t, err)
-		if filepath.Base(program) != "buildah" {
+		if !strings.Contains(filepath.Base(program), "buildah") {
 			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 			check(c.t, err)
 			return pid, regexp.MustCompile(`Uid:\s+(\d+)`).FindStringSubmatch(string(status))[1]
