@@ -25,7 +25,7 @@ USER 1000:0
 WORKDIR /var/lib/kafka
 VOLUME /var/lib/kafka/data
 EXPOSE 9092 9404
-HEALTHCHECK --interval=5s --timeout=5s --start-period=60s CMD ["/usr/local/bin/broker", "health"]
+HEALTHCHECK --interval=5s --timeout=5s --start-period=60s CMD ["/usr/local/libexec/health"]
 CMD ["/etc/kafka/docker/run"]
 
 # The broker alone. The last stage is the one that is built by default.

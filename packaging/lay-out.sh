@@ -24,7 +24,7 @@ writable -d etc/kafka etc/confluent/docker
 writable "$scripts"/{bash-config,configure,ensure,launch,run} etc/confluent/docker
 writable -m 0664 /dev/null etc/kafka/kafka.properties
 install -D -t usr/local/bin "$scripts"/{nc,zookeeper-server-start}
-install -D -t usr/local/libexec "$scripts/kafka-tool"
+install -D -t usr/local/libexec "$scripts"/{health,kafka-tool}
 
 link() { mkdir -p "$(dirname "$2")" && ln -s "$1" "$2"; }
 link /etc/confluent/docker/run etc/kafka/docker/run
