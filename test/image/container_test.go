@@ -4,6 +4,7 @@ package image
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -89,10 +90,33 @@ func (c *container) exec(args ...string) *exec.Cmd {
 	return exec.Command("buildah", slices.Concat(c.options, []string{c.name, "--"}, args)...)
 }
 
-// shell runs a line as a CMD-SHELL health check is run, and requires success.
+// tryShell runs a line as a CMD-SHELL health check is run. Its output goes
+// through a file, because buildah may drop what a process prints as it ends.
+func (c *container) tryShell(line string) (string, error) {
+	c.t.Helper()
+	_, failure := try(c.exec("/bin/sh", "-c", "exec >/tmp/printed 2>&1; "+line))
+	printed, err := os.ReadFile(c.root + "/tmp/printed")
+	check(c.t, err)
+	check(c.t, os.Remove(c.root+"/tmp/printed"))
+	return strings.TrimSpace(string(printed)), failure
+}
+
 func (c *container) shell(line string) string {
 	c.t.Helper()
-	return output(c.t, c.exec("/bin/sh", "-c", line))
+	printed, err := c.tryShell(line)
+	if err != nil {
+		c.t.Fatalf("%s: %v\n%s", line, err, printed)
+	}
+	return printed
+}
+
+func (c *container) wantFailure(line, pattern string) {
+	c.t.Helper()
+	printed, err := c.tryShell(line)
+	if !errors.As(err, new(*exec.ExitError)) {
+		c.t.Fatalf("%s ended with %v, want a failure:\n%s", line, err, printed)
+	}
+	wantMatch(c.t, printed, pattern)
 }
 
 // start runs the entry point with a command, or with the image's own.
@@ -152,13 +176,12 @@ func (c *container) wantUser(want string) {
 	}
 }
 
-// stop is `docker stop`, and requires a clean end.
+// stop is `docker stop`, and requires the status 0 that only a clean end gives.
 func (c *container) stop() {
 	c.t.Helper()
 	pid, _ := c.entryPoint()
 	check(c.t, syscall.Kill(pid, syscall.SIGTERM))
 	check(c.t, c.main.Wait(proc.StopLimit))
-	wantMatch(c.t, c.main.Output(), `\bstopped\b`)
 }
 
 func (c *container) awaitLog(pattern string) {

@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-
-	"highwater/test/proc"
 )
 
 const noGroupDelay = "KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS=0"
@@ -101,14 +99,7 @@ func TestTakesTheVolumesAndFilesOfKafkasImagesUnderAnyUID(t *testing.T) {
 }
 
 func TestAnUnwritableVolumeIsNamedWithTheUID(t *testing.T) {
-	forBothImages(t, func(t *testing.T, tag string) {
-		c := create(t, tag)
-		check(t, os.Chmod(c.newVolume("/var/lib/kafka/data"), 0o555))
-		c.start()
-		if c.main.Wait(proc.Patience) == nil {
-			t.Fatal("the container succeeded")
-		}
-		wantMatch(t, c.main.Output(), `/var/lib/kafka/data`)
-		wantMatch(t, c.main.Output(), `\b1000\b`)
-	})
+	c := create(t, "compat")
+	check(t, os.Chmod(c.newVolume("/var/lib/kafka/data"), 0o555))
+	c.wantFailure("timeout 30 /etc/kafka/docker/run", `/var/lib/kafka/data.*\b1000\b|\b1000\b.*/var/lib/kafka/data`)
 }

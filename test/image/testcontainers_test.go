@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"highwater/test/proc"
 )
 
 // module is how one of Testcontainers' Kafka modules starts an image: those of
@@ -119,10 +117,6 @@ func TestAZooKeeperElsewhereIsRefused(t *testing.T) {
 	// With the host's network, even localhost may be shared by three brokers.
 	for _, zookeeper := range []string{"zookeeper:2181", "localhost:2181"} {
 		c := create(t, "compat", "KAFKA_ZOOKEEPER_CONNECT="+zookeeper)
-		c.start()
-		if c.main.Wait(proc.Patience) == nil {
-			t.Fatal("the container succeeded")
-		}
-		wantMatch(t, c.main.Output(), `zookeeper\.connect.*controller\.quorum\.voters`)
+		c.wantFailure("timeout 30 /etc/kafka/docker/run", `zookeeper\.connect.*controller\.quorum\.voters`)
 	}
 }

@@ -3,18 +3,11 @@
 package image
 
 import (
+	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
 )
-
-func (c *container) wantFailure(line, pattern string) {
-	c.t.Helper()
-	printed, err := try(c.exec("/bin/sh", "-c", line))
-	if err == nil {
-		c.t.Fatalf("%s succeeded:\n%s", line, printed)
-	}
-	wantMatch(c.t, printed, pattern)
-}
 
 func TestHealthChecksPassOnlyWhileTheBrokerServes(t *testing.T) {
 	const server = " --bootstrap-server localhost:9092"
@@ -36,9 +29,12 @@ func TestHealthChecksPassOnlyWhileTheBrokerServes(t *testing.T) {
 		wantMatch(t, c.shell(line), pattern)
 	}
 	c.stop()
+	// Side by side, as each may wait a while for an answer.
+	var tries []string
 	for line := range checks {
-		c.wantFailure(line, "exit status 1")
+		tries = append(tries, "("+line+" 2>/dev/null; echo status $?) &")
 	}
+	wantMatch(t, c.shell(strings.Join(tries, " ")+" wait")+"\n", fmt.Sprintf("^(status 1\n){%d}$", len(checks)))
 }
 
 func TestAnInitContainerManagesTopics(t *testing.T) {
