@@ -37,6 +37,8 @@ func Run(ctx context.Context, p Process) int {
 		newClientsCommand(),
 		newTopicCommand(),
 		newGroupCommand(),
+		newProduceCommand(),
+		newConsumeCommand(),
 		newRebalanceCommand(),
 		newDrainCommand(),
 		newConfigCommand(p),
