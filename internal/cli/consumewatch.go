@@ -43,7 +43,7 @@ func (c *consumer) checkTopic(ctx context.Context, known *int) error {
 	topic, err := lookUpTopic(ctx, c.client, c.topic.name)
 	for err != nil && !errors.Is(err, errNoTopic) {
 		if !sleep(ctx, retryPause) {
-			return fmt.Errorf("%w within %v; see `broker status`, or raise --timeout", errTimedOut, c.timeout)
+			return c.timedOut()
 		}
 		topic, err = lookUpTopic(ctx, c.client, c.topic.name)
 	}

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +25,9 @@ func newRebalanceCommand() *cobra.Command {
 		Use:   "rebalance",
 		Short: "Even out replicas, leaders and bytes across brokers and racks",
 		Long:  "Even out replicas, leaders and bytes across brokers and racks, with few moves." + executeHelp,
-		Args:  cobra.NoArgs,
+		Example: `  broker rebalance
+  broker rebalance --replication-factor 3 --throttle 20MiB --execute`,
+		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("replication-factor") && m.Factor < 1 {
 				return usageError(cmd, errors.New("--replication-factor must be at least 1"))
@@ -43,6 +47,8 @@ func newDrainCommand() *cobra.Command {
 		Use:   "drain ID",
 		Short: "Move every replica off a broker",
 		Long:  "Move every replica off the broker whose node.id is ID, whether it is up or down." + executeHelp,
+		Example: `  broker drain 3
+  broker drain 3 --execute`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := strconv.ParseUint(strings.Join(args, " "), 10, 31)
 			if err != nil {
@@ -73,13 +79,36 @@ func (m *moveFlags) run(cmd *cobra.Command) (err error) {
 	if m.Throttle, err = parseThrottle(m.throttle); err != nil {
 		return usageError(cmd, err)
 	}
-	client, err := m.connect(cmd.Context())
+	// Moves may take hours, so --timeout bounds only the wait for the plan.
+	ctx, giveUp := context.WithCancelCause(cmd.Context())
+	defer giveUp(nil)
+	client, err := m.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	m.Out, m.Terminal = cmd.OutOrStdout(), isTerminal(cmd.OutOrStdout())
-	return rebalance.Run(cmd.Context(), client, m.Options)
+	planning := time.AfterFunc(m.timeout, func() { giveUp(errTimedOut) })
+	defer planning.Stop()
+	var result struct {
+		rebalance.Summary
+		Executed bool `json:"executed"`
+	}
+	m.Planned = func(plan rebalance.Summary) {
+		planning.Stop()
+		result.Summary = plan
+	}
+	if m.Out = cmd.OutOrStdout(); m.json {
+		m.Out = cmd.ErrOrStderr()
+	}
+	m.Terminal = isTerminal(m.Out)
+	err = rebalance.Run(ctx, client, m.Options)
+	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
+		return m.timedOut()
+	} else if err != nil || !m.json {
+		return err
+	}
+	result.Executed = m.Execute
+	return printJSON(cmd.OutOrStdout(), result)
 }
 
 // parseThrottle reads a rate such as 50MiB, 1.5GB/s or 1000000.

@@ -158,11 +158,15 @@ func (r *remote) ask(ctx context.Context, work func(context.Context, *kgo.Client
 	case ctx.Err() != nil:
 		return errInterrupted
 	case bounded.Err() != nil && !errors.Is(err, errNoLeader):
-		return fmt.Errorf("%w within %v; see `broker status`, or raise --timeout", errTimedOut, r.timeout)
+		return r.timedOut()
 	case errors.As(err, new(*net.OpError)):
 		return fmt.Errorf("%w; `broker status` shows which nodes answer at their advertised addresses", err)
 	}
 	return err
+}
+
+func (r *remote) timedOut() error {
+	return fmt.Errorf("%w within %v; see `broker status`, or raise --timeout", errTimedOut, r.timeout)
 }
 
 // change is ask for work that alters the cluster, where no answer is not a refusal.

@@ -55,8 +55,9 @@ func (m Move) Added() []int32 { return without(m.To, m.From) }
 
 // Load is what one broker carries.
 type Load struct {
-	Replicas, Leaders int // of which it is the preferred leader
-	Bytes             int64
+	Replicas int   `json:"replicas"`
+	Leaders  int   `json:"leaders"` // of which it is the preferred leader
+	Bytes    int64 `json:"bytes"`
 }
 
 // Plan is a list of moves, in the order of the cluster's partitions, and their effect.

@@ -33,7 +33,8 @@ type Options struct {
 	Throttle int64 // bytes a second for each broker and direction: 0 for none, or at least MinThrottle
 
 	Out      io.Writer
-	Terminal bool // Out can redraw a line
+	Terminal bool          // Out can redraw a line
+	Planned  func(Summary) // if set, gets the plan before anything changes
 }
 
 // Run prints a plan and, if asked to, carries it out. If ctx ends first, the
@@ -52,6 +53,9 @@ func Run(ctx context.Context, client *kgo.Client, o Options) error {
 	}
 	w := s.work(plan)
 	printPlan(o, s, plan, w)
+	if o.Planned != nil {
+		o.Planned(summarize(s, plan, w))
+	}
 	if !o.Execute {
 		return nil
 	}
