@@ -142,6 +142,7 @@ func (c *consumer) print(ctx context.Context, out io.Writer, records []*kgo.Reco
 		}
 		p := c.partition(r.Partition)
 		if c.advance(p, r.Offset+1); c.toEnd && r.Offset >= c.ends[p] {
+			c.pause(p) // Or a busy partition would leave no lull for the others.
 			continue
 		}
 		if passed = append(passed, r); r.Attrs.IsControl() {

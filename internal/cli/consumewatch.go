@@ -69,9 +69,13 @@ func (c *consumer) advance(p kafka.TopicPartition, next int64) bool {
 	}
 	if c.next[p] = next; next >= c.ends[p] {
 		delete(c.next, p)
-		c.client.PauseFetchPartitions(map[string][]int32{p.Topic: {p.Partition}})
+		c.pause(p)
 	}
 	return true
+}
+
+func (c *consumer) pause(p kafka.TopicPartition) {
+	c.client.PauseFetchPartitions(map[string][]int32{p.Topic: {p.Partition}})
 }
 
 // skipGaps advances over offsets at which no record will come to us: deleted,
