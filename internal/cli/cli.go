@@ -24,8 +24,13 @@ type Process struct {
 // of ctx asks the command to stop, which is a failure only if work is left undone.
 func Run(ctx context.Context, p Process) int {
 	root := &cobra.Command{
-		Use:           "broker",
-		Short:         "Highwater, a Kafka-compatible broker",
+		Use:   "broker",
+		Short: "Highwater, a Kafka-compatible broker",
+		Example: `  broker serve
+  broker topic create orders
+  echo hello | broker produce orders
+  broker consume orders --to-end
+  broker status`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
