@@ -1,5 +1,5 @@
-// Package console is a node's HTTP side: metrics, and the probes for health
-// and readiness. It only reads, so no request can change the node.
+// Package console is a node's HTTP side: the status page, metrics, and the probes
+// for health and readiness. It only reads, so no request can change the node.
 package console
 
 import (
@@ -35,7 +35,7 @@ type Server struct {
 
 // Start serves on l in the background, and owns l from then on. ready says why
 // the node is not ready, or nil; it must not block.
-func Start(l net.Listener, gatherer prometheus.Gatherer, ready func() error, logger *zap.Logger) *Server {
+func Start(l net.Listener, gatherer prometheus.Gatherer, ready func() error, page http.Handler, logger *zap.Logger) *Server {
 	errorLog, _ := zap.NewStdLogAt(logger, zap.WarnLevel) // Fails only for an unknown level.
 
 	routes := http.NewServeMux()
@@ -48,6 +48,8 @@ func Start(l net.Listener, gatherer prometheus.Gatherer, ready func() error, log
 	// a node for recovering or for waiting on a quorum.
 	routes.Handle("GET /healthz", probe(func() error { return nil }))
 	routes.Handle("GET /readyz", probe(ready))
+	routes.Handle("GET /{$}", page)
+	routes.Handle("GET /page/", page)
 
 	s := new(Server)
 	s.http = &http.Server{

@@ -23,7 +23,7 @@ func start(t *testing.T, gatherer prometheus.Gatherer, ready func() error) (*Ser
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := Start(l, gatherer, ready, zaptest.NewLogger(t))
+	s := Start(l, gatherer, ready, http.NotFoundHandler(), zaptest.NewLogger(t))
 	t.Cleanup(s.Close)
 	return s, l.Addr().String()
 }

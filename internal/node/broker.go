@@ -14,6 +14,7 @@ import (
 	"highwater/internal/peer"
 	"highwater/internal/producerid"
 	"highwater/internal/replicamanager"
+	"highwater/internal/traffic"
 )
 
 // broker is the parts that only a node with the broker role has.
@@ -23,6 +24,7 @@ type broker struct {
 	cleaner   *cleaner.Cleaner
 	scrubber  *scrubber.Scrubber
 	groups    *group.Coordinator
+	traffic   *traffic.Meter
 	isrLine   *peer.ControllerClient
 	dirsLine  *peer.ControllerClient
 	idsLine   *peer.ControllerClient
@@ -57,6 +59,7 @@ func (n *Node) newBroker() *broker {
 		Logger:   n.logger(logging.Replication),
 		Metrics:  n.env.Registry,
 	})
+	b.traffic = traffic.Start(b.replicas.Traffic)
 	b.groups = group.New(groupSettings(n.cfg), b.replicas, n.logger(logging.Groups))
 	n.startTransactions(b)
 	return b
@@ -70,6 +73,7 @@ func (n *Node) controllerLine(purpose string) *peer.ControllerClient {
 
 // close returns the epoch at which the broker stopped.
 func (b *broker) close() int64 {
+	b.traffic.Close()
 	b.scrubber.Close()
 	b.cleaner.Close()
 	b.lifecycle.Close()

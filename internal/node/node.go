@@ -14,6 +14,7 @@ import (
 
 	"highwater/config"
 	"highwater/internal/console"
+	"highwater/internal/console/page"
 	"highwater/internal/controller"
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
@@ -43,6 +44,7 @@ type Node struct {
 	router     *api.Router
 	server     *server.Server
 	console    *console.Server // nil without an HTTP address
+	page       *page.Page      // likewise
 
 	joining  iolock.Mutex // keeps a broker from starting while the node stops
 	serving  chan struct{}
@@ -113,6 +115,7 @@ func (n *Node) serve(bound *sockets) {
 	if n.broker != nil {
 		services.Replicas, services.Lifecycle, services.Groups = n.broker.replicas, n.broker.lifecycle, n.broker.groups
 		services.Transactions, services.ProducerIDs = n.broker.transactions, n.broker.producerIDs
+		services.Traffic = n.broker.traffic
 	}
 	n.router = api.New(services)
 	n.server = server.New(serverSettings(n.cfg), n.router, n.logger(logging.Server))
@@ -120,7 +123,8 @@ func (n *Node) serve(bound *sockets) {
 		n.server.Serve(l.socket, l.info)
 	}
 	if bound.http != nil {
-		n.console = console.Start(bound.http, n.env.Registry, n.Ready, n.env.Logger)
+		n.page = n.newPage(bound)
+		n.console = console.Start(bound.http, n.env.Registry, n.Ready, n.page, n.env.Logger)
 	}
 	if bound.warning != nil {
 		n.env.Logger.Warn("serving no metrics or probes", zap.Error(bound.warning))
@@ -271,6 +275,7 @@ func (n *Node) shutDown() error {
 	n.tasks.Wait()
 	if n.console != nil {
 		n.console.Close()
+		n.page.Close()
 	}
 	return err
 }

@@ -26,6 +26,7 @@ import (
 	"highwater/internal/quorum"
 	"highwater/internal/quota"
 	"highwater/internal/replicamanager"
+	"highwater/internal/traffic"
 )
 
 // Settings are this node's, by their Kafka names.
@@ -54,6 +55,7 @@ type Services struct {
 	Groups       *group.Coordinator      // nil without the broker role
 	Transactions *txn.Coordinator        // nil without the broker role
 	ProducerIDs  *producerid.Allocator   // nil without the broker role
+	Traffic      *traffic.Meter          // nil without the broker role
 	Dial         peer.Dialer
 	Health       func() peer.Health
 	Logger       *zap.Logger

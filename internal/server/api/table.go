@@ -78,6 +78,7 @@ func (r *Router) table() []row {
 
 		{key: kmsg.LeaderAndISR, min: 5, max: 7, on: toBroker, handler: blocking(r.leaderAndISR)},
 		{key: kmsg.Key(peer.KeyBrokerProbe), on: toBroker, handler: private(r.probe)},
+		{key: kmsg.Key(peer.KeyTraffic), on: toBroker, handler: private(r.Traffic.Handle)},
 		{key: kmsg.Key(peer.KeyHealth), on: toNode, handler: private(r.health)},
 		{key: kmsg.Key(peer.KeyQuorum), on: toNode, handler: private(r.quorumRequest)},
 		{key: kmsg.Key(peer.KeyRaftMessages), on: toNode, handler: handler{serve: r.raftMessages}},
