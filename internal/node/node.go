@@ -126,6 +126,7 @@ func (n *Node) serve(bound *sockets) {
 		n.page = n.newPage(bound)
 		n.console = console.Start(bound.http, n.env.Registry, n.Ready, n.page, n.env.Logger)
 	}
+	logListeners(n.cfg, n.env.Logger)
 	if bound.warning != nil {
 		n.env.Logger.Warn("serving no metrics or probes", zap.Error(bound.warning))
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 
+	"go.uber.org/zap"
+
 	"highwater/config"
 	"highwater/internal/server"
 )
@@ -53,6 +55,13 @@ func bind(cfg *config.Config, env Env) (*sockets, error) {
 		s.warning = fmt.Errorf("%w; choose another %s", err, httpAddressKey)
 	}
 	return s, nil
+}
+
+// logListeners comes before the node joins, which a wrong address may prevent.
+func logListeners(cfg *config.Config, logger *zap.Logger) {
+	for _, l := range cfg.Listeners() {
+		logger.Info("listening", zap.String("listener", l.Name), zap.String("bound", l.BindAddress), zap.String("advertised", l.AdvertisedAddress()))
+	}
 }
 
 func (s *sockets) close() {

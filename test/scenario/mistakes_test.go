@@ -31,6 +31,17 @@ func wantRefusalNaming(t *testing.T, n *cluster.Node, culprits ...string) {
 	}
 }
 
+func TestEveryAdvertisedAddressIsLogged(t *testing.T) {
+	shape := cluster.Containers(services("kafka-#", apacheCombined+"2@kafka-2:9093", 2)...)
+	cluster.Run(t, shape, func(t *testing.T, c *cluster.Cluster) {
+		for _, address := range []string{"kafka-2:19092", "localhost:29092", "kafka-2:9093"} {
+			if !c.Logged(`"advertised": "` + address) {
+				t.Errorf("%s was not logged", address)
+			}
+		}
+	})
+}
+
 func TestOneContainerServesGroupsWithNoReplicationFactorSet(t *testing.T) {
 	cluster.Run(t, oneContainer(""), func(t *testing.T, c *cluster.Cluster) {
 		passThroughAGroup(t, c, c.CreateTopic("orders", []int32{1}))
