@@ -91,8 +91,10 @@ func TestExplainSaysThatALiveFollowerDoesNotFetch(t *testing.T) {
 	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
 		topic, e := c.CreateTopic("t", abc), examine(t, c, 2)
 		topic.Write("a")
+		time.Sleep(time.Minute)
 		c.AwaitHeld(c.Hold(cluster.Requests(kmsg.Fetch, 3, 1)))
 		topic.Offer(1, 1, "b").Want(nil)
+		e.wantProblems() // To be a moment behind, after a long lull, is nothing.
 		time.Sleep(5 * time.Second)
 		e.wantProblems("warning: 1 partition…Node 3 runs, but does not fetch from node 1…wait until the ISR drops node 3")
 		topic.AwaitISR(1, 2)
