@@ -52,7 +52,7 @@ func serve(ctx context.Context, sources config.Sources, p Process) error {
 	logger, levels, flush := newLogger(cfg, p)
 	defer flush()
 	env := node.RealEnv(logger)
-	env.Levels = levels
+	env.Levels, env.Version = levels, version
 	n, err := node.Start(cfg, env)
 	if err != nil {
 		return err

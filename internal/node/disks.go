@@ -3,11 +3,9 @@ package node
 import (
 	"context"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"highwater/config"
-	"highwater/internal/logstore/dirs"
 	"highwater/internal/logstore/diskwatch"
 	"highwater/internal/quorum"
 )
@@ -54,39 +52,8 @@ func (n *Node) resignWhileHung(ctx context.Context) {
 	}
 }
 
-var (
-	fullDesc = prometheus.NewDesc("highwater_log_dir_full", "1 while a directory refuses records for lack of room.", []string{"directory"}, nil)
-	hungDesc = prometheus.NewDesc("highwater_log_dir_hung", "1 while a directory's disk does not answer.", []string{"directory"}, nil)
-)
-
-// diskCollector covers the metadata directory too, on a node of any role.
-type diskCollector struct{ dirs *dirs.Manager }
-
-// Describe implements prometheus.Collector.
-func (diskCollector) Describe(out chan<- *prometheus.Desc) {
-	out <- fullDesc
-	out <- hungDesc
-}
-
-// Collect implements prometheus.Collector.
-func (c diskCollector) Collect(out chan<- prometheus.Metric) {
-	for dir, condition := range c.dirs.Conditions() {
-		for desc, holds := range map[*prometheus.Desc]bool{fullDesc: condition.Full, hungDesc: condition.Hung} {
-			value := 0.0
-			if holds {
-				value = 1
-			}
-			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, dir)
-		}
-	}
-}
-
-// watchDisks reports on the node's disks until ctx ends.
+// watchDisks reports on the node, and minds its disks until ctx ends.
 func (n *Node) watchDisks(ctx context.Context) {
-	collector := diskCollector{n.dirs}
-	n.env.Registry.MustRegister(collector)
-	n.tasks.Go(func() {
-		defer n.env.Registry.Unregister(collector)
-		n.resignWhileHung(ctx)
-	})
+	n.registerMetrics()
+	n.tasks.Go(func() { n.resignWhileHung(ctx) })
 }

@@ -23,6 +23,7 @@ type Env struct {
 	Logger   *zap.Logger
 	Levels   *logging.Levels // nil for new ones, from the settings
 	Registry *prometheus.Registry
+	Version  string // of the build; "dev" if empty
 }
 
 // withLevels makes Logger the root logger.

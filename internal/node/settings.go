@@ -126,6 +126,7 @@ func replicaSettings(cfg *config.Config) replicamanager.Settings {
 	}
 	return replicamanager.Settings{
 		Rates:               rates,
+		PerPartitionMetrics: cfg.Bool(perPartitionMetrics),
 		NodeID:              cfg.NodeID(),
 		InterBrokerListener: cfg.InterBrokerListener(),
 		MaxLag:              cfg.Duration("replica.lag.time.max.ms"),

@@ -32,6 +32,8 @@ type Client struct{ User, ID string }
 // entity does not tell apart share its quota, and under a default each name has
 // the whole of it. It is safe for concurrent use.
 type Clients struct {
+	waits waitCounts
+
 	seed maphash.Seed
 
 	mu       sync.Mutex
@@ -52,7 +54,7 @@ type account struct {
 
 // NewClients returns a Clients in which nobody has used anything.
 func NewClients() *Clients {
-	return &Clients{seed: maphash.MakeSeed(), accounts: make(map[accountKey]*account)}
+	return &Clients{waits: newWaitCounts(), seed: maphash.MakeSeed(), accounts: make(map[accountKey]*account)}
 }
 
 // Charge records a use under the quota that the image sets for the client, if

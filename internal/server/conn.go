@@ -49,6 +49,9 @@ func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
 func (c *conn) run() {
 	keep := context.AfterFunc(c.server.ctx, c.closeSocket)
 	defer keep()
+	counts := c.server.stats.listener(c.call.Listener.Name)
+	counts.opened.Add(1)
+	defer counts.closed.Add(1)
 	defer c.server.enrol(&c.call)()
 
 	var err error
@@ -89,7 +92,9 @@ func (c *conn) serveNext() error {
 	if route.Class == Internal {
 		c.call.MarkNode()
 	}
+	began := c.server.stats.now()
 	reply, err := route.Serve(c.ctx, &c.call)
+	timing := c.server.stats.count(&c.call, began)
 	c.call.Body = nil
 	c.call.tally.count(&c.call, size)
 	c.in.discard(size)
@@ -97,7 +102,9 @@ func (c *conn) serveNext() error {
 		return fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)
 	}
 	if reply != nil {
-		c.replies.add(c.owe(reply, route, size))
+		c.replies.add(c.owe(reply, route, size, timing))
+	} else {
+		timing.end()
 	}
 	return nil
 }
@@ -234,10 +241,11 @@ func (c *conn) awaitAdmission(route *Route, size int) error {
 
 // owe describes the reply to the current call. A request without records lives
 // on in its reply, so it counts against the budget until that is sent.
-func (c *conn) owe(reply Reply, route *Route, size int) owed {
+func (c *conn) owe(reply Reply, route *Route, size int, timing timing) owed {
 	o := owed{
 		reply:         reply,
 		class:         route.Class,
+		timing:        timing,
 		correlationID: c.call.CorrelationID,
 		// A client must be able to read this reply before it knows our versions.
 		tagged: route.Flexible && c.call.Key != kmsg.ApiVersions.Int16(),

@@ -41,6 +41,9 @@ type Output struct {
 	broken    bool // the stream has a hole, so nothing more may be sent
 	deadline  time.Time
 	lastWrite time.Time
+
+	timing timing // of the reply that is being encoded
+	erred  bool   // it holds an error code
 }
 
 // splice is the first length bytes of a region, which belong before B[at].
@@ -93,6 +96,7 @@ func (o *Output) writeReply(correlationID int32, tagged bool, reply Reply) error
 		o.B = append(o.B, 0)
 	}
 	err := reply.Encode(o)
+	o.timing.end()
 	if err == nil {
 		err = o.seal(start)
 	}

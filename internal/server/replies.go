@@ -12,6 +12,7 @@ type owed struct {
 	class         Class
 	correlationID int32
 	tagged        bool // its header ends in tagged fields
+	timing        timing
 
 	lender *share // gets bytes back afterwards
 	bytes  int
@@ -130,7 +131,7 @@ func (q *replyQueue) pop() (last bool) {
 }
 
 func (q *replyQueue) write(o owed) {
-	err := q.out.writeReply(o.correlationID, o.tagged, o.reply)
+	err := q.out.writeCounted(&o)
 	o.reply.Release()
 	o.lender.give(o.bytes)
 	if err != nil {

@@ -41,6 +41,7 @@ type Server struct {
 	router   Router
 	logger   *zap.Logger
 	budget   budget
+	stats    *stats
 	census   census
 
 	admitted chan struct{}
@@ -65,6 +66,7 @@ func New(settings Settings, router Router, logger *zap.Logger) *Server {
 		router:   router,
 		logger:   logger,
 		budget:   newBudget(settings.QueuedRequestBytes),
+		stats:    newStats(),
 		admitted: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -74,6 +76,7 @@ func New(settings Settings, router Router, logger *zap.Logger) *Server {
 
 // Serve accepts connections in the background, until Drain or Close closes l.
 func (s *Server) Serve(l net.Listener, info Listener) {
+	s.stats.listener(info.Name)
 	open := s.ctx
 	if info.Clients {
 		open = s.accepting

@@ -46,6 +46,10 @@ const (
 func (f *fetchResponse) flexible() bool { return f.version >= 12 }
 
 func (f *fetchResponse) encode(out *server.Output) error {
+	out.CountError(f.errorCode)
+	for i := range f.partitions {
+		out.CountError(f.partitions[i].errorCode)
+	}
 	out.B = kbin.AppendInt32(out.B, f.throttleMillis)
 	if f.version >= 7 {
 		out.B = kbin.AppendInt16(out.B, f.errorCode)

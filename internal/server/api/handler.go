@@ -79,6 +79,7 @@ func (w *wholeReply) Release()                  {}
 func (w *wholeReply) Encode(out *server.Output) error {
 	if w.err == nil {
 		out.B = w.response.AppendTo(out.B)
+		countErrors(out, w.response)
 	}
 	return w.err
 }

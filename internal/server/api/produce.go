@@ -122,6 +122,7 @@ func (t produceTopic) resolve(image *metadata.Image) (string, *metadata.Topic) {
 func (p *produceReply) firstError() error {
 	for i := range p.appends {
 		if a := &p.appends[i]; a.Err != nil {
+			p.router.Replicas.CountFailedWrite(a.Partition, a.Err)
 			return fmt.Errorf("a write to %q with acks=0 failed: %w", a.Partition, a.Err)
 		}
 	}
@@ -146,12 +147,16 @@ func (p *produceReply) Encode(out *server.Output) error {
 			continue
 		}
 		p.fail(answer, a.Err)
+		p.router.Replicas.CountFailedWrite(a.Partition, a.Err)
 		if refusedByLog(answer.ErrorCode) {
 			answer.LogStartOffset = p.router.logStart(a.Partition)
 		}
 		if p.response.Version >= 10 {
 			answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = p.router.leaderHint(&p.hints, a.Partition, a.Err)
 		}
+	}
+	for i := range p.answers {
+		out.CountError(p.answers[i].ErrorCode)
 	}
 	for _, broker := range p.hints.brokers {
 		p.response.Brokers = append(p.response.Brokers, kmsg.ProduceResponseBroker(broker))

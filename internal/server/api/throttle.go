@@ -53,7 +53,7 @@ func (r *Router) throttled(serve serveFunc) serveFunc {
 		}
 		m.chargeWork(socketWork + time.Since(start))
 		if call.Key == kmsg.Produce.Int16() {
-			m.delay(m.charge(metadata.ProducerByteRate, float64(len(call.Body))))
+			m.delay(metadata.ProducerByteRate, m.charge(metadata.ProducerByteRate, float64(len(call.Body))))
 		}
 		if reply == nil {
 			return nil, nil
@@ -92,11 +92,12 @@ func (m *meter) charge(kind metadata.QuotaKind, amount float64) time.Duration {
 }
 
 func (m *meter) chargeWork(work time.Duration) {
-	m.delay(min(m.charge(metadata.RequestPercentage, work.Seconds()), maxWorkDelay))
+	m.delay(metadata.RequestPercentage, min(m.charge(metadata.RequestPercentage, work.Seconds()), maxWorkDelay))
 }
 
-func (m *meter) delay(wait time.Duration) {
+func (m *meter) delay(kind metadata.QuotaKind, wait time.Duration) {
 	if end := time.Now().Add(min(wait, maxDelay)); wait > 0 && end.After(m.until) {
+		m.quotas.CountWait(kind, min(wait, maxDelay, end.Sub(m.until)), m.until.IsZero())
 		m.until = end
 		m.mute.Until(end)
 	}
@@ -113,12 +114,12 @@ func (m *meter) Encode(out *server.Output) error {
 	case *produceReply:
 		reply.response.ThrottleMillis = throttleMillis(time.Until(m.until))
 	case *fetchReply:
-		m.delay(m.charge(metadata.ConsumerByteRate, float64(reply.recordBytes())))
+		m.delay(metadata.ConsumerByteRate, m.charge(metadata.ConsumerByteRate, float64(reply.recordBytes())))
 		reply.response.throttleMillis = throttleMillis(time.Until(m.until))
 	case *wholeReply:
 		if response, ok := reply.response.(throttleResponse); ok && reply.err == nil {
 			byController, _ := response.Throttle()
-			m.delay(millis(byController))
+			m.delay(metadata.ControllerMutationRate, millis(byController))
 			response.SetThrottle(throttleMillis(time.Until(m.until)))
 		}
 	}

@@ -1,0 +1,40 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	dto "github.com/prometheus/client_model/go"
+)
+
+// Scrape is all of a node's series at one moment.
+type Scrape []*dto.MetricFamily
+
+// Scrape reads the node's metrics, and fails the test if any is unsound.
+func (n *Node) Scrape() Scrape {
+	n.c.t.Helper()
+	families, err := n.registry.Gather()
+	n.c.must(err)
+	return families
+}
+
+// Values returns those of the series of that name that have all the labels,
+// which are given as name=value. A distribution's value is its sum.
+func (s Scrape) Values(name string, labels ...string) (values []float64) {
+	for _, family := range s {
+		if family.GetName() != name {
+			continue
+		}
+		for _, m := range family.GetMetric() {
+			lacks := func(label string) bool {
+				key, value, _ := strings.Cut(label, "=")
+				return !slices.ContainsFunc(m.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == key && l.GetValue() == value })
+			}
+			if !slices.ContainsFunc(labels, lacks) {
+				values = append(values, m.GetGauge().GetValue()+m.GetCounter().GetValue()+m.GetUntyped().GetValue()+
+					m.GetHistogram().GetSampleSum()+m.GetSummary().GetSampleSum())
+			}
+		}
+	}
+	return values
+}
