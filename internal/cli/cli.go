@@ -36,7 +36,9 @@ func Run(ctx context.Context, p Process) int {
 	}
 	root.AddCommand(
 		newServeCommand(p),
+		newDevCommand(p),
 		newHealthCommand(p),
+		newDumpCommand(),
 		newStatusCommand(),
 		newExplainCommand(),
 		newClientsCommand(),
