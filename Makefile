@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop test-image test-release bench simulate chaos docs
+.PHONY: build install dist run test race lint interop test-image test-deploy test-release bench simulate chaos docs
 
 # A static binary in bin/broker.
 build:
@@ -64,6 +64,10 @@ interop: build
 # Both container images, built and run with buildah. Needs root or sudo, kcat and iproute2.
 test-image:
 	test/image/run.sh
+
+# Each file under deploy/, by its own validator. Needs promtool and systemd-analyze.
+test-deploy:
+	go test -C test/deploy/validators -count=1 .
 
 # make dist and make install, in clones of the last commit. Needs kcat.
 test-release:
