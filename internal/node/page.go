@@ -22,5 +22,7 @@ func (n *Node) newPage(bound *sockets) *page.Page {
 		}
 		return n.env.Dial(ctx, to)
 	}
-	return page.New(page.Settings{NodeID: n.cfg.NodeID(), Listener: n.cfg.InterBrokerListener(), Dial: dial}, n)
+	return page.New(page.Settings{
+		NodeID: n.cfg.NodeID(), Broker: n.cfg.IsBroker(), Controller: n.cfg.IsController(), Listener: n.cfg.InterBrokerListener(), Dial: dial,
+	}, n)
 }

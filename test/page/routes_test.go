@@ -143,7 +143,7 @@ func TestThePageWorksWithoutAQuorumAndWithoutBrokers(t *testing.T) {
 		survivor := shape.Controllers[0]
 		wantAlarm := func(node int32) {
 			t.Helper()
-			time.Sleep(time.Minute)
+			time.Sleep(20 * time.Second)
 			o := view[overview](t, c, node, "overview")
 			if o.Quorum.Leader != inspect.Unknown || o.Problems.Total == 0 || o.Problems.Rows[0].Severity != inspect.Critical ||
 				o.Topics.Total != 1 || len(o.Nodes) != len(c.Nodes()) {

@@ -36,7 +36,8 @@ type Node interface {
 
 // Settings say who serves the page, and how it reaches brokers.
 type Settings struct {
-	NodeID int32
+	NodeID             int32
+	Broker, Controller bool // its roles
 	// Listener is the brokers' listener to use. If none has it, as a dedicated
 	// controller cannot know, one that they do have is used.
 	Listener string

@@ -136,7 +136,7 @@ func (p *Page) ownKnowledge(image *metadata.Image, cause error) *inspect.Status 
 	}
 	status.Problems = append(status.Problems, brokers)
 
-	nodes := map[int32]inspect.Node{p.NodeID: {}}
+	nodes := map[int32]inspect.Node{p.NodeID: {Broker: p.Broker, Controller: p.Controller}}
 	for _, m := range q.Members {
 		nodes[m.NodeID] = inspect.Node{Controller: m.IsController, Address: m.Endpoint.Address, State: inspect.NodeUnknown}
 		if m.Voter && !slices.Contains(status.Quorum.Voters, m.NodeID) {
@@ -148,8 +148,11 @@ func (p *Page) ownKnowledge(image *metadata.Image, cause error) *inspect.Status 
 		nodes[b.ID] = inspect.Node{Broker: true, Controller: nodes[b.ID].Controller, Rack: b.Rack, Address: l.Address(), State: inspect.NodeUnreachable}
 	}
 	for id, n := range nodes {
-		if n.ID = id; id == p.NodeID && !n.Broker {
+		if n.ID = id; id == p.NodeID && n.State != inspect.NodeUnreachable {
 			n.State = inspect.NodeUp
+			if !q.Formed || p.Broker {
+				n.State = inspect.NodeStarting
+			}
 		}
 		status.Nodes = append(status.Nodes, n)
 	}

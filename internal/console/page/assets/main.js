@@ -73,7 +73,10 @@ main.addEventListener("input", ({ target }) => {
   clearTimeout(timer);
   timer = setTimeout(refresh, 150);
 });
-addEventListener("hashchange", refresh);
+addEventListener("hashchange", () => {
+  if (document.activeElement.matches("input")) document.activeElement.blur(); // Or it would keep its old text.
+  refresh();
+});
 document.addEventListener("visibilitychange", refresh);
 setInterval(renderBanner, 1000);
 refresh();

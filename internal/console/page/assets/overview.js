@@ -9,7 +9,7 @@ export const overview = (view) => [problems(view), cluster(view), throughput(vie
 function problems({ problems }) {
   const row = (p) =>
     html("div", { class: "problem" }, html("div", {}, badge(p.severity)), html("div", {},
-      html("p", {}, html("strong", {}, p.subject), " ", p.text),
+      html("p", {}, p.text),
       p.advice && html("p", { class: "advice" }, p.advice),
       p.partitions && html("p", { class: "examples" },
         p.partitions.map((t) => t.partitions.map((index) => partitionLink(t.topic, index))),
@@ -32,7 +32,7 @@ function cluster({ nodes: all, quorum, blind }) {
   const held = (key) => (n) => (n.broker && !blind ? number(n[key]) : "");
   return section("nodes", "Nodes", aside(leader + voters), table(all, "No node is known.", [
     ["Node", (n) => html("strong", {}, n.id)],
-    ["State", (n) => [badge(n.state), n.why && html("div", { class: "why" }, `It ${n.why}.`)]],
+    ["State", (n) => html("span", { title: n.why && `Node ${n.id} ${n.why}.` }, badge(n.state))],
     ["Roles", roles],
     ["Address", (n) => [name(n.address ?? "–"), n.rack && aside(" rack ", name(n.rack))], "extra"],
     ["Leads", held("leaders"), "number extra"],
@@ -55,7 +55,7 @@ function throughput(t) {
 function topics({ topics, topic_count: total, partitions, blind }) {
   const flow = (key) => (t) => (t.rate[key] ? `${bytes(t.rate[key])}/s` : aside("–"));
   return section("topics", "Topics", [aside(`${count(total, "topic")}, ${count(partitions, "partition")}`), filter("topics", "Filter topics")],
-    table(topics.rows, total ? "No topic matches." : "There are no topics yet.", [
+    table(topics.rows, total ? "No topic matches." : blind ? "No topic is known." : "There are no topics yet.", [
       ["Topic", (t) => link({ topic: t.name }, name(t.name))],
       ["Health", (t) => (blind ? badge("unknown") : health(t))],
       ["Partitions", (t) => number(t.partitions), "number extra"],
