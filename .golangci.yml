@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
-  build-tags: [packaging]
+  build-tags: [browser, packaging]
 
 formatters:
   enable:
