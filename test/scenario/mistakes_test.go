@@ -81,11 +81,11 @@ func TestAKeptVolumeKeepsItsClusterIDAndRefusesAnother(t *testing.T) {
 		topic.Write("first")
 		n.Terminate()
 
-		withoutID := n.Environ[:1:1]
-		n.Environ = append(withoutID, "KAFKA_KRAFT_CLUSTER_ID=newly-generated")
+		advertised := n.Environ[0]
+		n.Environ = []string{advertised, "KAFKA_KRAFT_CLUSTER_ID=newly-generated"}
 		wantRefusalNaming(t, n, composeClusterID, "newly-generated")
 
-		n.Environ = withoutID
+		n.Environ = []string{advertised}
 		n.Start()
 		c.AwaitReady()
 		topic.Want("first")
