@@ -19,6 +19,7 @@ func TestKafkasTools(t *testing.T) {
 		"consumer-groups classic":        func(sh shell) { groupsTool(sh, "classic") },
 		"consumer-groups consumer":       func(sh shell) { groupsTool(sh, "consumer") },
 		"get-offsets and delete-records": offsetTools,
+		"broker-loggers":                 loggersTool,
 		"log-dirs":                       logDirsTool,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -40,6 +41,14 @@ func topicsTool(sh shell) {
 	sh.run("topics --list").has(`orders`)
 	sh.run("topics --delete --topic orders")
 	sh.run("topics --list").lacks(`orders`)
+}
+
+func loggersTool(sh shell) {
+	const loggers = "configs --entity-type broker-loggers --entity-name 2 "
+	sh.run(loggers + "--alter --add-config storage=DEBUG,groups=WARN").has(`Completed updating config for broker-logger 2\.`)
+	sh.run(loggers + "--alter --delete-config groups")
+	sh.run(loggers+"--describe").has(`root=INFO sensitive=false .*`, `storage=DEBUG sensitive=false .*`, `groups=INFO sensitive=false .*`)
+	sh.fail(loggers + "--alter --add-config storage=LOUD").has(`.*InvalidConfigurationException: .*is no level.*`)
 }
 
 func configsTool(sh shell) {
