@@ -51,9 +51,3 @@ func (n *Node) resignWhileHung(ctx context.Context) {
 		}
 	}
 }
-
-// watchDisks reports on the node, and minds its disks until ctx ends.
-func (n *Node) watchDisks(ctx context.Context) {
-	n.registerMetrics()
-	n.tasks.Go(func() { n.resignWhileHung(ctx) })
-}

@@ -83,7 +83,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	n.cancel, n.stop = cancel, sync.OnceValue(n.shutDown)
 	n.tasks.Go(func() { n.watchForFailure(ctx) })
-	n.watchDisks(ctx)
+	n.tasks.Go(func() { n.resignWhileHung(ctx) })
 	n.tasks.Go(func() {
 		if err := n.comeUp(ctx); err != nil && ctx.Err() == nil {
 			n.fail(err)
@@ -119,6 +119,7 @@ func (n *Node) serve(bound *sockets) {
 	}
 	n.router = api.New(services)
 	n.server = server.New(serverSettings(n.cfg), n.router, n.logger(logging.Server))
+	n.registerMetrics()
 	for _, l := range bound.kafka {
 		n.server.Serve(l.socket, l.info)
 	}
