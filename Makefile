@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop test-image test-deploy test-release bench simulate chaos docs
+.PHONY: build install dist run test race lint interop test-image test-deploy test-release test-page screenshot bench simulate chaos docs
 
 # A static binary in bin/broker.
 build:
@@ -72,6 +72,15 @@ test-deploy:
 # make dist and make install, in clones of the last commit. Needs kcat.
 test-release:
 	go test -count=1 -timeout 30m -tags packaging ./test/release
+
+# The status page in headless Chromium, which is on the PATH or named in $CHROMIUM.
+# Pictures of each view go to .cache/screenshots.
+test-page:
+	go test -count=1 -tags browser ./test/page/browser -screenshots '$(CURDIR)/.cache/screenshots'
+
+# Renews the README's picture.
+screenshot: test-page
+	cp .cache/screenshots/partition-light-1100.png docs/status-page.png
 
 # BENCH holds the benchmark's flags: make bench BENCH=-h
 bench: build
