@@ -267,6 +267,8 @@ var table = []section{
 			"Where /metrics, /healthz and /readyz are served, as host:port; empty for nowhere. If the default port is taken, the node warns and runs without them."},
 		{"highwater.metrics.per.partition.enable", boolean, "false",
 			"Whether /metrics has series for each partition: its size, offsets and ISR, and each group's lag in it."},
+		{"highwater.http.pprof.enable", boolean, "false",
+			"Whether the HTTP address serves Go's profiles under /debug/pprof/, to anybody who can reach it."},
 		{"highwater.log.level", topicconfig.OneOf("debug", "info", "warn", "error"), "info",
 			"The least severe messages that are logged, until the broker-loggers resource changes that. Administrative changes are always logged."},
 		{"highwater.log.format", topicconfig.OneOf("text", "json"), "text",

@@ -126,6 +126,9 @@ func (n *Node) serve(bound *sockets) {
 	if bound.http != nil {
 		n.page = n.newPage(bound)
 		n.console = console.Start(bound.http, n.env.Registry, n.Ready, n.page, n.env.Logger)
+		if n.cfg.Bool("highwater.http.pprof.enable") {
+			n.console.ServeProfiles()
+		}
 	}
 	logListeners(n.cfg, n.env.Logger)
 	if bound.warning != nil {
