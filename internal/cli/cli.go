@@ -33,6 +33,9 @@ func Run(ctx context.Context, p Process) int {
   broker status`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// Cobra's own suggestions take several lines.
+		DisableSuggestions:         true,
+		SuggestionsMinimumDistance: 2,
 	}
 	root.AddCommand(
 		newServeCommand(p),
@@ -67,6 +70,11 @@ func Run(ctx context.Context, p Process) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if cmd == root && len(p.Args) > 0 {
+		if near := root.SuggestionsFor(p.Args[0]); len(near) > 0 {
+			err = fmt.Errorf("%w (did you mean %s?)", err, strings.Join(near, " or "))
+		}
 	}
 	if !started {
 		err = usageError(cmd, err)

@@ -81,10 +81,10 @@ func missingSubcommand(cmd *cobra.Command, args []string) error {
 	return usagef(cmd, "name a command: one of %s", strings.Join(names, ", "))
 }
 
-// oneLine flattens joined errors and cobra's suggestions.
+// oneLine flattens joined errors.
 func oneLine(err error) string {
 	var lines []string
-	for line := range strings.Lines(strings.ReplaceAll(err.Error(), "\n\t", " ")) {
+	for line := range strings.Lines(err.Error()) {
 		if line = strings.TrimSpace(line); line != "" {
 			lines = append(lines, line)
 		}
