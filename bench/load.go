@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/record"
 )
 
 const (
@@ -24,8 +26,9 @@ type load struct {
 	conn    net.Conn
 	replies *bufio.Reader
 	frame   []byte // the last reply
-	batch   []byte
+	batch   []byte // of any size and codec
 
+	topic     string
 	partition int32
 
 	sent, answered int32 // correlation ids
@@ -44,7 +47,7 @@ func connect(ctx context.Context, s *server) (*load, error) {
 }
 
 func newLoad(conn net.Conn, partition int32) *load {
-	return &load{conn: conn, replies: bufio.NewReader(conn), batch: newBatch(), partition: partition}
+	return &load{conn: conn, replies: bufio.NewReader(conn), batch: newBatch(), topic: topic, partition: partition}
 }
 
 func produceRequest(name string, partition int32, batch []byte) *kmsg.ProduceRequest {
@@ -56,10 +59,12 @@ func produceRequest(name string, partition int32, batch []byte) *kmsg.ProduceReq
 
 func (l *load) close() { _ = l.conn.Close() }
 
-// produce appends that many bytes, with acks=all.
+func (l *load) recordsPerBatch() int64 { return int64(record.Batch(l.batch).Count()) }
+
+// produce appends the batches that fit in size bytes, and at least one, with acks=all.
 func (l *load) produce(size int) error {
-	request := encode(produceRequest(topic, l.partition, l.batch))
-	for last := l.sent + int32(size/batchBytes); l.answered < last; {
+	request := encode(produceRequest(l.topic, l.partition, l.batch))
+	for last := l.sent + int32(max(1, size/len(l.batch))); l.answered < last; {
 		for l.sent < min(last, l.answered+producesInFlight) {
 			if err := l.send(request); err != nil {
 				return err
@@ -84,7 +89,7 @@ func (l *load) awaitAcknowledgement() error {
 	if partition.BaseOffset != l.end {
 		return fmt.Errorf("a batch was acknowledged at offset %d, want %d", partition.BaseOffset, l.end)
 	}
-	l.end += recordsPerBatch
+	l.end += l.recordsPerBatch()
 	return nil
 }
 
@@ -98,14 +103,14 @@ func (l *load) fetchFrom(offset int64) error {
 			return err
 		}
 		records := fetched.RecordBatches
-		if len(records) < batchBytes {
+		if len(records) < len(l.batch) {
 			return fmt.Errorf("there is no batch at offset %d", offset)
 		}
-		for batch := range slices.Chunk(records[:len(records)-len(records)%batchBytes], batchBytes) {
+		for batch := range slices.Chunk(records[:len(records)-len(records)%len(l.batch)], len(l.batch)) {
 			if int64(binary.BigEndian.Uint64(batch)) != offset || !bytes.Equal(batch[magicAt:], l.batch[magicAt:]) {
 				return fmt.Errorf("the batch at offset %d is not the one that was sent", offset)
 			}
-			offset += recordsPerBatch
+			offset += l.recordsPerBatch()
 		}
 	}
 	return nil
@@ -116,7 +121,7 @@ func (l *load) fetchAt(isolation int8, offset int64) (fetched kmsg.FetchResponse
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = l.partition, offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.MinBytes, request.MaxWaitMillis, request.IsolationLevel = fetchVersion, 1, 500, isolation
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: l.topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	if err := l.send(encode(request)); err != nil {
 		return fetched, err
 	}
