@@ -56,21 +56,26 @@ func TestTheLoadNoticesMissingAndChangedData(t *testing.T) {
 	}
 }
 
-func TestARowIsJudgedByItsRatioIfItHasOne(t *testing.T) {
-	for measured, want := range map[result]string{
-		{broker: 3, bare: 2}:    "  met\n",
-		{broker: 1, bare: 0.5}:  "  NOT MET\n",
-		{broker: 3, kafka: 2}:   "  met\n",
-		{broker: 1, kafka: 0.5}: "  NOT MET\n",
-		{broker: 1}:             "  met\n",
-		{broker: 3}:             "  NOT MET\n",
+func TestALineIsJudgedByAllItsTargets(t *testing.T) {
+	two := sample{1, 2, 9}
+	for name, c := range map[string]struct {
+		line line
+		want string
+	}{
+		"within its own":        {line{broker: two, own: atMost(2)}, "met"},
+		"beyond its own":        {line{broker: two, own: atMost(1.5)}, "NOT MET"},
+		"ahead of Kafka":        {line{broker: two, kafka: sample{0.5}, ofKafka: atLeast(3)}, "met"},
+		"only ahead of Kafka":   {line{broker: two, kafka: sample{4}, bare: sample{1}, ofKafka: atMost(0.5), ofBare: atMost(1.25)}, "NOT MET"},
+		"near the bare loop":    {line{broker: two, kafka: two, bare: sample{1.8}, ofKafka: atMost(0.5), kernelBound: true}, "met"},
+		"not near enough":       {line{broker: two, kafka: two, bare: sample{1.7}, ofKafka: atMost(0.5), kernelBound: true}, "NOT MET"},
+		"with nothing to reach": {line{broker: two}, "-"},
 	} {
 		var out strings.Builder
 		table := newTable(&out)
-		table.add(row{target: atMost(1.5)}, measured)
+		table.add("row", c.line)
 		table.flush()
-		if !strings.Contains(out.String(), want) {
-			t.Errorf("%+v is not %q:%s", measured, want, out.String())
+		if !strings.Contains(out.String(), "  "+c.want+"\n") || !strings.Contains(out.String(), "2 (1–9)") {
+			t.Errorf("%s: want %q in:\n%s", name, c.want, out.String())
 		}
 	}
 }

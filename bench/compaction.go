@@ -31,16 +31,16 @@ type compaction struct {
 	peakResident int64
 }
 
-func compactionScaling(ctx context.Context, l lab) (result, error) {
+func compactionScaling(ctx context.Context, l lab) (float64, error) {
 	var seconds [2][]float64
 	for range compactionRounds {
 		for i, keys := range []int{fewKeys, manyKeys} {
 			c, err := l.compact(ctx, keys, ampleBuffer)
 			if err != nil {
-				return result{}, err
+				return 0, err
 			}
 			if c.passes != 1 {
-				return result{}, fmt.Errorf("%d keys took %d passes, want one", keys, c.passes)
+				return 0, fmt.Errorf("%d keys took %d passes, want one", keys, c.passes)
 			}
 			seconds[i] = append(seconds[i], c.lastPass)
 		}
@@ -48,16 +48,16 @@ func compactionScaling(ctx context.Context, l lab) (result, error) {
 	median := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
 	few, many := median(seconds[0]), median(seconds[1])
 	fmt.Fprintf(os.Stderr, "  %d keys: %.2f s; %d keys: %.2f s\n", fewKeys, few, manyKeys, many)
-	return result{broker: many / few}, nil
+	return many / few, nil
 }
 
-func compactionMemory(ctx context.Context, l lab) (result, error) {
+func compactionMemory(ctx context.Context, l lab) (float64, error) {
 	c, err := l.compact(ctx, manyKeys, defaultBuffer)
 	if err == nil && c.passes < 2 {
 		err = fmt.Errorf("%d keys took %d passes, want several", manyKeys, c.passes)
 	}
 	fmt.Fprintf(os.Stderr, "  %d passes\n", c.passes)
-	return result{broker: float64(c.peakResident) / mib}, err
+	return float64(c.peakResident) / mib, err
 }
 
 // compact fills a log with the cleaner off, and restarts the broker with it on.

@@ -19,7 +19,13 @@ import (
 type contender func(dir string, layout proc.Layout) (*proc.Cluster, error)
 
 func (l lab) highwater(dir string, layout proc.Layout) (*proc.Cluster, error) {
-	return proc.New(l.binary, dir, layout)
+	cluster, err := proc.New(l.binary, dir, layout)
+	if err == nil && profileDir != "" {
+		for _, n := range cluster.Nodes {
+			n.Settings[profileSetting] = "true"
+		}
+	}
+	return cluster, err
 }
 
 func apacheKafka(dir string, layout proc.Layout) (*proc.Cluster, error) {
@@ -63,12 +69,38 @@ func (c contender) withCluster(ctx context.Context, layout proc.Layout, arrange 
 
 	r := rig{cluster, proc.Admin{Client: client}}
 	if err = r.start(ctx); err == nil {
+		defer profile(cluster.Nodes)()
 		err = work(r)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), cluster.Logs())
 	}
 	return nil
+}
+
+// sideBySide runs a cluster of each broker. Both stay up between their turns,
+// so that Kafka's JIT stays warm.
+func (l lab) sideBySide(ctx context.Context, layout proc.Layout, work func(ours, kafka rig) error) error {
+	return contender(apacheKafka).withCluster(ctx, layout, nil, func(kafka rig) error {
+		return contender(l.highwater).withCluster(ctx, layout, nil, func(ours rig) error { return work(ours, kafka) })
+	})
+}
+
+// cpuTime is that of all nodes together.
+func (r rig) cpuTime() (time.Duration, error) { return total(r.Nodes, (*proc.Process).CPUTime) }
+
+// residentBytes is that of all nodes together.
+func (r rig) residentBytes() (int64, error) { return total(r.Nodes, (*proc.Process).ResidentBytes) }
+
+func total[N ~int64](nodes []*proc.Node, of func(*proc.Process) (N, error)) (sum N, err error) {
+	for _, n := range nodes {
+		part, err := of(n.Process)
+		if err != nil {
+			return 0, err
+		}
+		sum += part
+	}
+	return sum, nil
 }
 
 func (r rig) start(ctx context.Context) error {

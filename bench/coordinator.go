@@ -23,17 +23,17 @@ const (
 	fewGroups, manyGroups = 100, 1000
 )
 
-// line is a connection to one broker.
-type line struct {
+// link is a connection to one broker.
+type link struct {
 	*peer.Client
 	to peer.Endpoint
 }
 
-func dial(address string) line {
-	return line{peer.NewClient(peer.DialTCP, "bench"), peer.Endpoint{Address: address}}
+func dial(address string) link {
+	return link{peer.NewClient(peer.DialTCP, "bench"), peer.Endpoint{Address: address}}
 }
 
-func call[Reply kmsg.Response](ctx context.Context, l line, request kmsg.Request) (Reply, error) {
+func call[Reply kmsg.Response](ctx context.Context, l link, request kmsg.Request) (Reply, error) {
 	response, err := l.Do(ctx, l.to, request)
 	reply, _ := response.(Reply)
 	return reply, err
@@ -123,7 +123,7 @@ func awaitLoad(ctx context.Context, node *proc.Node, group string, want int64) (
 }
 
 // loadGrowth is how much longer ten times the offsets take to load.
-func loadGrowth(ctx context.Context, l lab) (result, error) {
+func loadGrowth(ctx context.Context, l lab) (float64, error) {
 	figure, err := l.withCoordinator(ctx, 2, offsetsPerGroup, func(ctx context.Context, s *site) (float64, error) {
 		few, err := s.loadTime(ctx, 0, fewGroups)
 		if err != nil {
@@ -133,7 +133,7 @@ func loadGrowth(ctx context.Context, l lab) (result, error) {
 		fmt.Fprintf(os.Stderr, "loaded %d offsets in %v, and %d in %v\n", fewGroups*offsetsPerGroup, few, manyGroups*offsetsPerGroup, many)
 		return float64(many) / float64(few), err
 	})
-	return result{broker: figure}, err
+	return figure, err
 }
 
 // loadTime commits for more groups, and returns the median load of several failovers.

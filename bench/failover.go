@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -48,23 +47,25 @@ func terminate(n *proc.Node) error {
 	return nil
 }
 
-// failover makes a row that sets a statistic of our outages beside Kafka's median.
-func failover(f fault, ours func([]float64) float64) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (result, error) {
+// failover makes a row that sets our median outage beside Kafka's. If strict,
+// it is our worst that must meet the target.
+func failover(name, figure string, f fault, ofKafka target, strict bool) row {
+	return row{name, figure, func(ctx context.Context, l lab) ([]line, error) {
 		theirs, err := f.outages(ctx, apacheKafka, failoverTrials)
 		if err != nil {
-			return result{}, fmt.Errorf("with Kafka: %w", err)
+			return nil, fmt.Errorf("with Kafka: %w", err)
 		}
-		outages, err := f.outages(ctx, l.highwater, failoverTrials)
+		ours, err := f.outages(ctx, l.highwater, failoverTrials)
 		if err != nil {
-			return result{}, err
+			return nil, err
 		}
-		fmt.Fprintf(os.Stderr, "  Kafka:     %.0f ms\n  Highwater: %.0f ms\n", theirs, outages)
-		return result{broker: ours(outages), kafka: median(theirs)}, nil
-	}
+		lines := []line{{figure: figure, unit: "ms", broker: ours, kafka: theirs, ofKafka: ofKafka}}
+		if strict {
+			lines = append(lines, line{figure: "our worst of those", unit: "ms", broker: sample{slices.Max(ours)}, kafka: theirs, ofKafka: ofKafka})
+		}
+		return lines, nil
+	}}
 }
-
-func worst(figures []float64) float64 { return slices.Max(figures) }
 
 // outages returns each trial's milliseconds, on three nodes with their defaults.
 func (f fault) outages(ctx context.Context, c contender, trials int) (outages []float64, err error) {

@@ -22,7 +22,7 @@ const (
 
 // member is one of a group's clients, with a connection of its own.
 type member struct {
-	line
+	link
 	id    string
 	epoch int32 // or generation
 	owned []int32
@@ -37,21 +37,21 @@ type group struct {
 }
 
 // onLargeGroup makes a row of one trial on a group that nobody has joined yet.
-func onLargeGroup(trial func(context.Context, *group) (float64, error)) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (result, error) {
+func onLargeGroup(trial func(context.Context, *group) (float64, error)) func(context.Context, lab) (float64, error) {
+	return func(ctx context.Context, l lab) (float64, error) {
 		figure, err := l.withCoordinator(ctx, 1, groupPartitions, func(ctx context.Context, s *site) (float64, error) {
 			g := &group{address: s.coordinator.ClientAddress, topicID: s.topicID, partitions: groupPartitions}
 			defer g.close()
 			g.add(groupMembers)
 			return trial(ctx, g)
 		})
-		return result{broker: figure}, err
+		return figure, err
 	}
 }
 
 func (g *group) add(members int) {
 	for range members {
-		g.members = append(g.members, &member{line: dial(g.address)})
+		g.members = append(g.members, &member{link: dial(g.address)})
 	}
 }
 
@@ -126,7 +126,7 @@ func (g *group) heartbeat(ctx context.Context, i int, m *member) error {
 	if len(m.owned) > 0 {
 		request.Topics = append(request.Topics, kmsg.ConsumerGroupHeartbeatRequestTopic{TopicID: g.topicID, Partitions: m.owned})
 	}
-	reply, err := call[*kmsg.ConsumerGroupHeartbeatResponse](ctx, m.line, request)
+	reply, err := call[*kmsg.ConsumerGroupHeartbeatResponse](ctx, m.link, request)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (g *group) heartbeat(ctx context.Context, i int, m *member) error {
 
 func (g *group) joinAndSync(ctx context.Context, _ int, m *member) error {
 	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{topic}}
-	joined, err := call[*kmsg.JoinGroupResponse](ctx, m.line, &kmsg.JoinGroupRequest{
+	joined, err := call[*kmsg.JoinGroupResponse](ctx, m.link, &kmsg.JoinGroupRequest{
 		Version: 9, Group: "bench", MemberID: m.id, SessionTimeoutMillis: 45_000, RebalanceTimeoutMillis: 60_000,
 		ProtocolType: "consumer", Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "roundrobin", Metadata: subscription.AppendTo(nil)}},
 	})
@@ -151,7 +151,7 @@ func (g *group) joinAndSync(ctx context.Context, _ int, m *member) error {
 	if m.id, m.epoch, m.owned = joined.MemberID, joined.Generation, nil; joined.ErrorCode != 0 {
 		return unless(joined.ErrorCode, kerr.MemberIDRequired)
 	}
-	synced, err := call[*kmsg.SyncGroupResponse](ctx, m.line, &kmsg.SyncGroupRequest{
+	synced, err := call[*kmsg.SyncGroupResponse](ctx, m.link, &kmsg.SyncGroupRequest{
 		Version: 5, Group: "bench", MemberID: m.id, Generation: m.epoch, GroupAssignment: g.roundRobin(joined.Members),
 	})
 	if err != nil {

@@ -22,8 +22,8 @@ var quotaShares struct{ produced, fetched float64 }
 
 // shareOfQuota makes a row of one of quotaShares. Both are measured side by
 // side, each on a broker of its own.
-func shareOfQuota(share *float64) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (result, error) {
+func shareOfQuota(share *float64) func(context.Context, lab) (float64, error) {
+	return func(ctx context.Context, l lab) (float64, error) {
 		var produceErr, fetchErr error
 		if *share == 0 {
 			produce := underQuota(metadata.ProducerByteRate, func(l *load) error { return l.produce(fetchBytes) })
@@ -33,7 +33,7 @@ func shareOfQuota(share *float64) func(context.Context, lab) (result, error) {
 			both.Go(func() { quotaShares.fetched, fetchErr = runTrial(ctx, fetch, l.startBroker) })
 			both.Wait()
 		}
-		return result{broker: *share}, errors.Join(produceErr, fetchErr)
+		return *share, errors.Join(produceErr, fetchErr)
 	}
 }
 

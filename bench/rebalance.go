@@ -16,7 +16,7 @@ import (
 // planGrowth lets the two sizes take turns, each round on new clusters. A
 // turn plans the same number of partitions at either size: one small plan alone
 // fits in memory that is warm already, and ends before any garbage is collected.
-func planGrowth(context.Context, lab) (result, error) {
+func planGrowth(context.Context, lab) (float64, error) {
 	const few, many, perTurn = 1_000, 10_000, 200_000
 	times := map[int][]time.Duration{}
 	for round := range uint64(rounds) {
@@ -27,7 +27,7 @@ func planGrowth(context.Context, lab) (result, error) {
 			plans := perTurn / partitions
 			for range plans {
 				if _, err := rebalance.NewPlan(cluster, rebalance.Goal{}); err != nil {
-					return result{}, err
+					return 0, err
 				}
 			}
 			times[partitions] = append(times[partitions], time.Since(start)/time.Duration(plans))
@@ -35,7 +35,7 @@ func planGrowth(context.Context, lab) (result, error) {
 	}
 	median := func(partitions int) time.Duration { return slices.Sorted(slices.Values(times[partitions]))[rounds/2] }
 	fmt.Fprintf(os.Stderr, "planned %d partitions in %v, and %d in %v\n", few, median(few), many, median(many))
-	return result{broker: float64(median(many)) / float64(median(few))}, nil
+	return float64(median(many)) / float64(median(few)), nil
 }
 
 // grownCluster has twelve brokers in three racks. Three are new, and the others

@@ -20,17 +20,17 @@ import (
 const stampedBytes = mib
 
 // recoveryGrowth compares the recovery of two logs that have the same unsynced tail.
-func recoveryGrowth(small, large, tail int) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (result, error) {
+func recoveryGrowth(small, large, tail int) func(context.Context, lab) (float64, error) {
+	return func(ctx context.Context, l lab) (float64, error) {
 		var logs [2]*storedLog
 		for i, size := range []int{small, large} {
 			log, remove, err := l.newStoredLog()
 			if err != nil {
-				return result{}, err
+				return 0, err
 			}
 			defer remove()
 			if err := log.fill(ctx, size); err != nil {
-				return result{}, log.explain(err)
+				return 0, log.explain(err)
 			}
 			logs[i] = log
 		}
@@ -41,14 +41,14 @@ func recoveryGrowth(small, large, tail int) func(context.Context, lab) (result, 
 				i := (round + turn) % len(logs)
 				elapsed, err := logs[i].crashAndRecover(ctx, tail)
 				if err != nil {
-					return result{}, logs[i].explain(err)
+					return 0, logs[i].explain(err)
 				}
 				times[i] = append(times[i], elapsed)
 			}
 		}
 		median := func(i int) time.Duration { return slices.Sorted(slices.Values(times[i][1:]))[rounds/2] }
 		fmt.Fprintf(os.Stderr, "  %v for %d MiB, %v for %d MiB\n", median(0), small/mib, median(1), large/mib)
-		return result{broker: float64(median(1)) / float64(median(0))}, nil
+		return float64(median(1)) / float64(median(0)), nil
 	}
 }
 

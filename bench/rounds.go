@@ -5,56 +5,76 @@ import (
 	"slices"
 )
 
-// rounds is odd, so that the median is a figure that was measured.
-const rounds = 7
+// rounds is how often each figure is measured. If it is odd, the median is one of them.
+var rounds = 7
+
+// sample is one figure, as each round measured it.
+type sample []float64
+
+func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
+
+// interleave gives each turn the same rounds, in rotating order, so that a
+// machine's changing mood touches all alike. The warm-ups are not counted: a JIT
+// needs them, and on a virtual machine the first use of page-cache memory costs
+// several times as much. The result is indexed by turn, then by figure.
+func interleave(ctx context.Context, warmUps int, turns ...func(context.Context) ([]float64, error)) ([][]sample, error) {
+	samples := make([][]sample, len(turns))
+	for round := range warmUps + rounds {
+		for place := range turns {
+			turn := (round + place) % len(turns)
+			figures, err := turns[turn](ctx)
+			if err != nil {
+				return nil, err
+			}
+			if round < warmUps {
+				continue
+			}
+			if samples[turn] == nil {
+				samples[turn] = make([]sample, len(figures))
+			}
+			for i, figure := range figures {
+				samples[turn][i] = append(samples[turn][i], figure)
+			}
+		}
+	}
+	return samples, nil
+}
 
 // trial takes one figure from a server that has just been started on an empty
 // directory.
 type trial func(context.Context, *server) (float64, error)
 
-// alone makes a row of a trial that only the broker undergoes.
-func alone(t trial) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (result, error) {
-		figures, err := medians(ctx, t, l.startBroker)
-		return result{broker: figures[0]}, err
+// afresh makes a turn of a trial, with a new server each time.
+func afresh(t trial, start starter) func(context.Context) ([]float64, error) {
+	return func(ctx context.Context) ([]float64, error) {
+		figure, err := runTrial(ctx, t, start)
+		return []float64{figure}, err
 	}
 }
 
-// onOneBroker makes a row of a trial that has rounds of its own.
-func onOneBroker(t trial) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (result, error) {
-		figure, err := runTrial(ctx, t, l.startBroker)
-		return result{broker: figure}, err
+// alone measures the median of a trial that only the broker undergoes.
+func alone(t trial) func(context.Context, lab) (float64, error) {
+	return func(ctx context.Context, l lab) (float64, error) {
+		samples, err := interleave(ctx, 1, afresh(t, l.startBroker))
+		if err != nil {
+			return 0, err
+		}
+		return median(samples[0][0]), nil
 	}
+}
+
+// onOneBroker measures a trial that has rounds of its own.
+func onOneBroker(t trial) func(context.Context, lab) (float64, error) {
+	return func(ctx context.Context, l lab) (float64, error) { return runTrial(ctx, t, l.startBroker) }
 }
 
 // besideBareLoop makes a row of a trial that both servers undergo.
-func besideBareLoop(t trial) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (result, error) {
-		figures, err := medians(ctx, t, l.startBroker, startBareLoop)
-		return result{broker: figures[0], bare: figures[1]}, err
-	}
-}
-
-// medians lets the servers take turns, so that a machine's changing mood
-// touches all alike. An extra first round is not counted: on a virtual machine
-// the first use of page-cache memory costs several times as much.
-func medians(ctx context.Context, t trial, servers ...starter) ([]float64, error) {
-	figures, middle := make([][]float64, len(servers)), make([]float64, len(servers))
-	for round := range 1 + rounds {
-		for turn := range servers {
-			i := (round + turn) % len(servers)
-			figure, err := runTrial(ctx, t, servers[i])
-			if err != nil {
-				return middle, err
-			}
-			figures[i] = append(figures[i], figure)
+func besideBareLoop(name, figure string, t trial) row {
+	return row{name, figure, func(ctx context.Context, l lab) ([]line, error) {
+		samples, err := interleave(ctx, 1, afresh(t, l.startBroker), afresh(t, startBareLoop))
+		if err != nil {
+			return nil, err
 		}
-	}
-	for i, all := range figures {
-		middle[i] = median(all[1:])
-	}
-	return middle, nil
+		return []line{{figure: figure, unit: "s", broker: samples[0][0], bare: samples[1][0], ofBare: atMost(1.5)}}, nil
+	}}
 }
-
-func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }

@@ -24,8 +24,8 @@ const (
 )
 
 // falseAlarms counts the fencings and elections of a healthy cluster under full load.
-func falseAlarms(period time.Duration) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (measured result, err error) {
+func falseAlarms(period time.Duration) func(context.Context, lab) (float64, error) {
+	return func(ctx context.Context, l lab) (alarms float64, err error) {
 		layout := proc.Layout{Combined: 3, Settings: map[string]string{"log.retention.check.interval.ms": "1000"}}
 		err = contender(l.highwater).withCluster(ctx, layout, nil, func(r rig) error {
 			settings := map[string]string{"retention.bytes": strconv.Itoa(256 * mib), "segment.bytes": strconv.Itoa(256 * mib)}
@@ -40,10 +40,10 @@ func falseAlarms(period time.Duration) func(context.Context, lab) (result, error
 				return err
 			}
 			after, err := r.upsets(ctx)
-			measured.broker = float64(after - before)
+			alarms = float64(after - before)
 			return err
 		})
-		return measured, err
+		return alarms, err
 	}
 }
 

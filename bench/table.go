@@ -1,45 +1,93 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"text/tabwriter"
 )
+
+// nearKernel is the ratio to the bare loop at which only the kernel's work is left.
+const nearKernel = 1.15
+
+// line is one figure of the report.
+type line struct {
+	figure, unit        string
+	broker, kafka, bare sample // nil where there is none
+	// These judge the broker's median: over Kafka's, over the bare loop's, and
+	// by itself. Each is optional.
+	ofKafka, ofBare, own target
+	// kernelBound says that the line is also met at nearKernel.
+	kernelBound bool
+}
+
+// verdict returns what the line's targets ask, and whether all hold.
+func (l line) verdict() (asked []string, met bool) {
+	ours := median(l.broker)
+	met = true
+	judge := func(t target, unit string, value func() float64) {
+		if t != (target{}) {
+			asked, met = append(asked, fmt.Sprintf("%s %s", t, unit)), met && t.admits(value())
+		}
+	}
+	judge(l.ofKafka, "× Kafka", func() float64 { return ours / median(l.kafka) })
+	judge(l.ofBare, "× bare", func() float64 { return ours / median(l.bare) })
+	judge(l.own, l.unit, func() float64 { return ours })
+	return asked, met || l.kernelBound && l.bare != nil && ours <= nearKernel*median(l.bare)
+}
 
 // table is the report. Nothing is printed before flush.
 type table struct{ out *tabwriter.Writer }
 
 func newTable(out io.Writer) table {
 	t := table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
-	t.printf("ROW\tFIGURE\tBROKER\tBARE LOOP\tKAFKA\tRATIO\tTARGET\tRESULT\n")
+	t.print("ROW", "FIGURE", "UNIT", "HIGHWATER", "KAFKA", "RATIO", "BARE LOOP", "RATIO", "TARGET", "RESULT")
 	return t
 }
 
-func (t table) add(r row, measured result) {
-	judged, ratio, targetUnit := measured.broker, "-", r.unit
-	if reference := cmp.Or(measured.bare, measured.kafka); reference != 0 {
-		judged = measured.broker / reference
-		ratio, targetUnit = fmt.Sprintf("%.3g ×", judged), "×"
-	}
-	shown := func(figure float64) string {
-		if figure == 0 {
+func (t table) add(name string, l line) {
+	ratio := func(reference sample) string {
+		if reference == nil {
 			return "-"
 		}
-		return fmt.Sprintf("%.2f %s", figure, r.unit)
+		return number(median(l.broker) / median(reference))
 	}
-	verdict := "NOT MET"
-	if r.target.admits(judged) {
-		verdict = "met"
+	asked, met := l.verdict()
+	result := "NOT MET"
+	switch {
+	case len(asked) == 0:
+		asked, result = []string{"-"}, "-"
+	case met:
+		result = "met"
 	}
-	t.printf("%s\t%s\t%.2f %s\t%s\t%s\t%s\t%s %s\t%s\n", r.name, r.figure, measured.broker, r.unit,
-		shown(measured.bare), shown(measured.kafka), ratio, r.target, targetUnit, verdict)
+	t.print(name, l.figure, l.unit, spread(l.broker), spread(l.kafka), ratio(l.kafka), spread(l.bare), ratio(l.bare), strings.Join(asked, ", "), result)
 }
 
-func (t table) printf(format string, args ...any) { _, _ = fmt.Fprintf(t.out, format, args...) }
+func spread(s sample) string {
+	switch len(s) {
+	case 0:
+		return "-"
+	case 1:
+		return number(s[0])
+	}
+	return fmt.Sprintf("%s (%s–%s)", number(median(s)), number(slices.Min(s)), number(slices.Max(s)))
+}
+
+// number keeps three digits, or all that stand before the point.
+func number(value float64) string {
+	if value >= 100 {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(value, 'g', 3, 64)
+}
+
+func (t table) print(cells ...string) { _, _ = fmt.Fprintln(t.out, strings.Join(cells, "\t")) }
 
 func (t table) flush() {
-	t.printf("\nUnless a row says otherwise, medians of %d rounds. %d CPUs, %s/%s, %s.\n", rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	t.print(fmt.Sprintf("\nUnless a row says otherwise: median (least–most) of %d rounds. %d CPUs, %s/%s, %s.",
+		rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version()))
 	_ = t.out.Flush()
 }

@@ -44,12 +44,12 @@ var (
 var copyShares map[*copying]float64
 
 // shareOfRate makes a row of a copy's speed over its throttle's setting.
-func shareOfRate(c *copying) func(context.Context, lab) (result, error) {
-	return func(ctx context.Context, l lab) (_ result, err error) {
+func shareOfRate(c *copying) func(context.Context, lab) (float64, error) {
+	return func(ctx context.Context, l lab) (_ float64, err error) {
 		if copyShares == nil {
 			copyShares, err = l.copyThrottled(ctx)
 		}
-		return result{broker: copyShares[c]}, err
+		return copyShares[c], err
 	}
 }
 
