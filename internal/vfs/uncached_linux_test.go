@@ -23,9 +23,7 @@ func TestUncachedReadsAnyRangeByDirectIO(t *testing.T) {
 		t.Fatal(err)
 	}
 	reader := Uncached(file)
-	if _, direct := reader.(*directReader); !direct {
-		t.Skip("this filesystem has no direct I/O")
-	}
+	_, direct := reader.(*directReader) // Not every filesystem offers it.
 	for _, at := range []int{0, 1, directAlignment - 1, directAlignment, len(content) - 10, len(content)} {
 		for _, length := range []int{1, 10, directAlignment, 2*directAlignment + 1} {
 			got, want := make([]byte, length), content[at:min(at+length, len(content))]
@@ -35,7 +33,7 @@ func TestUncachedReadsAnyRangeByDirectIO(t *testing.T) {
 			}
 		}
 	}
-	if flags, err := unix.FcntlInt(file.(osFile).Fd(), unix.F_GETFL, 0); err != nil || flags&unix.O_DIRECT == 0 {
+	if flags, err := unix.FcntlInt(file.(osFile).Fd(), unix.F_GETFL, 0); err != nil || direct && flags&unix.O_DIRECT == 0 {
 		t.Errorf("the reads fell back on the page cache: flags %#x, %v", flags, err)
 	}
 }
