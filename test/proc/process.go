@@ -18,6 +18,9 @@ var starting sync.Mutex
 
 // Process is one run of a program.
 type Process struct {
+	// Started is the moment just before the exec.
+	Started time.Time
+
 	cmd    *exec.Cmd
 	output lockedBuffer
 	exited chan struct{}
@@ -45,6 +48,7 @@ func Spawn(cmd *exec.Cmd) (*Process, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		starting.Lock()
+		p.Started = time.Now()
 		err := cmd.Start()
 		starting.Unlock()
 		started <- err
@@ -89,11 +93,14 @@ func (p *Process) Wait(limit time.Duration) error {
 
 // Terminate sends SIGTERM, and fails unless the process then exits with status
 // 0 within StopLimit.
-func (p *Process) Terminate() error {
+func (p *Process) Terminate() error { return p.TerminateWithin(StopLimit) }
+
+// TerminateWithin is Terminate with another limit.
+func (p *Process) TerminateWithin(limit time.Duration) error {
 	if err := p.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
-	return p.Wait(StopLimit)
+	return p.Wait(limit)
 }
 
 // Kill sends SIGKILL and waits for the end.
