@@ -46,6 +46,17 @@ type rig struct {
 // withCluster starts a cluster, waits for all its brokers and runs work.
 // arrange, if not nil, may change the cluster before it starts.
 func (c contender) withCluster(ctx context.Context, layout proc.Layout, arrange func(*proc.Cluster) error, work func(rig) error) error {
+	return c.withStoppedCluster(ctx, layout, arrange, func(r rig) error {
+		if err := r.start(ctx); err != nil {
+			return err
+		}
+		defer profile(r.Nodes)()
+		return work(r)
+	})
+}
+
+// withStoppedCluster is withCluster for work that starts the nodes itself.
+func (c contender) withStoppedCluster(ctx context.Context, layout proc.Layout, arrange func(*proc.Cluster) error, work func(rig) error) error {
 	dir, err := os.MkdirTemp("", "highwater-bench-")
 	if err != nil {
 		return err
@@ -67,12 +78,7 @@ func (c contender) withCluster(ctx context.Context, layout proc.Layout, arrange 
 	}
 	defer client.Close()
 
-	r := rig{cluster, proc.Admin{Client: client}}
-	if err = r.start(ctx); err == nil {
-		defer profile(cluster.Nodes)()
-		err = work(r)
-	}
-	if err != nil {
+	if err := work(rig{cluster, proc.Admin{Client: client}}); err != nil {
 		return fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), cluster.Logs())
 	}
 	return nil
