@@ -20,7 +20,7 @@ const (
 	fetchBytes       = 1 * mib
 )
 
-// load drives either server over one connection, with one ready-made batch, and
+// load drives a server over one connection, with one ready-made batch, and
 // checks every reply.
 type load struct {
 	conn    net.Conn
@@ -78,19 +78,24 @@ func (l *load) produce(size int) error {
 }
 
 func (l *load) awaitAcknowledgement() error {
-	reply := kmsg.ProduceResponse{Version: produceVersion}
-	if err := l.receive(&reply); err != nil {
+	offset, err := l.acknowledgedOffset()
+	if err != nil {
 		return err
 	}
-	partition := reply.Topics[0].Partitions[0]
-	if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-		return err
-	}
-	if partition.BaseOffset != l.end {
-		return fmt.Errorf("a batch was acknowledged at offset %d, want %d", partition.BaseOffset, l.end)
+	if offset != l.end {
+		return fmt.Errorf("a batch was acknowledged at offset %d, want %d", offset, l.end)
 	}
 	l.end += l.recordsPerBatch()
 	return nil
+}
+
+func (l *load) acknowledgedOffset() (int64, error) {
+	reply := kmsg.ProduceResponse{Version: produceVersion}
+	if err := l.receive(&reply); err != nil {
+		return 0, err
+	}
+	partition := reply.Topics[0].Partitions[0]
+	return partition.BaseOffset, kerr.ErrorForCode(partition.ErrorCode)
 }
 
 // fetchAll reads the log through, and compares it with what was produced.

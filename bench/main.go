@@ -38,8 +38,12 @@ func single(name, figure, unit string, own target, measure func(context.Context,
 }
 
 var rows = []row{
-	besideBareLoop("produce", "server CPU per GiB produced (16 KiB batches of 16 records, five in flight)", produceCost),
-	besideBareLoop("fetch", "server CPU per GiB fetched (1 MiB fetches)", fetchCost),
+	{"produce", "one node, 16 KiB batches, five in flight: CPU per GiB, and resident memory", produceRow},
+	{"bigproduce", "one node, 1 MiB batches, five in flight: CPU per GiB", bigProduceRow},
+	{"fetch", "one node, 1 MiB fetches from the page cache: CPU per GiB", fetchRow},
+	{"codecs", "one node, lz4 and zstd batches of JSON events: CPU per record", codecsRow},
+	{"small", "one node, one 100-byte record per request, 64 connections: requests per CPU-second", smallRow},
+	{"tools", "one node under Kafka's ProducerPerformance and ConsumerPerformance: CPU per GiB", toolsRow},
 	{"replicated", "three replicas, acks=all, 16 KiB batches, with a consumer: bytes per CPU-second and per second", replicatedCost},
 	{"durable", "three replicas, flush.messages=1, 64 producers of 1 KiB records: records per second", durableRate},
 	{"latency", "three replicas, producer to consumer, at 1,000 records a second and at half of Kafka's top rate", endToEndLatency},

@@ -67,14 +67,3 @@ func alone(t trial) func(context.Context, lab) (float64, error) {
 func onOneBroker(t trial) func(context.Context, lab) (float64, error) {
 	return func(ctx context.Context, l lab) (float64, error) { return runTrial(ctx, t, l.startBroker) }
 }
-
-// besideBareLoop makes a row of a trial that both servers undergo.
-func besideBareLoop(name, figure string, t trial) row {
-	return row{name, figure, func(ctx context.Context, l lab) ([]line, error) {
-		samples, err := interleave(ctx, 1, afresh(t, l.startBroker), afresh(t, startBareLoop))
-		if err != nil {
-			return nil, err
-		}
-		return []line{{figure: figure, unit: "s", broker: samples[0][0], bare: samples[1][0], ofBare: atMost(1.5)}}, nil
-	}}
-}

@@ -33,26 +33,34 @@ type server struct {
 
 type starter func(dir string) (*server, error)
 
-func runTrial(ctx context.Context, t trial, start starter) (float64, error) {
+func runTrial(ctx context.Context, t trial, start starter) (figure float64, err error) {
+	err = withServer(ctx, start, func(ctx context.Context, s *server) error {
+		figure, err = t(ctx, s)
+		return err
+	})
+	return figure, err
+}
+
+// withServer runs work on a server that has just been started on an empty directory.
+func withServer(ctx context.Context, start starter, work func(context.Context, *server) error) error {
 	ctx, cancel := context.WithTimeout(ctx, proc.Patience)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "highwater-bench-")
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer os.RemoveAll(dir)
 	s, err := start(dir)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer s.stop()
 	defer context.AfterFunc(ctx, s.Kill)() // which ends any read or write
 
-	figure, err := t(ctx, s)
-	if err != nil {
-		return 0, fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), s.Output())
+	if err := work(ctx, s); err != nil {
+		return fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), s.Output())
 	}
-	return figure, nil
+	return nil
 }
 
 func (l lab) startBroker(dir string) (*server, error) {

@@ -9,49 +9,8 @@ const (
 	mib = 1 << 20
 	gib = 1 << 30
 
-	warmUpBytes   = 16 * mib
-	producedBytes = 256 * mib
-	fetchPasses   = 4
-	idlePeriod    = time.Second
+	idlePeriod = time.Second
 )
-
-func produceCost(ctx context.Context, s *server) (float64, error) {
-	l, err := connect(ctx, s)
-	if err != nil {
-		return 0, err
-	}
-	defer l.close()
-	if err := l.produce(warmUpBytes); err != nil {
-		return 0, err
-	}
-	cost, err := cpuPerGiB(s, producedBytes, func() error { return l.produce(producedBytes) })
-	if err != nil {
-		return 0, err
-	}
-	return cost, l.fetchAll() // what was acknowledged is there
-}
-
-func fetchCost(ctx context.Context, s *server) (float64, error) {
-	l, err := connect(ctx, s)
-	if err != nil {
-		return 0, err
-	}
-	defer l.close()
-	if err := l.produce(producedBytes); err != nil {
-		return 0, err
-	}
-	if err := l.fetchAll(); err != nil { // warms up
-		return 0, err
-	}
-	return cpuPerGiB(s, fetchPasses*producedBytes, func() error {
-		for range fetchPasses {
-			if err := l.fetchAll(); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
 
 // cpuPerGiB returns the seconds that the server spends during work, scaled.
 func cpuPerGiB(s *server, bytes float64, work func() error) (float64, error) {
