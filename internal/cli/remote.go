@@ -29,6 +29,8 @@ type remote struct {
 	servers string
 	timeout time.Duration
 	json    bool
+
+	silent silentNodes
 }
 
 func (r *remote) register(cmd *cobra.Command) {
@@ -81,7 +83,7 @@ func (r *remote) connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, 
 
 func (r *remote) newClient(seed string, options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(seed), kgo.Dialer(r.dial), kgo.ClientID("highwater-cli"), kgo.AlwaysRetryEOF(), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(seed), kgo.Dialer(r.silent.avoid(r.dial)), kgo.ClientID("highwater-cli"), kgo.AlwaysRetryEOF(), kgo.DisableClientMetrics(),
 		kgo.RequestTimeoutOverhead(nodeTimeout), kgo.MetadataMinAge(250 * time.Millisecond),
 	}, options...)...)
 }
