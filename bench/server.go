@@ -25,7 +25,6 @@ type lab struct{ binary string }
 type server struct {
 	*proc.Process
 	address string
-	started time.Time // just before its exec
 	// prepare returns once the topic takes writes.
 	prepare func(context.Context) error
 	stop    func()
@@ -68,13 +67,13 @@ func (l lab) startBroker(dir string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, started := cluster.Nodes[0], time.Now()
+	node := cluster.Nodes[0]
 	if err := node.Start(); err != nil {
 		cluster.Close()
 		return nil, err
 	}
 	prepare := func(ctx context.Context) error { return createTopic(ctx, node) }
-	return &server{node.Process, node.ClientAddress, started, prepare, cluster.Close}, nil
+	return &server{node.Process, node.ClientAddress, prepare, cluster.Close}, nil
 }
 
 // createTopic asks as soon as the node listens.
@@ -117,10 +116,9 @@ func startBareLoop(dir string) (*server, error) {
 	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), bareVariable+"="+filepath.Join(dir, "log"))
 	cmd.ExtraFiles = []*os.File{socket}
-	started := time.Now()
 	process, err := proc.Spawn(cmd)
 	if err != nil {
 		return nil, err
 	}
-	return &server{process, listener.Addr().String(), started, func(context.Context) error { return nil }, process.Kill}, nil
+	return &server{process, listener.Addr().String(), func(context.Context) error { return nil }, process.Kill}, nil
 }
