@@ -34,12 +34,14 @@ func (w workload) on(ctx context.Context, h host) (c cost, err error) {
 
 // compare warms Kafka up, and then lets the servers take turns. bare may be nil.
 func (w workload) compare(ctx context.Context, broker, kafka, bare host) (comparison, error) {
-	for warm := time.Duration(0); warm < jitWarmUp; {
+	for turn, warm := 0, time.Duration(0); warm < jitWarmUp; turn++ {
 		c, err := w.on(ctx, kafka)
 		if err != nil {
 			return comparison{}, err
 		}
-		warm += c.elapsed
+		if turn > 0 { // the first is slow because it is cold, and could fill the time alone
+			warm += c.elapsed
+		}
 	}
 	var turns []func(context.Context) ([]float64, error)
 	for _, h := range []host{broker, kafka, bare} {

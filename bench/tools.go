@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
 
 	"highwater/test/proc"
 )
@@ -18,6 +17,7 @@ import (
 const (
 	toolRecordBytes = 1024
 	toolRecords     = bytesPerTurn / toolRecordBytes
+	toolWarmUps     = 3 // turns of Kafka, of several seconds each
 )
 
 // The tools' summaries, with the count of records and the MiB a second. The
@@ -41,7 +41,7 @@ func toolsRow(ctx context.Context, l lab) (lines []line, err error) {
 			return err
 		}
 		ourTurn, kafkaTurn := tools.turn(ours), tools.turn(kafka)
-		for began := time.Now(); time.Since(began) < 2*jitWarmUp; { // the tools take half of that to start
+		for range toolWarmUps {
 			if _, err := kafkaTurn(ctx); err != nil {
 				return err
 			}
