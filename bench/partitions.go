@@ -16,14 +16,16 @@ import (
 
 const (
 	crowdTopics = 10
-	// idleWindow spans two of the checkpoints that a broker takes every five seconds.
-	idleWindow = 10 * time.Second
+	// A log is synced half a minute after a write. That is the write's cost, so
+	// the node counts as idle only once it is over.
+	afterWrites = 45 * time.Second
+	idleWindow  = 10 * time.Second
 
 	busyTurns     = 8
 	busyTurnBytes = 32 * mib
 )
 
-// The figures of a crowded node, in order. Only ours has the last.
+// The figures of a crowded node, in order. Only ours has the last three.
 const (
 	crowdCreated = iota
 	crowdRestarted
@@ -39,7 +41,7 @@ func manyPartitions(count int) func(context.Context, lab) ([]line, error) {
 		var kafkaErr error
 		figures, err := interleave(ctx, 0,
 			func(ctx context.Context) ([]float64, error) {
-				return contender(l.highwater).crowded(ctx, count, l.busyCost)
+				return contender(l.highwater).crowded(ctx, count, l.restingCosts)
 			},
 			func(ctx context.Context) (figures []float64, _ error) {
 				if kafkaErr == nil {
@@ -58,17 +60,17 @@ func manyPartitions(count int) func(context.Context, lab) ([]line, error) {
 		return []line{
 			{figure: "all created and writable" + remark, unit: "s", broker: ours[crowdCreated], kafka: kafka[crowdCreated], ofKafka: fifth},
 			{figure: "exec after a clean stop to all writable" + remark, unit: "s", broker: ours[crowdRestarted], kafka: kafka[crowdRestarted], ofKafka: fifth},
-			{figure: "CPU, idle", unit: "% of a core", broker: ours[crowdIdleCPU], kafka: kafka[crowdIdleCPU], own: atMost(3)},
-			{figure: "resident memory, idle", unit: "MiB", broker: ours[crowdIdleMemory], kafka: kafka[crowdIdleMemory], own: atMost(200)},
+			{figure: "CPU, idle", unit: "% of a core", broker: ours[crowdIdleCPU], own: atMost(3)},
+			{figure: "resident memory, idle", unit: "MiB", broker: ours[crowdIdleMemory], own: atMost(200)},
 			{figure: "CPU of a busy partition over the same alone", unit: "×", broker: ours[crowdBusyCost], own: atMost(1.2)},
 		}, nil
 	}
 }
 
-// crowded fills a new node with partitions, leaves it idle, takes the further
-// figure unless that is nil, and restarts it.
-func (c contender) crowded(ctx context.Context, count int, further func(context.Context, rig) (float64, error)) ([]float64, error) {
-	figures := make([]float64, crowdBusyCost)
+// crowded fills a new node with partitions, takes the further figures
+// unless that is nil, and restarts it.
+func (c contender) crowded(ctx context.Context, count int, further func(context.Context, rig) ([]float64, error)) ([]float64, error) {
+	figures := make([]float64, crowdIdleCPU)
 	err := c.withCluster(ctx, proc.Layout{Combined: 1}, nil, func(r rig) error {
 		node, written, began := r.Nodes[0], ledger{}, time.Now()
 		for i := range crowdTopics {
@@ -82,15 +84,12 @@ func (c contender) crowded(ctx context.Context, count int, further func(context.
 		}
 		figures[crowdCreated] = writable.Sub(began).Seconds()
 
-		if figures[crowdIdleCPU], figures[crowdIdleMemory], err = r.idleCost(ctx); err != nil {
-			return err
-		}
 		if further != nil {
-			figure, err := further(ctx, r)
+			more, err := further(ctx, r)
 			if err != nil {
 				return err
 			}
-			figures = append(figures, figure)
+			figures = append(figures, more...)
 		}
 
 		if err := restartCleanly(node); err != nil {
@@ -103,16 +102,21 @@ func (c contender) crowded(ctx context.Context, count int, further func(context.
 	return figures, err
 }
 
-func (r rig) idleCost(ctx context.Context) (percentOfCore, residentMiB float64, err error) {
-	if err := stayIdle(ctx, settlingTime); err != nil {
-		return 0, 0, err
+// restingCosts returns the idle node's percent of a core and MiB, and its busyCost.
+func (l lab) restingCosts(ctx context.Context, r rig) ([]float64, error) {
+	if err := stayIdle(ctx, afterWrites); err != nil {
+		return nil, err
 	}
 	spent, err := r.spentOn(func() error { return stayIdle(ctx, idleWindow) })
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
 	resident, err := r.residentBytes()
-	return 100 * spent.Seconds() / idleWindow.Seconds(), float64(resident) / mib, err
+	if err != nil {
+		return nil, err
+	}
+	busy, err := l.busyCost(ctx, r)
+	return []float64{100 * spent.Seconds() / idleWindow.Seconds(), float64(resident) / mib, busy}, err
 }
 
 func (r rig) spentOn(work func() error) (time.Duration, error) {
