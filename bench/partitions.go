@@ -16,9 +16,9 @@ import (
 
 const (
 	crowdTopics = 10
-	// A log is synced half a minute after a write. That is the write's cost, so
+	// A log is synced a minute after a write. That is the write's cost, so
 	// the node counts as idle only once it is over.
-	afterWrites = 45 * time.Second
+	afterWrites = 90 * time.Second
 	idleWindow  = 10 * time.Second
 
 	busyTurns     = 8
