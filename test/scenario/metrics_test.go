@@ -38,7 +38,8 @@ func wantSeries(t *testing.T, n *cluster.Node, want float64, name string, labels
 func TestRequestsAreCountedAndTimedByAPI(t *testing.T) {
 	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
 		topic, leader := c.CreateTopic("t", []int32{1, 2}), c.Node(1)
-		topic.Write("a")
+		// With acks=all this would take time too, if the follower asked before the leader led, and backed off.
+		topic.Offer(1, 1, "a").Want(nil)
 		hold := stall(c, 2)
 		write := topic.Offer(1, -1, "b")
 		time.Sleep(3 * time.Second)
