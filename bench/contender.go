@@ -28,7 +28,14 @@ func (l lab) highwater(dir string, layout proc.Layout) (*proc.Cluster, error) {
 	return cluster, err
 }
 
+// standIn, if set, is another build of ours that takes Kafka's place. Taking
+// turns with it shows what a change gains, however noisy the machine.
+var standIn string
+
 func apacheKafka(dir string, layout proc.Layout) (*proc.Cluster, error) {
+	if standIn != "" {
+		return proc.New(standIn, dir, layout)
+	}
 	kafka, err := proc.FetchKafka()
 	if err != nil {
 		return nil, err

@@ -80,6 +80,7 @@ func main() {
 	} else {
 		flag.IntVar(&rounds, "rounds", rounds, "measure each figure this many times")
 		flag.StringVar(&profileDir, "profile", "", "save CPU profiles of our nodes in this `directory`, in the rows beside Kafka")
+		flag.StringVar(&standIn, "against", "", "run this other `binary` of ours in Kafka's place, to see what a change gains")
 		flag.Usage = usage
 		flag.Parse()
 		err = run(flag.Args())

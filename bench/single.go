@@ -34,7 +34,7 @@ func (w workload) on(ctx context.Context, h host) (c cost, err error) {
 
 // compare warms Kafka up, and then lets the servers take turns. bare may be nil.
 func (w workload) compare(ctx context.Context, broker, kafka, bare host) (comparison, error) {
-	for turn, warm := 0, time.Duration(0); warm < jitWarmUp; turn++ {
+	for turn, warm := 0, time.Duration(0); standIn == "" && warm < jitWarmUp; turn++ {
 		c, err := w.on(ctx, kafka)
 		if err != nil {
 			return comparison{}, err

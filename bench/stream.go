@@ -124,7 +124,7 @@ func threeReplicas() proc.Layout {
 // keepBusy repeats a turn until three JVMs that share the cores have compiled what it uses.
 func keepBusy(ctx context.Context, turn func(context.Context) ([]float64, error)) error {
 	const period = 30 * time.Second
-	for began := time.Now(); time.Since(began) < period; {
+	for began := time.Now(); standIn == "" && time.Since(began) < period; {
 		if _, err := turn(ctx); err != nil {
 			return err
 		}
