@@ -20,7 +20,8 @@ func (l *Log) Maintain(now time.Time) error {
 	cfg := l.Config()
 	l.mu.Lock()
 	err := l.err
-	syncDue := !l.unsyncedSince.IsZero() &&
+	syncOwed := !l.unsyncedSince.IsZero()
+	syncDue := syncOwed &&
 		(now.Sub(l.unsyncedSince) >= cfg.FlushInterval ||
 			int64(l.bounds.End.Offset-l.synced.Offset) >= cfg.FlushMessages)
 	settleDue := !l.unsettledSince.IsZero() && now.Sub(l.unsettledSince) >= maxUnsyncedAge
@@ -30,7 +31,9 @@ func (l *Log) Maintain(now time.Time) error {
 	if err == nil && tidyDue {
 		err = l.tidy(now)
 	}
-	if err == nil && (settleDue || syncDue || tidyDue) {
+	// A sync stores the epochs before its records count as synced, and until then
+	// recovery finds them in those records. So one that is owed is waited for.
+	if err == nil && (settleDue || syncDue || tidyDue && !syncOwed) {
 		l.syncLock.Lock()
 		defer l.syncLock.Unlock()
 		if settleDue {
