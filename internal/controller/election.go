@@ -155,10 +155,20 @@ func (s *successor) leadAlone(id int32, how string) {
 // tidy forgets what it knew of those that are replicas or candidates no more.
 func (s *successor) tidy() {
 	s.Behind, s.Offline = common(s.Candidates, s.Behind), common(s.Replicas, s.Offline)
-	s.Directories = maps.Clone(s.Directories)
-	maps.DeleteFunc(s.Directories, func(id int32, _ kafka.UUID) bool { return !slices.Contains(s.Replicas, id) })
-	s.Unfit = maps.Clone(s.Unfit)
-	maps.DeleteFunc(s.Unfit, func(id int32, u metadata.Unfitness) bool { return u == 0 || !slices.Contains(s.Replicas, id) })
+	s.Directories = pruned(s.Directories, func(id int32, _ kafka.UUID) bool { return !slices.Contains(s.Replicas, id) })
+	s.Unfit = pruned(s.Unfit, func(id int32, u metadata.Unfitness) bool { return u == 0 || !slices.Contains(s.Replicas, id) })
+}
+
+// pruned returns byBroker itself, or a copy if anything in it is unwanted.
+func pruned[T any](byBroker map[int32]T, unwanted func(int32, T) bool) map[int32]T {
+	for id, value := range byBroker {
+		if unwanted(id, value) {
+			kept := maps.Clone(byBroker)
+			maps.DeleteFunc(kept, unwanted)
+			return kept
+		}
+	}
+	return byBroker
 }
 
 // agreesWith compares what no epoch covers.

@@ -1,10 +1,6 @@
 package metadata
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 
 	"highwater/internal/kafka"
@@ -16,9 +12,6 @@ const (
 	MinFormatLevel int16 = 1
 	MaxFormatLevel int16 = 1
 )
-
-// encodingVersion is the first byte of an entry or a snapshot. JSON follows.
-const encodingVersion = 1
 
 // Entry is one decision: records that take effect together or not at all.
 type Entry struct {
@@ -84,35 +77,6 @@ type ConfigChange struct {
 type Past struct {
 	DeletedTopics []kafka.UUID `json:"deletedTopics,omitempty"`
 	ConfigVersion uint64       `json:"configVersion"`
-}
-
-// Encode returns the bytes that Raft stores.
-func (e Entry) Encode() ([]byte, error) {
-	encoded := bytes.NewBuffer([]byte{encodingVersion})
-	if err := json.NewEncoder(encoded).Encode(e); err != nil {
-		return nil, fmt.Errorf("encoding metadata: %w", err)
-	}
-	return encoded.Bytes(), nil
-}
-
-// Decode is the inverse of Encode. It refuses whatever it does not know.
-func Decode(data []byte) (Entry, error) {
-	if len(data) == 0 {
-		return Entry{}, errors.New("it is empty")
-	}
-	if data[0] != encodingVersion {
-		return Entry{}, fmt.Errorf("it has version %d, and this build reads only version %d", data[0], encodingVersion)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data[1:]))
-	decoder.DisallowUnknownFields()
-	var e Entry
-	if err := decoder.Decode(&e); err != nil {
-		return Entry{}, fmt.Errorf("it is damaged, or a newer build wrote it: %w", err)
-	}
-	if len(bytes.TrimSpace(data[1+decoder.InputOffset():])) > 0 {
-		return Entry{}, errors.New("unknown bytes follow it")
-	}
-	return e, nil
 }
 
 // snapshot returns the records that build im from the empty image.

@@ -141,7 +141,9 @@ func TestAnEntryDecidedOnAnOutdatedImageIsSkipped(t *testing.T) {
 
 func TestWhatIsNotUnderstoodIsAnErrorAndChangesNothing(t *testing.T) {
 	for data, want := range map[string]string{
-		"\x02{}": "version 2",
+		"\x03{}":           "version 3",
+		"\x02\x00\x02\x04": "2 stands where 0 to 1 may",
+		"\x02\x00\x02\x00\x20" + `{"createACL":{}}`:                 "createACL",
 		"\x01" + `{"records":[{"createACL":{}}]}`:                   "createACL",
 		"\x01" + `{"base":9,"records":[{"createACL":{}}]}`:          "createACL",
 		"\x01" + `{"records":[{"registerBroker":{"colour":1}}]}`:    "colour",
