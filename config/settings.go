@@ -113,7 +113,7 @@ var table = []section{
 		{keyMetadataDir, text, "",
 			"The directory that holds the cluster's metadata. Unset: the first log directory."},
 		{"num.recovery.threads.per.data.dir", intFrom(1), "2",
-			"How many logs of each directory are opened at once at a start."},
+			"How many logs of each directory are recovered at once after a crash."},
 		{"log.flush.offset.checkpoint.interval.ms", intFrom(0), "60000",
 			"How often each log's recovery point is saved, besides about a minute after a write. Recovery after a crash reads from the saved point."},
 		{"highwater.log.dir.reserve.bytes", longFrom(-1), "-1",

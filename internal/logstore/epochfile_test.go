@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"highwater/internal/kafka"
@@ -27,7 +28,8 @@ func TestNewEpochsCostNoSyncBeforeTheirRecordsAreSynced(t *testing.T) {
 			must(t, f.Sync())
 
 			for _, op := range f.operations(func() { f.changeLeaders(1, 2) }) {
-				if op.Kind == memfs.OpSync || op.Kind == memfs.OpSyncDir || op.Kind == memfs.OpCreate {
+				firstEntries := strings.HasSuffix(op.Path, "index") // Those make their files.
+				if op.Kind == memfs.OpSync || op.Kind == memfs.OpSyncDir || op.Kind == memfs.OpCreate && !firstEntries {
 					t.Errorf("a change of leader cost %v", op)
 				}
 			}

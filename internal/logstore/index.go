@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"highwater/internal/bufpool"
 	"highwater/internal/kafka"
@@ -23,6 +24,10 @@ const (
 
 	// indexBlockSize is how much of an index is written, or read, at once.
 	indexBlockSize = 4096
+
+	// maxUnindexedBytes is the most that an active segment may hold and yet not be
+	// blamed for lacking its indexes. One read covers it.
+	maxUnindexedBytes = 4096
 )
 
 // errBadIndex says that an index disagrees with its .log file.
@@ -41,6 +46,9 @@ type index struct {
 	file      file
 	base      kafka.Offset
 	entrySize int
+	// unmade says that there is no file yet. Most logs of a crowded node stay too
+	// small for an entry, so a new one gets its indexes when it needs them.
+	unmade atomic.Bool
 
 	mu      sync.Mutex
 	written int // entries in the file
@@ -80,6 +88,9 @@ func (x *index) flush(atLeast int) error {
 	if len(x.pending) < atLeast {
 		return nil
 	}
+	if err := x.makeFile(); err != nil {
+		return err
+	}
 	if err := x.file.writeAt(x.pending, int64(x.written*x.entrySize)); err != nil {
 		return err
 	}
@@ -87,6 +98,23 @@ func (x *index) flush(atLeast int) error {
 	defer x.mu.Unlock()
 	x.written, x.pending = x.entries(), x.pending[:0]
 	return nil
+}
+
+// makeFile creates the file, unless that has been done.
+func (x *index) makeFile() error {
+	if !x.unmade.Load() {
+		return nil
+	}
+	err := writeFile(x.file.env.FS, x.file.path, nil)
+	x.unmade.Store(err != nil)
+	return err
+}
+
+func (x *index) sync() error {
+	if x.unmade.Load() {
+		return nil
+	}
+	return x.file.sync()
 }
 
 // freeBuffer gives back the memory of a flushed index.
@@ -104,7 +132,12 @@ func (x *index) keep(n int) {
 	x.written, x.pending = n, nil
 }
 
-func (x *index) trimFile() error { return x.file.truncate(int64(x.written * x.entrySize)) }
+func (x *index) trimFile() error {
+	if x.unmade.Load() {
+		return nil
+	}
+	return x.file.truncate(int64(x.written * x.entrySize))
+}
 
 // search returns how many leading entries satisfy below, and the last of them.
 // Even in a damaged index, that entry does satisfy below.

@@ -98,7 +98,19 @@ func (s *segment) finishIndexes() error {
 	if s.prepared {
 		s.indexNewest()
 	}
+	if err := errors.Join(s.offsets.makeFile(), s.times.makeFile()); err != nil {
+		return err
+	}
 	return s.restIndexes()
+}
+
+// closeIndexes is finishIndexes, but spares a small segment the files that it
+// has done without.
+func (s *segment) closeIndexes() error {
+	if s.size() <= maxUnindexedBytes && s.offsets.entries() == 0 && s.times.unmade.Load() {
+		return nil
+	}
+	return s.finishIndexes()
 }
 
 func (s *segment) repairIndexes() error {

@@ -39,6 +39,8 @@ type Env struct {
 	Handles *HandleCache
 	Logger  *zap.Logger
 
+	// Parent, if not nil, lets the logs share the syncs of the directory that holds them.
+	Parent *Parent
 	// Space, if not nil, can refuse a write before the disk has to.
 	Space Space
 	// SyncSlots, if not nil, bounds by its capacity the Syncs in progress.
@@ -83,7 +85,8 @@ type Log struct {
 
 	// syncLock orders syncs with each other and with whatever removes data.
 	syncLock         iolock.Mutex
-	entryIsDurable   bool // the parent directory's entry for path
+	entryIsDurable   bool   // the parent directory's entry for path
+	enteredAfter     uint64 // that entry was there once Parent had begun this many syncs
 	topicIDIsDurable bool
 
 	// writeLock orders appends and truncations.
@@ -170,10 +173,10 @@ func (l *Log) Size() int64 {
 func (l *Log) Close() error {
 	defer l.Discard()
 	return l.exclusively(func() error {
-		if err := l.sync(); err != nil {
+		if err := l.syncForCheckpoint(); err != nil {
 			return err
 		}
-		if err := l.active().finishIndexes(); err != nil {
+		if err := l.active().closeIndexes(); err != nil {
 			return err
 		}
 		if err := l.snapshotProducers(); err != nil {

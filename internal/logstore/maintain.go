@@ -13,32 +13,49 @@ const (
 	expiryInterval = 10 * time.Minute
 )
 
+// IsDue reports whether Maintain would do more than look. It does no I/O, and
+// waits for none.
+func (l *Log) IsDue(now time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	due := l.choresAt(now)
+	return l.err == nil && (due.sync || due.settle || due.tidy)
+}
+
+// chores says what is due.
+type chores struct{ sync, settle, tidy bool }
+
+// choresAt needs mu.
+func (l *Log) choresAt(now time.Time) chores {
+	cfg := l.Config()
+	return chores{
+		sync: !l.unsyncedSince.IsZero() &&
+			(now.Sub(l.unsyncedSince) >= cfg.FlushInterval ||
+				int64(l.bounds.End.Offset-l.synced.Offset) >= cfg.FlushMessages),
+		settle: !l.unsettledSince.IsZero() && now.Sub(l.unsettledSince) >= maxUnsyncedAge,
+		tidy:   l.needsRepair || now.Sub(l.lastTidy) >= tidyInterval,
+	}
+}
+
 // Maintain does the chores that are due: it syncs, writes and repairs side
 // files, and expires producers. Call it about every second; with nothing due
 // it does no I/O.
 func (l *Log) Maintain(now time.Time) error {
-	cfg := l.Config()
 	l.mu.Lock()
-	err := l.err
-	syncOwed := !l.unsyncedSince.IsZero()
-	syncDue := syncOwed &&
-		(now.Sub(l.unsyncedSince) >= cfg.FlushInterval ||
-			int64(l.bounds.End.Offset-l.synced.Offset) >= cfg.FlushMessages)
-	settleDue := !l.unsettledSince.IsZero() && now.Sub(l.unsettledSince) >= maxUnsyncedAge
-	tidyDue := l.needsRepair || now.Sub(l.lastTidy) >= tidyInterval
+	err, due, syncOwed := l.err, l.choresAt(now), !l.unsyncedSince.IsZero()
 	l.mu.Unlock()
 
-	if err == nil && tidyDue {
+	if err == nil && due.tidy {
 		err = l.tidy(now)
 	}
 	// A sync stores the epochs before its records count as synced, and until then
 	// recovery finds them in those records. So one that is owed is waited for.
-	if err == nil && (settleDue || syncDue || tidyDue && !syncOwed) {
+	if err == nil && (due.settle || due.sync || due.tidy && !syncOwed) {
 		l.syncLock.Lock()
 		defer l.syncLock.Unlock()
-		if settleDue {
+		if due.settle {
 			err = l.settle(now)
-		} else if syncDue {
+		} else if due.sync {
 			err = l.sync()
 		} else if err = l.failure(); err == nil {
 			err = l.saveEpochs()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"time"
 
 	"highwater/internal/kafka"
@@ -37,7 +38,11 @@ func (l *Log) create() error {
 	if listed.hasRecords || len(listed.bases) > 0 && listed.bases[len(listed.bases)-1] > 0 {
 		return fs.ErrExist
 	}
-	if err := l.active().create(); err != nil {
+	l.enteredAfter = l.env.Parent.syncsBegun()
+	s := l.active()
+	s.offsets.unmade.Store(true)
+	s.times.unmade.Store(true)
+	if err := writeFile(l.env.FS, s.data.path, nil); err != nil {
 		return err
 	}
 	return writeFile(l.env.FS, l.pathOf(metadataFileName), []byte(metadataPrefix+l.topicID.String()))
@@ -94,6 +99,7 @@ func (l *Log) load(from Checkpoint, q *inquest) error {
 	if err != nil {
 		return err
 	}
+	l.enteredAfter = l.env.Parent.syncsBegun()
 	if err := l.loadTopicID(listed.everSynced(from)); err != nil {
 		return err
 	}
@@ -111,7 +117,7 @@ func (l *Log) load(from Checkpoint, q *inquest) error {
 	if err := q.checkEnd(l.active(), from, r.end); err != nil {
 		return err
 	}
-	if err := l.loadPurged(r.end); err != nil {
+	if err := l.loadPurged(listed, r.end); err != nil {
 		return err
 	}
 	if from.Start > r.end {
@@ -183,9 +189,10 @@ func (l *Log) loadSegments(listed listing, from Checkpoint) error {
 		s.length.Store(listed.sizes[nameAt(base, logSuffix)])
 		_, hasAbortIndex := listed.sizes[nameAt(base, abortIndexSuffix)]
 		s.hasAbortIndex.Store(hasAbortIndex)
+		optional := len(listed.bases) == 1 && s.size() <= maxUnindexedBytes
 		err := errors.Join(
-			s.loadIndex(&s.offsets, listed.sizes, nameAt(base, offsetIndexSuffix)),
-			s.loadIndex(&s.times, listed.sizes, nameAt(base, timeIndexSuffix)),
+			s.loadIndex(&s.offsets, listed, optional),
+			s.loadIndex(&s.times, listed, optional),
 		)
 		if err != nil {
 			return err
@@ -194,8 +201,12 @@ func (l *Log) loadSegments(listed listing, from Checkpoint) error {
 	return nil
 }
 
-func (s *segment) loadIndex(x *index, sizes map[string]int64, name string) error {
-	size, exists := sizes[name]
+func (s *segment) loadIndex(x *index, listed listing, optional bool) error {
+	size, exists := listed.sizes[filepath.Base(x.file.path)]
+	if !exists && optional {
+		x.unmade.Store(true)
+		return nil
+	}
 	x.written = int(size) / x.entrySize
 	if !exists && s.size() > 0 || int(size)%x.entrySize != 0 || size > 0 && s.size() == 0 {
 		s.suspect.Store(true)

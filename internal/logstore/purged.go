@@ -1,9 +1,7 @@
 package logstore
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"strings"
 
@@ -47,12 +45,13 @@ func (l *Log) savePurged(offset kafka.Offset) error {
 
 // loadPurged replaces a damaged file by the log's end. Too high an offset only
 // has some replica copy the log afresh.
-func (l *Log) loadPurged(end kafka.Offset) error {
+func (l *Log) loadPurged(listed listing, end kafka.Offset) error {
+	if _, exists := listed.sizes[purgedFileName]; !exists {
+		return nil
+	}
 	path := l.pathOf(purgedFileName)
 	data, err := vfs.ReadFile(l.env.FS, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	text, known := strings.CutPrefix(string(data), purgedVersion)

@@ -51,7 +51,7 @@ func (r *recovery) run() error {
 			return err
 		}
 		// Nor may it bring back their time entries, which could match by chance.
-		return errors.Join(l.active().times.file.sync(), l.active().data.sync())
+		return errors.Join(l.active().times.sync(), l.active().data.sync())
 	}
 	if n := len(l.snapshots); n > 0 && l.snapshots[n-1] > r.end {
 		return l.removeFiles(nil, r.end)

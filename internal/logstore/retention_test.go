@@ -83,6 +83,7 @@ func TestRecordsWithoutTimestampsAgeWithTheirFile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, smallSegments())
 		f.follow(recordtest.Timed(kafka.NoTimestamp))
+		must(t, f.active().finishIndexes())
 		f.RaiseHighWatermark(f.Bounds().End)
 		f.expectRetention(time.Now().Add(f.cfg.Retention), 0)
 		f.expectRetention(time.Now().Add(f.cfg.Retention+time.Second), 1)

@@ -33,7 +33,7 @@ func (l *Log) settle(now time.Time) error {
 		s, err = nil, nil
 	}
 	if err == nil {
-		err = l.sync()
+		err = l.syncForCheckpoint()
 	}
 	if err == nil && s != nil {
 		err = l.syncSideFiles(s, end)
@@ -65,7 +65,7 @@ func (l *Log) writeSideFiles() (*segment, kafka.Offset, error) {
 
 func (l *Log) syncSideFiles(s *segment, end kafka.Offset) error {
 	for _, x := range s.indexes() {
-		if err := x.file.sync(); err != nil {
+		if err := x.sync(); err != nil {
 			return err
 		}
 	}

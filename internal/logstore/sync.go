@@ -72,10 +72,23 @@ func (l *Log) takeSyncWork() (syncWork, error) {
 }
 
 // sync needs syncLock.
-func (l *Log) sync() error {
+func (l *Log) sync() error { return l.syncRecords(false) }
+
+// syncForCheckpoint is sync, for when the recovery point is stored next. That
+// proves a log to have been synced as well as its epoch file does, so a first
+// sync leaves the name of that file to a later one. It needs syncLock.
+func (l *Log) syncForCheckpoint() error { return l.syncRecords(true) }
+
+func (l *Log) syncRecords(checkpointFollows bool) error {
 	work, err := l.takeSyncWork()
 	if err != nil {
 		return err
+	}
+	if checkpointFollows && !l.topicIDIsDurable && len(work.segments) == 1 && work.segments[0] == work.active {
+		work.directory = false // Securing the id covers the segment's name.
+		l.mu.Lock()
+		l.filesChanged = true
+		l.mu.Unlock()
 	}
 	if err := l.saveEpochs(); err != nil || len(work.segments) == 0 {
 		return err
@@ -94,7 +107,7 @@ func (l *Log) sync() error {
 		}
 	}
 	if !l.entryIsDurable {
-		if err := l.env.FS.SyncDir(filepath.Dir(l.path)); err != nil {
+		if err := l.env.Parent.syncAfter(l.enteredAfter, l.env.FS, filepath.Dir(l.path)); err != nil {
 			return err
 		}
 		l.entryIsDurable = true

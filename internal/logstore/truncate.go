@@ -189,7 +189,7 @@ func (l *Log) cutFiles(dropped []*segment, end kafka.Offset) error {
 	}
 	// A stale time entry could match a later batch by chance; a stale offset
 	// entry that matches is simply right.
-	return errors.Join(s.times.file.sync(), s.data.sync())
+	return errors.Join(s.times.sync(), s.data.sync())
 }
 
 // removeFiles durably removes segments, newest first so that a prefix remains

@@ -101,11 +101,24 @@ func (osFS) Usage(dir string) (total, usable int64, err error) {
 }
 
 func openDir(dir string) (*os.File, error) {
-	return os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	return open(dir, os.O_RDONLY|unix.O_DIRECTORY)
+}
+
+// open is os.OpenFile without its four further system calls, which offer the
+// file to a poller that takes none from a disk.
+func open(name string, flags int) (*os.File, error) {
+	for {
+		switch fd, err := unix.Open(name, flags|unix.O_CLOEXEC, fileMode); {
+		case err == nil:
+			return os.NewFile(uintptr(fd), name), nil
+		case !errors.Is(err, unix.EINTR):
+			return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		}
+	}
 }
 
 func openFile(name string, flags int) (File, error) {
-	file, err := os.OpenFile(name, os.O_RDWR|flags, fileMode)
+	file, err := open(name, os.O_RDWR|flags)
 	if err != nil {
 		return nil, err
 	}

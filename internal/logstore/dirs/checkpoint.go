@@ -2,7 +2,6 @@ package dirs
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"highwater/internal/kafka"
@@ -22,21 +21,43 @@ const (
 
 var allCheckpoints = []checkpointFile{recoveryPoints, logStarts, highWatermarks, cleanedOffsets}
 
-func (f checkpointFile) entriesFor(logs map[kafka.TopicPartition]*logstore.Log) offsets {
+// entryFor returns a log's offset, and whether the file lists it.
+func (f checkpointFile) entryFor(log *logstore.Log) (offset kafka.Offset, listed bool) {
+	switch f {
+	case recoveryPoints:
+		return log.RecoveryPoint(), true
+	case highWatermarks:
+		return log.Bounds().HighWatermark.Offset, true
+	case logStarts:
+		offset = log.Bounds().Start
+	case cleanedOffsets:
+		offset = log.Cleaned()
+	}
+	return offset, offset > 0
+}
+
+func (f checkpointFile) entriesFor(logs *roster) offsets {
 	entries := offsets{}
-	for tp, log := range logs {
-		switch bounds := log.Bounds(); {
-		case f == recoveryPoints:
-			entries[tp] = log.RecoveryPoint()
-		case f == highWatermarks:
-			entries[tp] = bounds.HighWatermark.Offset
-		case f == logStarts && bounds.Start > 0:
-			entries[tp] = bounds.Start
-		case f == cleanedOffsets && log.Cleaned() > 0:
-			entries[tp] = log.Cleaned()
+	for tp, log := range logs.all() {
+		if offset, listed := f.entryFor(log); listed {
+			entries[tp] = offset
 		}
 	}
 	return entries
+}
+
+// describes reports whether stored is what entriesFor would return.
+func (f checkpointFile) describes(logs *roster, stored offsets) bool {
+	entries := 0
+	for tp, log := range logs.all() {
+		if offset, listed := f.entryFor(log); listed {
+			if was, ok := stored[tp]; !ok || was != offset {
+				return false
+			}
+			entries++
+		}
+	}
+	return entries == len(stored)
 }
 
 // CheckpointHighWatermarks atomically replaces each working directory's file of
@@ -77,10 +98,10 @@ func (m *Manager) checkpoint(d *directory, files ...checkpointFile) error {
 	}
 	logs := m.contents(d)
 	for _, file := range files {
-		entries := file.entriesFor(logs)
-		if stored, exists := d.stored[file]; maps.Equal(entries, stored) && (stored != nil || !exists) {
+		if stored, exists := d.stored[file]; file.describes(logs, stored) && (stored != nil || !exists) {
 			continue
 		}
+		entries := file.entriesFor(logs)
 		if file == logStarts {
 			if err := m.vouchForStarts(d, entries); err != nil {
 				return m.fail(d, err)

@@ -80,12 +80,12 @@ func TestCloseCutsALoadShortAndThatIsUnclean(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := stopped(t, "/a")
 		m := start(t, disk, "/a")
-		commit(t, create(t, m, payments, firstID), "d")
+		fill(t, m, crowd) // More than are opened at once.
 		must(t, m.Close(7))
 
 		resume, loaded, closed := make(chan struct{}), make(chan error), make(chan error)
 		disk.SetHook(func(op memfs.Op) error {
-			if strings.Contains(op.Path, "orders-0") {
+			if strings.Contains(op.Path, "crowd-") {
 				<-resume
 			}
 			return nil

@@ -42,7 +42,7 @@ func (m *Manager) describe(d *directory) Description {
 			description.TotalBytes, description.UsableBytes = total, usable
 		}
 	}
-	logs := m.contents(d)
+	logs := maps.Collect(m.contents(d).all())
 	for _, name := range slices.SortedFunc(maps.Keys(logs), kafka.TopicPartition.Compare) {
 		size := LogSize{Partition: name, Bytes: logs[name].Size(), Future: m.Future(name) == logs[name]}
 		if current := m.Log(name); size.Future && current != nil {

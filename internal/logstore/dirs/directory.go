@@ -27,6 +27,7 @@ type directory struct {
 	identity  identity  // zero until it has one; only clusterID changes, under Manager.lifecycle
 
 	syncSlots chan struct{} // see logstore.Env
+	parent    logstore.Parent
 	watch     *diskwatch.Dir
 	rolled    *queue[*logstore.Log]
 	doubted   *queue[*logstore.Log]
@@ -45,6 +46,7 @@ type directory struct {
 	// Guarded by Manager.mu.
 	logs     map[kafka.TopicPartition]*logstore.Log
 	futures  map[kafka.TopicPartition]*future
+	roster   *roster // of both; nil when either has changed
 	creating int
 	loaded   bool // logs lists all that it holds
 	failure  error
@@ -70,7 +72,7 @@ func (d *directory) join(name string) string { return filepath.Join(d.path, name
 // enter adds a log, which shares a failure that came while it was being opened.
 // It needs Manager.mu.
 func (d *directory) enter(tp kafka.TopicPartition, log *logstore.Log) {
-	if d.logs[tp] = log; d.failure != nil {
+	if d.logs[tp], d.roster = log, nil; d.failure != nil {
 		log.Fail(d.failure)
 	}
 }

@@ -88,7 +88,7 @@ func (m *Manager) createFuture(d *directory, tp kafka.TopicPartition, current *l
 		return nil, err
 	}
 	id := newFutureID(tp)
-	log, err := m.createIn(d, tp, taggedName(tp, id, futureSuffix), current.TopicID(), current.Config())
+	log, err := m.NewBatch().createIn(d, tp, taggedName(tp, id, futureSuffix), current.TopicID(), current.Config())
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (m *Manager) createFuture(d *directory, tp kafka.TopicPartition, current *l
 func (m *Manager) enterFuture(d *directory, tp kafka.TopicPartition, f *future) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	d.futures[tp] = f
+	d.futures[tp], d.roster = f, nil
 }
 
 // DeleteFuture closes and removes a partition's future log, if it has one.
@@ -130,6 +130,7 @@ func (m *Manager) forgetFuture(d *directory, tp kafka.TopicPartition) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(d.futures, tp)
+	d.roster = nil
 }
 
 // Promote makes a partition's future log its current one, and returns it,
@@ -220,6 +221,7 @@ func (m *Manager) replace(tp kafka.TopicPartition, source, target *directory, f 
 	defer m.mu.Unlock()
 	delete(source.logs, tp)
 	delete(target.futures, tp)
+	source.roster, target.roster = nil, nil
 	target.enter(tp, log)
 	return log, nil
 }

@@ -81,7 +81,11 @@ func (m *Manager) swapPhase(next phase) (previous phase) {
 func (m *Manager) loadLogs(d *directory) error {
 	progress := m.beginRecovery(d)
 	group, ctx := errgroup.WithContext(m.closing)
-	group.SetLimit(max(m.settings.RecoveryThreads, 1))
+	if d.cleanMark.present {
+		group.SetLimit(max(m.settings.RecoveryThreads, diskThreads))
+	} else {
+		group.SetLimit(max(m.settings.RecoveryThreads, 1))
+	}
 	for _, tp := range d.found {
 		group.Go(func() error {
 			if ctx.Err() != nil {
@@ -152,6 +156,7 @@ func (m *Manager) env(d *directory) logstore.Env {
 		FS:             m.fs,
 		Handles:        m.handles,
 		Logger:         m.logger,
+		Parent:         &d.parent,
 		Space:          d.watch,
 		SyncSlots:      d.syncSlots,
 		ProducerExpiry: m.settings.ProducerExpiry,

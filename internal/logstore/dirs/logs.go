@@ -5,12 +5,10 @@ import (
 	"io/fs"
 	"maps"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
-	"highwater/internal/topicconfig"
 )
 
 // Log returns a partition's log, or nil if none is stored. That of a failed
@@ -29,17 +27,6 @@ func (m *Manager) logsIn(directories ...*directory) map[kafka.TopicPartition]*lo
 	logs := map[kafka.TopicPartition]*logstore.Log{}
 	for _, d := range directories {
 		maps.Copy(logs, d.logs)
-	}
-	return logs
-}
-
-// contents returns d's logs and its futures. No directory has both of one name.
-func (m *Manager) contents(d *directory) map[kafka.TopicPartition]*logstore.Log {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	logs := maps.Clone(d.logs)
-	for tp, f := range d.futures {
-		logs[tp] = f.log
 	}
 	return logs
 }
@@ -77,62 +64,6 @@ func (m *Manager) withName(tp kafka.TopicPartition, do func() error) error {
 		<-before
 	}
 	return do()
-}
-
-// Create makes an empty log in the preferred directory, or else the working one
-// that has the fewest. It fails with fs.ErrExist if the partition has a log
-// already, be it in a failed directory. See also Incomplete.
-func (m *Manager) Create(tp kafka.TopicPartition, id kafka.UUID, cfg *topicconfig.Config) (log *logstore.Log, err error) {
-	if parsed, ok := parseLogName(tp.String()); !ok || parsed != tp || tp == kafkaMetadataLog {
-		return nil, kafka.Errorf(kerr.InvalidTopicException, "%q cannot be the name of a log", tp)
-	}
-	err = m.withName(tp, func() error {
-		if m.Log(tp) != nil {
-			return kafka.Errorf(kerr.KafkaStorageError, "creating the log of %s: %w", tp, fs.ErrExist)
-		}
-		d, err := m.reservePlace(tp)
-		if err != nil {
-			return err
-		}
-		log, err = m.createIn(d, tp, tp.String(), id, cfg)
-
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		d.creating--
-		if err != nil {
-			return kafka.Errorf(kerr.KafkaStorageError, "creating the log of %s: %w", tp, err)
-		}
-		d.enter(tp, log)
-		return nil
-	})
-	return log, err
-}
-
-func (m *Manager) createIn(d *directory, tp kafka.TopicPartition, name string, id kafka.UUID, cfg *topicconfig.Config) (*logstore.Log, error) {
-	// A log in a replaced directory would keep the next start from taking it.
-	if err := m.verify(d); err != nil {
-		return nil, err
-	}
-	// What is in the way is not ours to clean up. On a filesystem that ignores
-	// case, it may be another topic's log.
-	path := d.join(name)
-	if _, err := m.fs.Stat(path); err == nil {
-		return nil, &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, m.blame(d, err)
-	}
-	if err := m.forgetCheckpoints(d, tp); err != nil {
-		return nil, err
-	}
-	log, err := logstore.Create(m.env(d), path, id, cfg)
-	if err != nil {
-		// A second attempt may choose another directory, so nothing may stay here.
-		if _, statErr := m.fs.Stat(path); statErr == nil {
-			_ = m.moveToTrash(d, tp, name) // A failure is its directory's, and reported as that.
-		}
-		return nil, m.blame(d, err)
-	}
-	return log, nil
 }
 
 // blame fails d if err is its disk's fault.
@@ -185,6 +116,7 @@ func (m *Manager) retire(d *directory, tp kafka.TopicPartition, dispose disposal
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(d.logs, tp)
+	d.roster = nil
 	return err
 }
 

@@ -57,7 +57,7 @@ type Settings struct {
 	ProducerExpiry     time.Duration
 	CheckpointInterval time.Duration // for recovery points and log starts; a minute if zero
 	RetentionInterval  time.Duration // between searches for segments to remove; five minutes if zero
-	RecoveryThreads    int           // per directory; one if zero
+	RecoveryThreads    int           // per directory, after a crash; one if zero
 	MaxOpenFiles       int           // for all logs together; DefaultMaxOpenFiles if zero
 
 	Disks diskwatch.Settings // if zero, no disk is measured or timed
@@ -151,20 +151,21 @@ func (m *Manager) Close(brokerEpoch int64) error {
 
 func (m *Manager) discardAll() {
 	for _, d := range m.logDirs {
-		for _, log := range m.contents(d) {
+		for _, log := range m.contents(d).logs {
 			log.Discard()
 		}
 	}
 }
 
-// closeThreads is how many logs of a directory are closed at once. Closing is
-// waiting for fsyncs, which a disk serves best together.
-const closeThreads = 16
+// diskThreads is how many logs of a directory are maintained, closed or cleanly
+// opened at once. That is waiting for fsyncs and small reads, which a disk serves
+// best together.
+const diskThreads = 16
 
 func (m *Manager) closeLogs(d *directory) error {
 	var group errgroup.Group
-	group.SetLimit(closeThreads)
-	for _, log := range m.contents(d) {
+	group.SetLimit(diskThreads)
+	for _, log := range m.contents(d).logs {
 		group.Go(log.Close)
 	}
 	if err := group.Wait(); err != nil {

@@ -17,7 +17,7 @@ func (m *Manager) Usages() []Usage {
 	for _, d := range m.all {
 		u := Usage{Path: d.path, Failed: m.failure(d) != nil}
 		if !u.Failed {
-			for _, log := range m.contents(d) {
+			for _, log := range m.contents(d).logs {
 				u.LogBytes += log.Size()
 			}
 			u.CapacityBytes, u.FreeBytes, u.Measured = d.watch.Volume()
