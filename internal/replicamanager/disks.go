@@ -32,12 +32,13 @@ func (m *Manager) watchDisks(ctx context.Context) {
 // are the ones to take over. One fetch covers the logs of all directories.
 func (m *Manager) reviewISRs() {
 	suspicious := m.settings.MaxLag / 4
-	holdsUpFetches := false
+	var holdsUpFetches, anyHung bool
 	for _, c := range m.Dirs.Conditions() {
 		holdsUpFetches = holdsUpFetches || c.Stalled > suspicious && c.HungFor < maxStuckFetch
+		anyHung = anyHung || c.Hung
 	}
 	for _, r := range m.hosted.all() {
-		if c := m.Dirs.ConditionOf(r.Log()); holdsUpFetches || c.Hung {
+		if holdsUpFetches || anyHung && m.Dirs.ConditionOf(r.Log()).Hung {
 			r.ExcuseFollowers()
 		}
 		r.Reconsider()

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"highwater/internal/kafka"
+	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
 )
@@ -23,6 +24,14 @@ type fitness struct {
 	homeless map[kafka.TopicPartition]kafka.UUID
 	// arriving replicas take no writes until their moves to these directories have ended.
 	arriving map[kafka.TopicPartition]string
+	// allFit is the last look that found every replica fit, and known to be.
+	allFit fitnessLook
+}
+
+// fitnessLook is what a look at all the replicas depends on, while nothing ails any.
+type fitnessLook struct {
+	image *metadata.Image
+	logs  dirs.Stamp
 }
 
 func newFitness() *fitness {
@@ -106,11 +115,15 @@ func (m *Manager) FitnessReports(image *metadata.Image) (reports []peer.FitnessR
 	f, self := m.fitness, m.settings.NodeID
 	f.mu.Lock()
 	directories, rebuilding, homeless := maps.Clone(f.directories), maps.Clone(f.rebuilding), maps.Clone(f.homeless)
-	arriving := maps.Clone(f.arriving)
+	arriving, allFit := maps.Clone(f.arriving), f.allFit
 	f.mu.Unlock()
 	var anywhere metadata.Unfitness // A replica without a log may be waiting for any directory.
 	for _, unfitness := range directories {
 		anywhere |= unfitness
+	}
+	look, ailing := fitnessLook{image, m.Dirs.Stamp()}, anywhere != 0 || len(rebuilding)+len(homeless) > 0
+	if !ailing && look.image == allFit.image && look.logs.Equal(allFit.logs) {
+		return nil
 	}
 	for name, topic := range homeless {
 		if state := image.TopicByID(topic).Partition(name.Partition); state != nil && state.Unfit[self] != anywhere {
@@ -133,9 +146,15 @@ func (m *Manager) FitnessReports(image *metadata.Image) (reports []peer.FitnessR
 		if rebuilding[name] || len(log.Damage()) > 0 {
 			unfitness |= metadata.Damaged
 		}
+		ailing = ailing || unfitness != 0
 		if unfitness != state.Unfit[self] {
 			reports = append(reports, peer.FitnessReport{Topic: log.TopicID(), Partition: name.Partition, Unfitness: uint8(unfitness)})
 		}
+	}
+	if !ailing && len(reports) == 0 {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.allFit = look
 	}
 	return reports
 }
