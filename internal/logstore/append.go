@@ -44,28 +44,44 @@ func (l *Log) AppendMarker(m record.Marker, bumped bool, epoch kafka.LeaderEpoch
 // appendChecked writes b unless check, which runs under writeLock, finds it
 // wrong or a duplicate.
 func (l *Log) appendChecked(b record.Batch, epoch kafka.LeaderEpoch, check func() (producer.Stored, bool, error)) (Appended, error) {
-	none := Appended{First: kafka.NoOffset, Last: kafka.NoOffset, Timestamp: kafka.NoTimestamp}
 	l.writeLock.Lock()
 	defer l.writeLock.Unlock()
-	end, lastEpoch, err := l.tail()
+	end, err := l.endFor(epoch)
 	if err != nil {
-		return none, err
-	}
-	if epoch < lastEpoch {
-		return none, errOldEpoch(epoch, lastEpoch)
+		return notAppended, err
 	}
 	original, duplicate, err := check()
 	if err != nil {
-		return none, err
+		return notAppended, err
 	}
 	if duplicate {
-		return Appended{First: original.First, Last: original.Last, Timestamp: original.Timestamp, Duplicate: true}, nil
+		return duplicateOf(original), nil
 	}
-	b.Stamp(end, epoch)
+	appended := stamp(b, end, epoch)
 	if err := l.store(b); err != nil {
-		return none, err
+		return notAppended, err
 	}
-	return Appended{First: end, Last: b.LastOffset(), Timestamp: b.MaxTimestamp()}, nil
+	return appended, nil
+}
+
+var notAppended = Appended{First: kafka.NoOffset, Last: kafka.NoOffset, Timestamp: kafka.NoTimestamp}
+
+func duplicateOf(original producer.Stored) Appended {
+	return Appended{First: original.First, Last: original.Last, Timestamp: original.Timestamp, Duplicate: true}
+}
+
+func stamp(b record.Batch, first kafka.Offset, epoch kafka.LeaderEpoch) Appended {
+	b.Stamp(first, epoch)
+	return Appended{First: first, Last: b.LastOffset(), Timestamp: b.MaxTimestamp()}
+}
+
+// endFor returns the offset of a leader's next batch, or why there can be none.
+func (l *Log) endFor(epoch kafka.LeaderEpoch) (kafka.Offset, error) {
+	end, lastEpoch, err := l.tail()
+	if err == nil && epoch < lastEpoch {
+		err = errOldEpoch(epoch, lastEpoch)
+	}
+	return end, err
 }
 
 // AppendAsFollower writes fetched batches as they are, and returns how many
