@@ -49,3 +49,17 @@ func TestFencingCostsFewBytesAndAllocationsForEachPartition(t *testing.T) {
 		t.Errorf("the limits are %d and %d", mostBytes, mostAllocations)
 	}
 }
+
+func TestLeaderlessPartitionsShareOneLookAtTheirTopicsSettings(t *testing.T) {
+	const count, mostAllocations = 1000, 12
+	s := crowded(t, count)
+	for id := range int32(3) {
+		s.fence(id + 1)
+	}
+	s.expect("leader -1 elr [3] candidates [1 2]")
+	allocations := testing.AllocsPerRun(1, func() { s.decide(func(d *draft) { d.enforce(nil) }) })
+	t.Logf("a partition costs %.1f allocations", allocations/count)
+	if allocations > count*mostAllocations {
+		t.Errorf("the limit is %d", mostAllocations)
+	}
+}

@@ -27,6 +27,7 @@ type draft struct {
 	notes   []note
 
 	lossyElections int64
+	resolved       resolution // the latest
 }
 
 // note is a line for the log, should the draft be committed.

@@ -87,9 +87,24 @@ func (d *draft) elect(p partition, next *successor) {
 		next.lossy = true
 		return
 	}
-	if d.image.TopicConfig(p.topic, d.settings.NodeID, d.settings.TopicDefaults).UncleanElection {
+	if d.allowsUncleanElection(p.topic) {
 		d.electUncleanly(p, next)
 	}
+}
+
+// allowsUncleanElection resolves a topic's settings once for all its partitions.
+func (d *draft) allowsUncleanElection(t *metadata.Topic) bool {
+	if last := &d.resolved; last.image != d.image || last.topic != t {
+		*last = resolution{d.image, t, d.image.TopicConfig(t, d.settings.NodeID, d.settings.TopicDefaults).UncleanElection}
+	}
+	return d.resolved.uncleanElection
+}
+
+// resolution is what a topic's settings came to in one image.
+type resolution struct {
+	image           *metadata.Image
+	topic           *metadata.Topic
+	uncleanElection bool
 }
 
 // electUncleanly chooses the live replica that is likely to lack the least, if

@@ -16,6 +16,16 @@ func New() Mutex { return make(Mutex, 1) }
 // Lock waits for the lock and takes it.
 func (m Mutex) Lock() { m <- struct{}{} }
 
+// TryLock takes the lock if it is free, and reports whether it was.
+func (m Mutex) TryLock() bool {
+	select {
+	case m <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
 // LockContext is Lock, but gives up with ctx's error when ctx ends.
 func (m Mutex) LockContext(ctx context.Context) error {
 	select {

@@ -12,9 +12,8 @@ import (
 
 // BeginEpoch notes that an epoch starts at the log's end. It does no I/O: an
 // epoch without records says nothing about divergence, so a restart forgets it.
+// Nor does it wait for any, so the caller must keep appends and cuts away.
 func (l *Log) BeginEpoch(epoch kafka.LeaderEpoch) error {
-	l.writeLock.Lock()
-	defer l.writeLock.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err != nil {

@@ -8,6 +8,7 @@
 package partition
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -114,6 +115,22 @@ const (
 // that we are to lead, every order of that epoch fails, repeats included.
 func (p *Partition) Apply(next State) (Transition, error) {
 	p.appendLock.Lock()
+	return p.applyAndUnlock(next)
+}
+
+// ErrBusy means that an order would have had to wait, perhaps for the disk.
+var ErrBusy = errors.New("the partition's log is being changed")
+
+// TryApply is Apply, but changes nothing and returns ErrBusy rather than wait.
+func (p *Partition) TryApply(next State) (Transition, error) {
+	if !p.appendLock.TryLock() {
+		return Unchanged, ErrBusy
+	}
+	return p.applyAndUnlock(next)
+}
+
+// applyAndUnlock needs the append lock, and does no I/O.
+func (p *Partition) applyAndUnlock(next State) (Transition, error) {
 	transition, err := p.transition(next)
 	p.appendLock.Unlock()
 	if transition != Unchanged {

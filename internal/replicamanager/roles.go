@@ -2,6 +2,7 @@ package replicamanager
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
@@ -48,22 +49,26 @@ func (m *Manager) create(logger *zap.Logger, o order) error {
 }
 
 func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
-	var transition partition.Transition
-	var err error
-	led := r.Status().Leading
-	ran := m.onDisk(o.name, m.isStalled(r.Log()), func() { transition, err = r.Apply(o.state) }, func() {
+	led, stalled := r.Status().Leading, m.isStalled(r.Log())
+	transition, err := partition.Unchanged, partition.ErrBusy
+	if !stalled && m.backlogs[o.name] == nil {
+		transition, err = r.TryApply(o.state)
+	}
+	finish := func() {
 		if now, _ := m.hosted.find(o.name); now.Partition == r.Partition {
 			m.takeUpRole(logger, r, o, transition)
 		}
 		if led && transition == partition.BecameFollower {
 			m.announceLoss(o.name)
 		}
-	})
-	switch {
-	case !ran:
+	}
+	if !errors.Is(err, partition.ErrBusy) {
+		finish()
+	} else if !m.onDisk(o.name, stalled, func() { transition, err = r.Apply(o.state) }, finish) {
 		led = !m.standDown(r, o.state.LeaderEpoch) && led
 		return nil
-	case transition == partition.Unchanged:
+	}
+	if transition == partition.Unchanged {
 		return cmp.Or[error](err, errOldOrder)
 	}
 	return err
