@@ -23,6 +23,8 @@ type partitionID struct {
 
 // followed is one partition in a fetcher's care.
 type followed struct {
+	id        partitionID
+	active    bool // it is among its roster's active ones
 	partition *partition.Partition
 	cursor    partition.Cursor
 	moved     bool      // cursor is out of date
@@ -39,9 +41,9 @@ type source interface {
 	// endpoint returns where to send the next round. Any goroutine may call it.
 	endpoint() peer.Endpoint
 	// pace applies the throttle, by setting partitions aside or limiting them.
-	pace(partitions map[partitionID]*followed, now time.Time)
+	pace(active []*followed, now time.Time)
 	// fetch asks for every partition that is not set aside, and passes on each answer.
-	fetch(ctx context.Context, to peer.Endpoint, partitions map[partitionID]*followed, wait time.Duration, use func(*followed, answer)) error
+	fetch(ctx context.Context, to peer.Endpoint, partitions *roster, wait time.Duration, use func(*followed, answer)) error
 	// span asks where the source's log starts and ends.
 	span(ctx context.Context, to peer.Endpoint, state *followed) (start, end kafka.Offset, err error)
 	// saveStarts is called before a fetch that names a higher log start.
@@ -67,7 +69,7 @@ type replicaFetcher struct {
 	stop     context.CancelFunc
 
 	// The loop's own.
-	partitions map[partitionID]*followed
+	partitions roster
 	startsRose bool
 	syncs      sync.WaitGroup
 
@@ -148,13 +150,14 @@ func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint 
 	if !f.changed {
 		return f.endpoint
 	}
-	previous := f.partitions
-	f.partitions = make(map[partitionID]*followed, len(f.assigned))
+	previous := f.partitions.all
+	f.partitions = roster{all: make(map[partitionID]*followed, len(f.assigned))}
 	for p, epoch := range f.assigned {
 		id := partitionID{topic: p.Log().TopicID(), index: p.Name().Partition}
 		state := previous[id]
 		if state == nil || state.partition != p || state.cursor.LeaderEpoch != epoch {
 			state = &followed{
+				id:        id,
 				partition: p,
 				cursor:    partition.Cursor{LeaderEpoch: epoch},
 				moved:     true,
@@ -164,7 +167,7 @@ func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint 
 				f.source.askAnew() // Only an answer can show that it is whole.
 			}
 		}
-		f.partitions[id] = state
+		f.partitions.all[id] = state
 	}
 	f.changed, f.grew = false, false
 	return f.endpoint
@@ -186,7 +189,8 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 		}
 		return nil
 	}
-	return f.source.fetch(ctx, to, f.partitions, wait, func(state *followed, reply answer) {
+	err := f.source.fetch(ctx, to, &f.partitions, wait, func(state *followed, reply answer) {
+		f.partitions.activate(state)
 		if err := f.store(ctx, to, state, reply); err != nil {
 			f.setAside(state, err)
 			return
@@ -194,6 +198,10 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 		state.backoff.Reset()
 		state.lastError = ""
 	})
+	if err == nil {
+		f.partitions.dropSettled()
+	}
+	return err
 }
 
 // prepare brings cursors up to date. It returns how many partitions can be
@@ -201,15 +209,17 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 func (f *replicaFetcher) prepare() (ready int, wait time.Duration) {
 	wait = f.settings.MaxWait
 	nextRetry := max(f.settings.Backoff, time.Millisecond)
-	f.updateCursors(time.Now())
 	now := time.Now()
-	f.source.pace(f.partitions, now)
-	for _, state := range f.partitions {
+	f.partitions.reviewIfDue(now)
+	f.updateCursors(now)
+	now = time.Now()
+	f.source.pace(f.partitions.active, now)
+	ready = len(f.partitions.all)
+	for _, state := range f.partitions.active {
 		if state.isSetAside() {
 			nextRetry = min(nextRetry, max(state.retryAt.Sub(now), 0))
 			wait = min(wait, nextRetry)
-		} else {
-			ready++
+			ready--
 		}
 	}
 	if ready == 0 {

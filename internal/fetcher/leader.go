@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -56,10 +57,10 @@ func (l *leaderLink) saveStarts() error { return l.cluster.CheckpointStarts(l.di
 
 // pace lets the throttled partitions share one portion, or sets them aside
 // while the throttle is in debt.
-func (l *leaderLink) pace(partitions map[partitionID]*followed, now time.Time) {
+func (l *leaderLink) pace(active []*followed, now time.Time) {
 	var throttled []*followed
 	var throttle *quota.Bucket
-	for _, state := range partitions {
+	for _, state := range active {
 		state.limit = 0
 		if bucket := l.cluster.Throttle(state.partition); bucket != nil && !state.isSetAside() {
 			throttled, throttle = append(throttled, state), bucket
@@ -72,7 +73,8 @@ func (l *leaderLink) pace(partitions map[partitionID]*followed, now time.Time) {
 	delay := min(throttle.Delay(now), time.Second)
 	portion := throttle.Portion(math.MaxInt32)
 	shares := min(portion/quota.MinPortion, len(throttled))
-	for i, state := range throttled { // In a new order each time, as they come from a map.
+	rand.Shuffle(len(throttled), func(i, j int) { throttled[i], throttled[j] = throttled[j], throttled[i] })
+	for i, state := range throttled {
 		if state.limit = 1; i < shares {
 			state.limit = max(min(int32(portion/shares), l.settings.PartitionMaxBytes), 1)
 		}
@@ -83,7 +85,7 @@ func (l *leaderLink) pace(partitions map[partitionID]*followed, now time.Time) {
 }
 
 func (l *leaderLink) fetch(
-	ctx context.Context, to peer.Endpoint, partitions map[partitionID]*followed, wait time.Duration, use func(*followed, answer),
+	ctx context.Context, to peer.Endpoint, partitions *roster, wait time.Duration, use func(*followed, answer),
 ) error {
 	if to == (peer.Endpoint{}) {
 		return errNoAddress
@@ -116,7 +118,7 @@ func (l *leaderLink) fetch(
 	for _, topic := range reply.Topics {
 		for i := range topic.Partitions {
 			p := &topic.Partitions[i]
-			if state := partitions[partitionID{topic: topic.TopicID, index: p.Partition}]; state != nil && !state.isSetAside() {
+			if state := partitions.all[partitionID{topic: topic.TopicID, index: p.Partition}]; state != nil && !state.isSetAside() {
 				use(state, answerFrom(p))
 				if state.limit > 0 {
 					l.throttle.Charge(time.Now(), float64(len(p.RecordBatches)))

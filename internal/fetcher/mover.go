@@ -76,7 +76,7 @@ func (d *localDisks) askAnew()                {}
 func (d *localDisks) close()                  {}
 
 // pace leaves the throttle to fetch, which holds back no other kind of traffic.
-func (d *localDisks) pace(map[partitionID]*followed, time.Time) {}
+func (d *localDisks) pace([]*followed, time.Time) {}
 
 // saveStarts has nothing to do, since a future log's start is promised to nobody.
 func (d *localDisks) saveStarts() error { return nil }
@@ -89,8 +89,8 @@ func (d *localDisks) moveOf(state *followed) (*partition.Move, bool) {
 	return move.(*partition.Move), true
 }
 
-func (d *localDisks) fetch(ctx context.Context, _ peer.Endpoint, partitions map[partitionID]*followed, _ time.Duration, use func(*followed, answer)) error {
-	for _, state := range partitions {
+func (d *localDisks) fetch(ctx context.Context, _ peer.Endpoint, partitions *roster, _ time.Duration, use func(*followed, answer)) error {
+	for _, state := range partitions.all {
 		if move, ok := d.moveOf(state); ok && !state.isSetAside() && d.awaitThrottle(ctx) {
 			d.copyOnce(ctx, move, state, use)
 		}

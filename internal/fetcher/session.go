@@ -28,19 +28,22 @@ type wish struct {
 }
 
 // describe fills in request's session and partitions.
-func (s *session) describe(request *kmsg.FetchRequest, partitions map[partitionID]*followed, maxBytes int32) {
+func (s *session) describe(request *kmsg.FetchRequest, partitions *roster, maxBytes int32) {
 	request.SessionID, request.SessionEpoch = s.id, s.epoch
 	if s.epoch == 0 {
-		s.told = make(map[partitionID]wish, len(partitions))
+		s.told = make(map[partitionID]wish, len(partitions.all))
+		partitions.activateAll()
 	}
 
 	places := map[kafka.UUID]int{}
-	active := 0
-	for id, state := range partitions {
+	asked := len(partitions.all)
+	for _, state := range partitions.active {
+		id := state.id
 		if state.isSetAside() {
+			s.forget(request, id)
+			asked--
 			continue
 		}
-		active++
 		want := wish{state.cursor, cmp.Or(state.limit, maxBytes)}
 		if told, ok := s.told[id]; ok && told == want {
 			continue
@@ -53,15 +56,21 @@ func (s *session) describe(request *kmsg.FetchRequest, partitions map[partitionI
 		}
 		request.Topics[place].Partitions = append(request.Topics[place].Partitions, wanted(id, want.Cursor, want.maxBytes))
 	}
-	if len(s.told) == active {
+	if len(s.told) == asked {
 		return
 	}
 	for id := range s.told {
-		if state := partitions[id]; state == nil || state.isSetAside() {
-			delete(s.told, id)
-			request.ForgottenTopics = append(request.ForgottenTopics,
-				kmsg.FetchRequestForgottenTopic{TopicID: id.topic, Partitions: []int32{id.index}})
+		if partitions.all[id] == nil {
+			s.forget(request, id)
 		}
+	}
+}
+
+func (s *session) forget(request *kmsg.FetchRequest, id partitionID) {
+	if _, told := s.told[id]; told {
+		delete(s.told, id)
+		request.ForgottenTopics = append(request.ForgottenTopics,
+			kmsg.FetchRequestForgottenTopic{TopicID: id.topic, Partitions: []int32{id.index}})
 	}
 }
 

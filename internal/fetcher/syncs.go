@@ -21,7 +21,7 @@ type logSync struct {
 // updateCursors brings every cursor up to date, or sets its partition aside.
 func (f *replicaFetcher) updateCursors(now time.Time) {
 	var syncing []*followed
-	for _, state := range f.partitions {
+	for _, state := range f.partitions.active {
 		if state.retryAt.After(now) {
 			continue
 		}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"highwater/internal/partition"
 )
 
 // The session epochs that make a request a full fetch.
@@ -31,6 +33,10 @@ const (
 	// evictionAge is how long a session must be unused to be evicted by anyone,
 	// and how old to be evicted by a larger one.
 	evictionAge = 2 * time.Minute
+
+	// sweepInterval is how often partitions that rest are read all the same. It
+	// bounds how late a follower hears of what rouses none, such as retention.
+	sweepInterval = 10 * time.Second
 )
 
 // Request is the part of a Fetch request that concerns its session.
@@ -48,6 +54,9 @@ type Round struct {
 	SessionID int32
 	// Partitions are to be read, in this order. None occurs twice.
 	Partitions []Partition
+	// Watch is set in a follower's session, where partitions without news may
+	// rest. Those are left out of Partitions.
+	Watch *partition.Watch
 
 	session *session
 	epoch   int32 // the session's nextEpoch when the round began
@@ -90,12 +99,15 @@ func (c *Cache) Begin(r Request) (Round, error) {
 	}
 	s := &session{
 		id: c.unusedID(), nextEpoch: 1, follower: r.Follower, byID: r.ByID,
-		created: now, used: now, byKey: make(map[Key]*entry, len(partitions)),
+		created: now, used: now, swept: now, byKey: make(map[Key]*entry, len(partitions)),
+	}
+	if r.Follower && r.ByID {
+		s.watch = new(partition.Watch)
 	}
 	s.update(partitions, nil)
 	c.sessions[s.id] = s
-	c.partitions += len(s.order)
-	return Round{SessionID: s.id, Partitions: partitions, session: s, epoch: s.nextEpoch}, nil
+	c.partitions += s.size()
+	return Round{SessionID: s.id, Partitions: partitions, Watch: s.watch, session: s, epoch: s.nextEpoch}, nil
 }
 
 func (c *Cache) resume(r Request) (Round, error) {
@@ -111,20 +123,34 @@ func (c *Cache) resume(r Request) (Round, error) {
 		return Round{}, kerr.FetchSessionTopicIDError
 	}
 
-	before := len(s.order)
+	before := s.size()
 	s.update(r.Partitions, r.Forgotten)
-	c.partitions += len(s.order) - before
+	c.partitions += s.size() - before
 	switch {
 	case c.partitions > maxCachedPartitions || !cacheable(r.Partitions):
 		c.remove(s)
 		return Round{}, kerr.FetchSessionIDNotFound
-	case len(s.order) == 0:
+	case s.size() == 0:
 		c.remove(s)
 		return Round{}, nil
 	}
 	s.used = time.Now()
+	s.beginRound(s.used)
 	s.nextEpoch = s.nextEpoch%math.MaxInt32 + 1
-	return Round{SessionID: s.id, Partitions: s.appendPartitions(r.Partitions[:0]), session: s, epoch: s.nextEpoch}, nil
+	return Round{SessionID: s.id, Partitions: s.appendPartitions(r.Partitions[:0]), Watch: s.watch, session: s, epoch: s.nextEpoch}, nil
+}
+
+// Extend adds to the round's partitions those that were roused since it began.
+func (c *Cache) Extend(round *Round) {
+	if round.Watch == nil || !round.Watch.HasNews() {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := round.session; s.nextEpoch == round.epoch {
+		s.wakeRoused()
+		round.Partitions = s.appendPartitions(round.Partitions)
+	}
 }
 
 // Finish takes one outcome for each of the round's partitions, and marks those
@@ -167,7 +193,7 @@ func (c *Cache) victim(follower bool, size int, now time.Time) *session {
 			return s
 		}
 		yields := follower && !s.follower ||
-			follower == s.follower && len(s.order) < size && now.Sub(s.created) > evictionAge
+			follower == s.follower && s.size() < size && now.Sub(s.created) > evictionAge
 		if yields && (victim == nil || s.worthLessThan(victim)) {
 			victim = s
 		}
@@ -179,12 +205,12 @@ func (s *session) worthLessThan(other *session) bool {
 	if s.follower != other.follower {
 		return other.follower
 	}
-	return len(s.order) < len(other.order)
+	return s.size() < other.size()
 }
 
 func (c *Cache) remove(s *session) {
 	delete(c.sessions, s.id)
-	c.partitions -= len(s.order)
+	c.partitions -= s.size()
 }
 
 // unusedID is random so that an id from before a restart finds no session.

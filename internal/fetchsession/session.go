@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"highwater/internal/kafka"
+	"highwater/internal/partition"
 )
 
 // Topic is a topic as a request names it: by Name or by ID, never both.
@@ -34,6 +35,7 @@ type Outcome struct {
 	HasRecords bool
 	Failed     bool
 	Redirects  bool // it names a diverging epoch or a preferred replica
+	Rests      bool // the round's Watch will say when it next has news
 
 	// Omit is set by Finish when the fetcher knows all this already.
 	Omit bool
@@ -50,6 +52,8 @@ type entry struct {
 	told      Marks
 	known     bool // whether the fetcher has been told in a reply that it takes marks from
 	forgotten bool
+	resting   bool // it is not in its session's order
+	roused    bool // during this round, so it must not rest after it
 }
 
 // session is guarded by its Cache's mutex.
@@ -59,10 +63,48 @@ type session struct {
 	follower  bool
 	byID      bool
 
-	created, used time.Time
+	created, used, swept time.Time
 
-	order []*entry // the order of reading
+	order []*entry // the order of reading, of those that do not rest
 	byKey map[Key]*entry
+	watch *partition.Watch // nil unless partitions may rest
+}
+
+func (s *session) size() int { return len(s.byKey) }
+
+func (s *session) wake(e *entry) {
+	if e.resting {
+		e.resting = false
+		s.order = append(s.order, e)
+	}
+}
+
+// wakeRoused puts the partitions that have news at the back of the order.
+func (s *session) wakeRoused() {
+	for _, id := range s.watch.TakeRoused() {
+		if e := s.byKey[Key{Topic: Topic{ID: id.Topic}, Partition: id.Index}]; e != nil {
+			e.roused = true
+			s.wake(e)
+		}
+	}
+}
+
+// beginRound decides which of the resting partitions the round reads.
+func (s *session) beginRound(now time.Time) {
+	if s.watch == nil {
+		return
+	}
+	s.watch.Fetched(now)
+	s.wakeRoused()
+	if now.Sub(s.swept) >= sweepInterval {
+		s.swept = now
+		for _, e := range s.byKey {
+			s.wake(e)
+		}
+	}
+	for _, e := range s.order {
+		e.roused = false
+	}
 }
 
 func (s *session) update(partitions []Partition, forgotten []Key) {
@@ -77,6 +119,7 @@ func (s *session) update(partitions []Partition, forgotten []Key) {
 			e.known = false // A follower drops a reply that its new role overtook.
 		}
 		e.Partition = p
+		s.wake(e)
 	}
 	for _, key := range forgotten {
 		if e := s.byKey[key]; e != nil {
@@ -89,8 +132,9 @@ func (s *session) update(partitions []Partition, forgotten []Key) {
 	}
 }
 
+// appendPartitions appends those of the order that dst lacks.
 func (s *session) appendPartitions(dst []Partition) []Partition {
-	for _, e := range s.order {
+	for _, e := range s.order[len(dst):] {
 		dst = append(dst, e.Partition)
 	}
 	return dst
@@ -105,11 +149,16 @@ func (s *session) record(outcomes []Outcome) {
 		o := &outcomes[i]
 		o.Omit = e.known && e.told == o.Marks && !o.HasRecords && !o.Failed && !o.Redirects
 		e.told, e.known = o.Marks, !o.Failed && !o.Redirects
-		if o.HasRecords {
+		switch {
+		case o.HasRecords:
 			served = append(served, e)
-		} else {
+		case o.Rests && !e.roused:
+			e.resting = true
+		default:
 			waiting = append(waiting, e)
 		}
 	}
-	copy(s.order[len(waiting):], served)
+	before := s.order
+	s.order = append(waiting, served...) //nolint:gocritic // waiting is the front of s.order
+	clear(before[len(s.order):])
 }

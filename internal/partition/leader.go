@@ -59,6 +59,7 @@ func (p *Partition) lead(epoch kafka.LeaderEpoch, acks Acks, store store) (Recei
 	receipt.AwaitsSync = acks == AcksLeader && p.syncsEveryWrite()
 	p.mu.Lock()
 	effects := p.advance()
+	effects.roused = p.endRests()
 	p.mu.Unlock()
 	p.perform(effects)
 	return receipt, nil
@@ -117,9 +118,11 @@ type effects struct {
 	committed   bool
 	startsMoved bool
 	proposal    *Proposal
+	roused      []*Watch
 }
 
 func (p *Partition) perform(e effects) {
+	p.rouse(e.roused)
 	if e.committed {
 		p.Commits.Check()
 	}

@@ -77,8 +77,9 @@ type Partition struct {
 
 	mu          sync.Mutex
 	state       State
-	leadership  *leadership // nil unless leading; a new one for each leader epoch
-	cannotLead  error       // why the order to lead in this epoch failed
+	leadership  *leadership      // nil unless leading; a new one for each leader epoch
+	cannotLead  error            // why the order to lead in this epoch failed
+	resting     []*remoteReplica // for whom it has rested since it was last roused, under any leadership
 	syncing     bool
 	syncFailure error
 	// changingLogs holds the high watermark still, so that the new log starts with the same one.
@@ -213,6 +214,10 @@ func (p *Partition) Close() {
 }
 
 func (p *Partition) wakeAll() {
+	p.mu.Lock()
+	watches := p.endRests()
+	p.mu.Unlock()
+	p.rouse(watches)
 	p.Appends.Check()
 	p.Commits.Check()
 	p.Starts.Check()

@@ -28,6 +28,7 @@ func (p *Partition) Progress() (Progress, bool) {
 	}
 	progress := Progress{EpochStart: p.leadership.epochStart}
 	for _, f := range p.leadership.followers {
+		f.creditRest()
 		heard := f.lastFetch
 		if heard.IsZero() {
 			heard = f.expected

@@ -16,6 +16,7 @@ type Follower struct {
 	BrokerEpoch int64
 	LogStart    kafka.Offset
 	Synced      kafka.Offset // see Partition.Synced
+	Watch       *Watch       // its session's, or nil
 }
 
 // ReadRequest is one partition's part of a fetch.
@@ -122,10 +123,14 @@ func (p *Partition) recordFetch(by Follower, read ReadResult) (effects, error) {
 		return effects{}, kafka.Errorf(kerr.NotLeaderForPartition, "broker %d has restarted since it sent this fetch", by.NodeID)
 	}
 	startMoved := follower.start != by.LogStart
+	var roused []*Watch
+	if follower.watch != nil && (follower.watch != by.Watch || follower.end.Offset != read.Mark.from.Offset) {
+		roused = append(roused, follower.endRest())
+	}
 	follower.fetched(by, read.Mark.from, read.Bounds.End.Offset, time.Now())
 
 	effects := p.advance()
-	effects.startsMoved = startMoved
+	effects.startsMoved, effects.roused = startMoved, roused
 	if l.mayJoin(follower, p.Log().Bounds().HighWatermark.Offset) {
 		effects.proposal = p.propose(append(slices.Clip(l.isr), by.NodeID))
 	}

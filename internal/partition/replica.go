@@ -20,6 +20,8 @@ type remoteReplica struct {
 	expected             time.Time // when this leader first knew of it
 	lastFetch            time.Time
 	leaderEndAtLastFetch kafka.Offset
+
+	watch *Watch // of the session in which the partition rests, or nil
 }
 
 var unknownEnd = logstore.Point{Offset: kafka.NoOffset}
@@ -55,5 +57,31 @@ func (r *remoteReplica) markCaughtUp(at time.Time) {
 
 // keepsUp reports whether the follower has everything, or lately had.
 func (r *remoteReplica) keepsUp(leaderEnd kafka.Offset, now time.Time, maxLag time.Duration) bool {
-	return r.end.Offset == leaderEnd || now.Sub(r.caughtUp) <= maxLag
+	if r.end.Offset == leaderEnd {
+		return true
+	}
+	r.creditRest()
+	return now.Sub(r.caughtUp) <= maxLag
+}
+
+// creditRest counts the last fetch that passed the partition over as one from
+// the log's end.
+func (r *remoteReplica) creditRest() {
+	if r.watch == nil {
+		return
+	}
+	if at := r.watch.lastFetched(); at.After(r.lastFetch) {
+		r.lastFetch = at
+		if !r.caughtUp.IsZero() { // Or it has been dropped from the ISR meanwhile.
+			r.markCaughtUp(at)
+		}
+	}
+}
+
+// endRest returns the watch that must be told, or nil.
+func (r *remoteReplica) endRest() *Watch {
+	r.creditRest()
+	w := r.watch
+	r.watch = nil
+	return w
 }

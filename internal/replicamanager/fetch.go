@@ -19,6 +19,10 @@ type FetchParams struct {
 	ReadCommitted      bool
 	AllowFollower      bool   // a consumer may read from a replica that does not lead
 	Rack               string // a consumer's
+
+	// Watch, if set, lets a follower's partitions rest, and ends the wait when
+	// one that rests is roused.
+	Watch *partition.Watch
 }
 
 func (p FetchParams) fromFollower() bool { return p.ReplicaID >= 0 }
@@ -51,6 +55,7 @@ type Read struct {
 	PreferredReplica                    int32
 	FullyReplicated                     kafka.Offset // for a follower; else 0
 	Purged                              kafka.Offset // for a follower that ends below it; else 0
+	Rests                               bool         // it need not be read again until the fetch's Watch names it
 
 	replica             replica
 	mark                partition.Mark
@@ -59,7 +64,7 @@ type Read struct {
 }
 
 func (r *Read) set(result partition.ReadResult, err error) {
-	r.Err, r.PreferredReplica, r.FullyReplicated, r.Purged, r.ready = err, kafka.NoNode, 0, 0, 0
+	r.Err, r.PreferredReplica, r.FullyReplicated, r.Purged, r.Rests, r.ready = err, kafka.NoNode, 0, 0, false, 0
 	if err != nil {
 		r.Records, r.Aborted, r.Diverging = logstore.Region{}, nil, kafka.NoEpochEnd
 		r.HighWatermark, r.LastStable, r.LogStart = kafka.NoOffset, kafka.NoOffset, kafka.NoOffset
@@ -82,13 +87,13 @@ func (m *Manager) Fetch(params FetchParams, reads []Read) Pending {
 	if heldFor > 0 {
 		params.MaxWait = min(params.MaxWait, heldFor)
 	}
-	if params.MaxWait <= 0 || len(reads) == 0 || bytes >= int(params.MinBytes) || urgent {
+	if params.MaxWait <= 0 || len(reads) == 0 && params.Watch == nil || bytes >= int(params.MinBytes) || urgent {
 		m.finishFetch(params, reads)
 		return nil
 	}
 
 	op := &delayedFetch{manager: m, params: params, reads: reads}
-	keys := make([]*purgatory.Key, len(reads))
+	keys := make([]*purgatory.Key, len(reads), len(reads)+1)
 	for i := range reads {
 		r := &reads[i]
 		r.Records.Release()
@@ -97,11 +102,22 @@ func (m *Manager) Fetch(params FetchParams, reads []Read) Pending {
 			keys[i] = &r.replica.Appends
 		}
 	}
+	if params.Watch != nil {
+		keys = append(keys, &params.Watch.News)
+	}
 	if op.waiter = m.fetches.Park(op, keys, params.MaxWait); op.waiter == nil {
 		op.readAgain()
 		return nil
 	}
 	return op
+}
+
+// FetchRoused adds the partitions that were roused during a follower's wait to
+// its fetch, which has found no records in the others.
+func (m *Manager) FetchRoused(params FetchParams, reads []Read) {
+	params.Watch = nil
+	m.readAll(params, reads, false)
+	m.finishFetch(params, reads)
 }
 
 // readAll fills in every read. Only a follower's first pass shows its progress:
@@ -133,7 +149,9 @@ func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) 
 		case err != nil:
 			r.set(partition.ReadResult{}, err)
 		case showsProgress:
-			by := partition.Follower{NodeID: params.ReplicaID, BrokerEpoch: params.ReplicaEpoch, LogStart: r.FollowerStart, Synced: r.FollowerSynced}
+			by := partition.Follower{
+				NodeID: params.ReplicaID, BrokerEpoch: params.ReplicaEpoch, LogStart: r.FollowerStart, Synced: r.FollowerSynced, Watch: params.Watch,
+			}
 			r.set(r.replica.ReadAsFollower(request, by))
 		default:
 			r.set(r.replica.Read(request))
@@ -167,6 +185,11 @@ func (m *Manager) finishFetch(params FetchParams, reads []Read) {
 		case r.Err != nil:
 			m.countFailedRead(r.Partition, r.Err)
 		case size == 0:
+			// News of a partition that rests ends the wait, however few its bytes.
+			if params.Watch != nil && params.MinBytes <= 1 && !r.isUrgent() {
+				told := partition.Told{HighWatermark: r.HighWatermark, Start: r.LogStart, FullyReplicated: r.FullyReplicated}
+				r.Rests = r.replica.Rest(params.ReplicaID, r.mark, told, params.Watch)
+			}
 		case params.fromFollower():
 			r.replica.topic.replicationBytesOut.Add(size)
 			if r.throttled {
@@ -190,6 +213,9 @@ type delayedFetch struct {
 
 // Try implements purgatory.Operation.
 func (d *delayedFetch) Try(i int) bool {
+	if i == len(d.reads) {
+		return d.params.Watch.HasNews()
+	}
 	r := &d.reads[i]
 	ready, readAgain := r.replica.Since(r.mark)
 	if r.heldBack {

@@ -24,6 +24,7 @@ var fetchReplies = sync.Pool{New: func() any { return new(fetchReply) }}
 type fetchReply struct {
 	router   *Router
 	follower bool
+	params   replicamanager.FetchParams
 	hints    leaderHints
 	round    fetchsession.Round
 	pending  replicamanager.Pending
@@ -56,11 +57,12 @@ func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, erro
 		return f, nil
 	}
 	known := f.plan()
-	if known < len(f.reads) {
+	if len(known) < len(f.reads) {
 		params.MaxWait = 0 // A partition has failed already.
 	}
-	if known > 0 {
-		f.pending = r.Replicas.Fetch(params, f.reads[:known])
+	params.Watch = f.round.Watch
+	if f.params = params; len(known) > 0 || params.Watch != nil {
+		f.pending = r.Replicas.Fetch(params, known)
 	}
 	return f, nil
 }
@@ -118,13 +120,14 @@ func sessionRequest(req *kmsg.FetchRequest, follower bool, spare []fetchsession.
 	return s
 }
 
-// plan makes a read of each of the round's partitions, and returns how many are
-// worth trying. Ids are resolved anew each round: a session outlives topics.
-func (f *fetchReply) plan() (known int) {
+// plan makes a read of each of the round's partitions that has none, and returns
+// those worth trying. Ids are resolved anew each round: a session outlives topics.
+func (f *fetchReply) plan() []replicamanager.Read {
 	image := f.router.Images.Image()
-	unknown := len(f.round.Partitions)
-	f.reads = slices.Grow(f.reads, unknown)[:unknown]
-	for i := range f.round.Partitions {
+	first := len(f.reads)
+	known, unknown := first, len(f.round.Partitions)
+	f.reads = slices.Grow(f.reads, unknown-first)[:unknown]
+	for i := first; i < len(f.reads); i++ {
 		p := &f.round.Partitions[i]
 		name := p.Topic.Name
 		if f.response.version >= 13 {
@@ -145,11 +148,19 @@ func (f *fetchReply) plan() (known int) {
 		f.places = append(f.places, known)
 		known++
 	}
-	return known
+	return f.reads[first:known]
 }
 
-func (f *fetchReply) Ready() bool               { return f.pending == nil }
-func (f *fetchReply) Await(ctx context.Context) { f.pending.Await(ctx) }
+func (f *fetchReply) Ready() bool { return f.pending == nil }
+
+func (f *fetchReply) Await(ctx context.Context) {
+	f.pending.Await(ctx)
+	// After a reply with records, the next fetch comes at once and reads the roused.
+	if f.round.Watch != nil && ctx.Err() == nil && f.recordBytes() == 0 {
+		f.router.sessions.Extend(&f.round)
+		f.router.Replicas.FetchRoused(f.params, f.plan())
+	}
+}
 
 func (f *fetchReply) Encode(out *server.Output) error {
 	for _, at := range f.places {
@@ -181,6 +192,7 @@ func outcomeOf(read *replicamanager.Read) fetchsession.Outcome {
 		},
 		HasRecords: read.Records.Len() > 0,
 		Redirects:  read.Diverging != kafka.NoEpochEnd || read.PreferredReplica != kafka.NoNode,
+		Rests:      read.Rests,
 	}
 }
 
