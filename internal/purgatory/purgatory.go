@@ -87,19 +87,19 @@ type Waiter struct {
 	outcome Outcome // zero while parked
 }
 
+// Satisfied reports whether Wait would return at once, and with that outcome.
+func (w *Waiter) Satisfied() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.outcome == Satisfied
+}
+
 // Wait blocks until the operation ends, and leaves nothing of it behind.
 func (w *Waiter) Wait(ctx context.Context) Outcome {
-	timer := time.NewTimer(time.Until(w.deadline))
-	defer timer.Stop()
-	outcome := Abandoned
-	select {
-	case <-w.satisfied:
-	case <-timer.C:
-		outcome = Expired
-	case <-ctx.Done():
-	case <-w.purgatory.closed:
+	outcome := Satisfied
+	if !w.Satisfied() {
+		outcome = w.block(ctx)
 	}
-
 	w.mu.Lock()
 	if w.outcome == 0 {
 		w.outcome = outcome
@@ -114,6 +114,20 @@ func (w *Waiter) Wait(ctx context.Context) Outcome {
 	}
 	w.purgatory.size.Add(-1)
 	return outcome
+}
+
+func (w *Waiter) block(ctx context.Context) Outcome {
+	timer := time.NewTimer(time.Until(w.deadline))
+	defer timer.Stop()
+	select {
+	case <-w.satisfied:
+		return Satisfied
+	case <-timer.C:
+		return Expired
+	case <-ctx.Done():
+	case <-w.purgatory.closed:
+	}
+	return Abandoned
 }
 
 func (w *Waiter) try(index int) {

@@ -228,6 +228,9 @@ func (d *delayedFetch) Try(i int) bool {
 	return readAgain || d.ready >= int64(d.params.MinBytes)
 }
 
+// Satisfied implements Pending.
+func (d *delayedFetch) Satisfied() bool { return d.waiter.Satisfied() }
+
 // Await implements Pending.
 func (d *delayedFetch) Await(ctx context.Context) {
 	d.waiter.Wait(ctx)

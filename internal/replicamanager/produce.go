@@ -22,6 +22,8 @@ type Pending interface {
 	// Await makes them final. It must be called exactly once, and returns at
 	// once when ctx ends.
 	Await(ctx context.Context)
+	// Satisfied reports whether Await has nothing left to wait for.
+	Satisfied() bool
 }
 
 // ProduceParams apply to a whole produce.
@@ -162,6 +164,9 @@ func (d *delayedProduce) Try(i int) bool {
 	}
 	return d.remaining == 0
 }
+
+// Satisfied implements Pending.
+func (d *delayedProduce) Satisfied() bool { return d.waiter.Satisfied() }
 
 // Await implements Pending.
 func (d *delayedProduce) Await(ctx context.Context) {

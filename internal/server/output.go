@@ -148,6 +148,11 @@ func (o *Output) flush() (err error) {
 }
 
 func (o *Output) send() error {
+	if len(o.splices) > 0 {
+		// Or each piece would be a packet of its own, and wake the peer.
+		cork(o.socket, true)
+		defer cork(o.socket, false)
+	}
 	sent := 0
 	for _, s := range o.splices {
 		if err := o.write(o.B[sent:s.at]); err != nil {

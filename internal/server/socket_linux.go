@@ -45,6 +45,18 @@ func sendFile(socket net.Conn, file vfs.File, offset int64, length int) (sent in
 	return sent, cmp.Or(fileErr, waitErr, sendErr)
 }
 
+// cork has the socket hold back packets that are not full, or send them.
+func cork(socket net.Conn, hold bool) {
+	if raw := rawConn(socket); raw != nil {
+		value := 0
+		if hold {
+			value = 1
+		}
+		// A failure costs only packets, or else the next write fails too.
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_CORK, value) })
+	}
+}
+
 // awaitHangUp reports true once the peer has closed, even behind unread bytes.
 // It reports false at the read deadline, and at once if it cannot tell.
 func awaitHangUp(socket net.Conn) bool {

@@ -11,4 +11,6 @@ import (
 
 func sendFile(net.Conn, vfs.File, int64, int) (int, error) { return 0, errors.ErrUnsupported }
 
+func cork(net.Conn, bool) {}
+
 func awaitHangUp(net.Conn) bool { return false }

@@ -136,7 +136,16 @@ func (p *produceReply) firstError() error {
 	return nil
 }
 
-func (p *produceReply) Ready() bool               { return p.pending == nil }
+// Ready turns true without an Await, so that the acknowledgements of one rise of
+// the high watermark share a write.
+func (p *produceReply) Ready() bool {
+	if p.pending != nil && p.pending.Satisfied() {
+		p.pending.Await(context.Background())
+		p.pending = nil
+	}
+	return p.pending == nil
+}
+
 func (p *produceReply) Await(ctx context.Context) { p.pending.Await(ctx) }
 
 func (p *produceReply) Encode(out *server.Output) error {
