@@ -20,12 +20,14 @@ type owed struct {
 
 // replyQueue writes a connection's replies in order. Its methods are for the
 // connection's reader, who writes a ready reply itself when none is ahead of it.
-// Otherwise a writer goroutine runs, and owns out, until the queue is empty.
+// Otherwise a writer goroutine owns out until the queue is empty. The writer stays
+// for the next time, since a new one would have to grow its stack again.
 type replyQueue struct {
 	ctx      context.Context
 	out      Output
 	failed   func(error)   // called at the first failure; later replies are dropped
 	progress chan struct{} // nudges the reader after each reply
+	work     chan struct{} // hands out to the writer; nil while there is none
 	writer   sync.WaitGroup
 
 	mu      sync.Mutex
@@ -62,8 +64,21 @@ func (q *replyQueue) add(o owed) {
 	q.queue = append(q.queue, o)
 	if !q.writing {
 		q.writing = true
-		q.writer.Go(q.writeQueued)
+		q.wakeWriter()
 	}
+}
+
+func (q *replyQueue) wakeWriter() {
+	if q.work == nil {
+		work := make(chan struct{}, 1)
+		q.work = work
+		q.writer.Go(func() {
+			for range work {
+				q.writeQueued()
+			}
+		})
+	}
+	q.work <- struct{}{} // The writer took the last before it cleared writing.
 }
 
 // flush sends what the reader has written. A writer flushes for itself.
@@ -75,6 +90,10 @@ func (q *replyQueue) flush() {
 
 // drain returns when every reply is sent or dropped.
 func (q *replyQueue) drain() {
+	if q.work != nil {
+		close(q.work)
+		q.work = nil
+	}
 	q.writer.Wait()
 	q.send()
 }
