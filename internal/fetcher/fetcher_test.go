@@ -60,6 +60,26 @@ func TestARequestNamesOnlyWhatHasChanged(t *testing.T) {
 	})
 }
 
+func TestARoundLooksOnlyAtThePartitionsThatHadNews(t *testing.T) {
+	onFollower(t, func(t *testing.T, f *follower) {
+		f.follow(100)
+		q := f.next()
+		f.looks.Store(0)
+		q.tell(news(1, batchAt(0, "a"), nil))
+		f.wantFetch(1, "1@1").tell()
+		q = f.wantFetch(2, "")
+		if looks := f.looks.Swap(0); looks != 1 {
+			t.Errorf("%d looks in two rounds", looks)
+		}
+		time.Sleep(reviewInterval)
+		q.tell()
+		f.wantFetch(3, "")
+		if looks := f.looks.Load(); looks != 100 {
+			t.Errorf("a review looked at %d partitions", looks)
+		}
+	})
+}
+
 func TestWithoutASessionTheNextRequestIsAFullOne(t *testing.T) {
 	for name, mishap := range map[string]func(question){
 		"lost reply": func(q question) { _ = q.conn.Close() },

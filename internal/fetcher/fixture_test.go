@@ -40,6 +40,7 @@ type follower struct {
 	*Manager
 	t           *testing.T
 	brokerEpoch atomic.Int64
+	looks       atomic.Int64 // at a partition, of which each asks for its throttle
 	asked       chan question
 }
 
@@ -61,8 +62,11 @@ func onFollower(t *testing.T, test func(*testing.T, *follower)) {
 	})
 }
 
-func (f *follower) CheckpointStarts(string) error               { return nil }
-func (f *follower) Throttle(*partition.Partition) *quota.Bucket { return nil }
+func (f *follower) CheckpointStarts(string) error { return nil }
+func (f *follower) Throttle(*partition.Partition) *quota.Bucket {
+	f.looks.Add(1)
+	return nil
+}
 
 func (f *follower) Endpoint(int32) (peer.Endpoint, bool) {
 	return peer.Endpoint{Address: "leader"}, true
