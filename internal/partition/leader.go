@@ -38,6 +38,14 @@ func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
 // leadership, or under any for NoEpoch. A batch that opens a transaction here
 // needs a permit.
 func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks, permit *Permit) (Receipt, error) {
+	if epoch == kafka.NoEpoch {
+		if g, place := p.gathering.join(batch, acks); g != nil {
+			if place == 0 {
+				p.writeGroup(g)
+			}
+			return g.await(place)
+		}
+	}
 	return p.lead(epoch, acks, func(current kafka.LeaderEpoch) (logstore.Appended, error) {
 		if err := p.checkPermit(batch, permit, current); err != nil {
 			return logstore.Appended{}, err

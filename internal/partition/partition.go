@@ -71,6 +71,7 @@ type Partition struct {
 	rebuild *Rebuild     // nil unless this is its future replica
 	lag     atomic.Int64 // as a follower, records behind the leader's high watermark
 
+	gathering  gathering
 	appendLock iolock.Mutex
 	permits    map[int64]*Permit // by producer id; guarded by appendLock
 	origin     origin            // of all that a follower holds, while it copies below Purged; likewise
