@@ -53,6 +53,7 @@ func (m *Manager) LeaderAndISR(ctx context.Context, request *kmsg.LeaderAndISRRe
 	m.applyImage(m.Images.Load())
 
 	logger := m.Logger.With(zap.Int32("controller", request.ControllerID), zap.Int32("controller_epoch", request.ControllerEpoch))
+	m.createInBulk(logger, request)
 	for _, t := range request.TopicStates {
 		answers := kmsg.NewLeaderAndISRResponseTopic()
 		answers.TopicID = t.TopicID

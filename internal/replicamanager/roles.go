@@ -26,16 +26,7 @@ func (m *Manager) create(logger *zap.Logger, o order) error {
 			}
 			return
 		}
-		t := m.topicFor(o.name.Topic, o.topicID)
-		var p *partition.Partition
-		if err == nil {
-			log.SetConfig(t.config)
-			p = partition.New(o.name, log, m.host)
-		} else {
-			logger.Error("cannot create a log; the partition is offline", zap.Stringer("partition", o.name), zap.Error(err))
-		}
-		m.hosted.add(t, o.name.Partition, p)
-		m.placementChanged()
+		m.enterNew(logger, o, log, err)
 	})
 	switch late = !ran; {
 	case late:
@@ -46,6 +37,20 @@ func (m *Manager) create(logger *zap.Logger, o order) error {
 	}
 	r, _ := m.hosted.find(o.name)
 	return m.changeRole(logger, r, o)
+}
+
+// enterNew enters a replica with its new log, or as offline if that could not be made.
+func (m *Manager) enterNew(logger *zap.Logger, o order, log *logstore.Log, err error) {
+	t := m.topicFor(o.name.Topic, o.topicID)
+	var p *partition.Partition
+	if err == nil {
+		log.SetConfig(t.config)
+		p = partition.New(o.name, log, m.host)
+	} else {
+		logger.Error("cannot create a log; the partition is offline", zap.Stringer("partition", o.name), zap.Error(err))
+	}
+	m.hosted.add(t, o.name.Partition, p)
+	m.placementChanged()
 }
 
 func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
