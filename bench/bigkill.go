@@ -6,7 +6,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"syscall"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"highwater/test/proc"
 )
@@ -17,11 +20,11 @@ const bigKillWarmUp = 10 * time.Second
 // bigKill makes the row in which each of three nodes leads that many partitions, and one dies.
 func bigKill(led int) func(context.Context, lab) ([]line, error) {
 	return func(ctx context.Context, l lab) ([]line, error) {
-		figures, err := interleave(ctx, 0, contender(l.highwater).bigKills(led), contender(apacheKafka).bigKills(led))
+		figures, err := interleave(ctx, 0, contender(l.highwater).bigKills(led), firstTurns(slowRounds, contender(apacheKafka).bigKills(led)))
 		if err != nil {
 			return nil, err
 		}
-		return []line{{figure: "kill -9 to all writable", unit: "s", broker: figures[0][0], kafka: figures[1][0], ofKafka: atMost(0.2)}}, nil
+		return []line{{figure: "kill -9 to all writable" + slowRemark(), label: "time from kill -9 to all writable", unit: "s", broker: figures[0][0], kafka: figures[1][0], ofKafka: atMost(0.2)}}, nil
 	}
 }
 
@@ -60,7 +63,7 @@ func (c contender) bigKills(led int) func(context.Context) ([]float64, error) {
 // spreadPartitions gives each node that many partitions to lead, with a replica
 // on every node, and writes to them until the brokers are warm.
 func (r rig) spreadPartitions(ctx context.Context, led int) (ledger, error) {
-	shares := map[*proc.Node]ledger{}
+	shares, all := map[*proc.Node]ledger{}, ledger{}
 	for _, n := range r.Nodes {
 		others, replicas := r.allBut(n), make([][]int32, led)
 		for i := range replicas {
@@ -70,8 +73,11 @@ func (r rig) spreadPartitions(ctx context.Context, led int) (ledger, error) {
 		if err := shares[n].create(ctx, n, fmt.Sprint("led-by-", n.ID), replicas); err != nil {
 			return nil, err
 		}
+		maps.Copy(all, shares[n])
 	}
-	all := ledger{}
+	if err := r.awaitPreferredLeaders(ctx, all); err != nil {
+		return nil, err
+	}
 	// Only its own node is offered a share, which shows that the node leads it.
 	writeShares := func() error {
 		for n, share := range shares {
@@ -82,7 +88,7 @@ func (r rig) spreadPartitions(ctx context.Context, led int) (ledger, error) {
 		}
 		return nil
 	}
-	err := writeShares() // waits for the creation, and so warms nothing
+	var err error
 	for began := time.Now(); err == nil && time.Since(began) < bigKillWarmUp; {
 		err = writeShares()
 	}
@@ -90,6 +96,21 @@ func (r rig) spreadPartitions(ctx context.Context, led int) (ledger, error) {
 		return nil, err
 	}
 	return all, r.awaitWhole(ctx)
+}
+
+// awaitPreferredLeaders waits for the partitions' creation. A node that missed
+// its heartbeats over that work has lost its leaderships, and gets them back.
+func (r rig) awaitPreferredLeaders(ctx context.Context, all ledger) error {
+	if _, err := all.writeAll(ctx, r.Nodes...); err != nil {
+		return err
+	}
+	if err := r.awaitWhole(ctx); err != nil {
+		return err
+	}
+	// Most partitions answer that they need no election.
+	_, err := kadm.NewClient(r.admin.Client).ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
+	syscall.Sync() // so that no failover waits behind the creation's writeback
+	return err
 }
 
 func (r rig) allBut(left *proc.Node) []*proc.Node {

@@ -19,26 +19,22 @@ const (
 	codecBatches      = 8192 // in a turn
 )
 
-func codecsRow(ctx context.Context, l lab) (lines []line, err error) {
+func codecsRow(ctx context.Context, p *pair) (lines []line, _ error) {
 	const millions = codecBatches * codecBatchRecords / 1e6
-	err = l.sideBySide(ctx, oneNode, func(ours, kafka rig) error {
-		ourHost, kafkaHost := ours.host(), kafka.host()
-		for _, codec := range []record.Codec{record.LZ4, record.Zstd} {
-			batch, err := compressedBatch(codec)
-			if err != nil {
-				return err
-			}
-			c, err := producing(batch, codecBatches).compare(ctx, ourHost, kafkaHost, nil)
-			if err != nil {
-				return fmt.Errorf("%s: %w", codec, err)
-			}
-			cpu := c.line(fmt.Sprintf("CPU per record produced in %s batches", codec), "ns", func(of costs) sample { return of.cpuSeconds.times(1e3 / millions) })
-			cpu.ofKafka = atMost(1)
-			lines = append(lines, cpu, c.line("throughput", "M records/s", func(of costs) sample { return of.seconds.into(millions) }))
+	for _, codec := range []record.Codec{record.LZ4, record.Zstd} {
+		batch, err := compressedBatch(codec)
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return lines, err
+		c, err := producing(batch, codecBatches).compare(ctx, p, nil)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", codec, err)
+		}
+		cpu := c.line(fmt.Sprintf("CPU per record produced in %s batches", codec), "ns", func(of costs) sample { return of.cpuSeconds.times(1e3 / millions) })
+		cpu.ofKafka = atMost(1)
+		lines = append(lines, cpu, c.line("throughput", "M records/s", func(of costs) sample { return of.seconds.into(millions) }))
+	}
+	return lines, nil
 }
 
 // compressedBatch returns a batch of JSON events of about 200 bytes.

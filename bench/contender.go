@@ -64,43 +64,75 @@ func (c contender) withCluster(ctx context.Context, layout proc.Layout, arrange 
 
 // withStoppedCluster is withCluster for work that starts the nodes itself.
 func (c contender) withStoppedCluster(ctx context.Context, layout proc.Layout, arrange func(*proc.Cluster) error, work func(rig) error) error {
-	dir, err := os.MkdirTemp("", "highwater-bench-")
+	r, remove, err := c.stopped(layout, arrange)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	cluster, err := c(dir, layout)
-	if err != nil {
-		return err
-	}
-	defer cluster.Close()
-	if arrange != nil {
-		if err := arrange(cluster); err != nil {
-			return err
-		}
-	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.Bootstrap()...), kgo.AlwaysRetryEOF())
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-
-	if err := work(rig{cluster, proc.Admin{Client: client}}); err != nil {
-		return fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), cluster.Logs())
+	defer remove()
+	if err := work(r); err != nil {
+		return fmt.Errorf("%w\n%s", errors.Join(ctx.Err(), err), r.Logs())
 	}
 	return nil
 }
 
-// sideBySide runs a cluster of each broker. Both stay up between their turns,
-// so that Kafka's JIT stays warm.
-func (l lab) sideBySide(ctx context.Context, layout proc.Layout, work func(ours, kafka rig) error) error {
-	return contender(apacheKafka).withCluster(ctx, layout, nil, func(kafka rig) error {
-		return contender(l.highwater).withCluster(ctx, layout, nil, func(ours rig) error { return work(ours, kafka) })
-	})
+// stopped configures a cluster in a new directory.
+func (c contender) stopped(layout proc.Layout, arrange func(*proc.Cluster) error) (r rig, remove func(), err error) {
+	dir, err := os.MkdirTemp("", "highwater-bench-")
+	if err != nil {
+		return r, nil, err
+	}
+	remove = func() {
+		if r.admin.Client != nil {
+			r.admin.Client.Close()
+		}
+		if r.Cluster != nil {
+			r.Close()
+		}
+		removeCluster(dir)
+	}
+	if r.Cluster, err = c(dir, layout); err == nil && arrange != nil {
+		err = arrange(r.Cluster)
+	}
+	if err == nil {
+		r.admin.Client, err = kgo.NewClient(kgo.SeedBrokers(r.Bootstrap()...), kgo.AlwaysRetryEOF())
+	}
+	if err != nil {
+		remove()
+	}
+	return r, remove, err
 }
 
-// cpuTime is that of all nodes together.
-func (r rig) cpuTime() (time.Duration, error) { return total(r.Nodes, (*proc.Process).CPUTime) }
+// running starts a cluster, and waits for all its brokers.
+func (c contender) running(ctx context.Context, layout proc.Layout) (rig, func(), error) {
+	r, remove, err := c.stopped(layout, nil)
+	if err != nil {
+		return r, nil, err
+	}
+	if err := r.start(ctx); err != nil {
+		remove()
+		return r, nil, fmt.Errorf("%w\n%s", err, r.Logs())
+	}
+	stopProfiling := profile(r.Nodes)
+	return r, func() {
+		stopProfiling()
+		remove()
+	}, nil
+}
+
+// cpuTime is the servingTime of all nodes together.
+func (r rig) cpuTime() (time.Duration, error) { return total(r.Nodes, servingTime) }
+
+func (r rig) spentOn(work func() error) (time.Duration, error) {
+	before, err := r.cpuTime()
+	if err != nil {
+		return 0, err
+	}
+	if err := work(); err != nil {
+		return 0, err
+	}
+	after, err := r.cpuTime()
+	return after - before, err
+}
 
 // residentBytes is that of all nodes together.
 func (r rig) residentBytes() (int64, error) { return total(r.Nodes, (*proc.Process).ResidentBytes) }
@@ -127,15 +159,14 @@ func (r rig) start(ctx context.Context) error {
 
 // awaitWhole waits until every broker says that all are live and all replicas in sync.
 func (r rig) awaitWhole(ctx context.Context) error {
+	const patience = 3 * time.Minute // three JVMs may be starting on two cores
+	began := time.Now()
 	for _, n := range r.Brokers {
-		err := proc.Await(func() error {
-			if ctx.Err() != nil {
-				return nil
+		for err := r.isWhole(ctx, n); err != nil; err = r.isWhole(ctx, n) {
+			if ctx.Err() != nil || n.HasExited() || time.Since(began) > patience {
+				return errors.Join(ctx.Err(), err)
 			}
-			return r.isWhole(ctx, n)
-		})
-		if err != nil {
-			return err
+			time.Sleep(10*time.Millisecond + time.Since(began)/50)
 		}
 	}
 	return ctx.Err()

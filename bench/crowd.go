@@ -30,7 +30,7 @@ type receipt struct {
 
 // withCrowd creates the topic, with those settings, and runs work.
 func (r rig) withCrowd(ctx context.Context, settings map[string]string, work func(crowd) error) error {
-	return r.withStreams(ctx, topic, settings, batchOfOne(crowdValueBytes), func(streams []*stream) error {
+	return r.withStreams(ctx, settings, batchOfOne(crowdValueBytes), func(streams []*stream) error {
 		c := crowd{streams: streams}
 		for i := range crowdSize {
 			producer, err := streams[i%len(streams)].connect(ctx)
@@ -45,11 +45,9 @@ func (r rig) withCrowd(ctx context.Context, settings map[string]string, work fun
 }
 
 // withCrowds gives each broker a crowd.
-func (l lab) withCrowds(ctx context.Context, settings map[string]string, work func(ours, kafka crowd) error) error {
-	return l.sideBySide(ctx, threeReplicas(), func(ours, kafka rig) error {
-		return ours.withCrowd(ctx, settings, func(ours crowd) error {
-			return kafka.withCrowd(ctx, settings, func(kafka crowd) error { return work(ours, kafka) })
-		})
+func (p *pair) withCrowds(ctx context.Context, settings map[string]string, work func(ours, kafka crowd) error) error {
+	return p.ours.withCrowd(ctx, settings, func(ours crowd) error {
+		return p.kafka.withCrowd(ctx, settings, func(kafka crowd) error { return work(ours, kafka) })
 	})
 }
 

@@ -9,17 +9,17 @@ import (
 const durablePeriod = 3 * time.Second
 
 // durableRate measures writes that every replica syncs before they are acknowledged.
-func durableRate(ctx context.Context, l lab) (lines []line, err error) {
-	err = l.withCrowds(ctx, map[string]string{"flush.messages": "1"}, func(ours, kafka crowd) error {
-		if err := keepBusy(ctx, kafka.writeTurn(durablePeriod)); err != nil {
+func durableRate(ctx context.Context, p *pair) (lines []line, err error) {
+	err = p.withCrowds(ctx, map[string]string{"flush.messages": "1"}, func(ours, kafka crowd) error {
+		if err := p.warmUp(ctx, kafka.writeTurn(durablePeriod), ours.writeTurn(time.Second)); err != nil {
 			return err
 		}
-		got, err := interleave(ctx, 1, ours.writeTurn(durablePeriod), kafka.writeTurn(durablePeriod))
+		got, err := p.takeTurns(ctx, ours.writeTurn(durablePeriod), kafka.writeTurn(durablePeriod))
 		if err != nil {
 			return err
 		}
 		lines = []line{{
-			figure: "three replicas, flush.messages=1, 64 producers of 1 KiB records", unit: "records/s",
+			figure: "three replicas, flush.messages=1, 64 producers of 1 KiB records", unit: "records/s", label: "records a second, synced on three replicas",
 			broker: got[0][0], kafka: got[1][0], ofKafka: atLeast(3),
 		}}
 		return nil

@@ -50,7 +50,7 @@ func terminate(n *proc.Node) error {
 // failover makes a row that sets our median outage beside Kafka's. If strict,
 // it is our worst that must meet the target.
 func failover(name, figure string, f fault, ofKafka target, strict bool) row {
-	return row{name, figure, func(ctx context.Context, l lab) ([]line, error) {
+	return row{name: name, about: figure, measure: func(ctx context.Context, l lab) ([]line, error) {
 		theirs, err := f.outages(ctx, apacheKafka, failoverTrials)
 		if err != nil {
 			return nil, fmt.Errorf("with Kafka: %w", err)
@@ -59,7 +59,7 @@ func failover(name, figure string, f fault, ofKafka target, strict bool) row {
 		if err != nil {
 			return nil, err
 		}
-		lines := []line{{figure: figure, unit: "ms", broker: ours, kafka: theirs, ofKafka: ofKafka}}
+		lines := []line{{figure: figure, label: "time to the next write", unit: "ms", broker: ours, kafka: theirs, ofKafka: ofKafka}}
 		if strict {
 			lines = append(lines, line{figure: "our worst of those", unit: "ms", broker: sample{slices.Max(ours)}, kafka: theirs, ofKafka: ofKafka})
 		}

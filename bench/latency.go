@@ -23,12 +23,12 @@ var latencyPercentiles = []struct {
 
 // endToEndLatency measures from when a record was due to be sent until a waiting
 // consumer has it, at a gentle rate and at half of the most that Kafka takes.
-func endToEndLatency(ctx context.Context, l lab) (lines []line, err error) {
-	err = l.withCrowds(ctx, nil, func(ours, kafka crowd) error {
-		if err := keepBusy(ctx, kafka.topRateTurn(topRatePeriod)); err != nil {
+func endToEndLatency(ctx context.Context, p *pair) (lines []line, err error) {
+	err = p.withCrowds(ctx, nil, func(ours, kafka crowd) error {
+		if err := p.warmUp(ctx, kafka.warmingTurn, ours.warmingTurn); err != nil {
 			return err
 		}
-		top, err := interleave(ctx, 0, ours.topRateTurn(topRatePeriod), kafka.topRateTurn(topRatePeriod))
+		top, err := p.takeTurns(ctx, ours.topRateTurn(topRatePeriod), kafka.topRateTurn(topRatePeriod))
 		if err != nil {
 			return err
 		}
@@ -37,20 +37,30 @@ func endToEndLatency(ctx context.Context, l lab) (lines []line, err error) {
 			name string
 			rate float64
 		}{{"1,000 records a second", gentleRate}, {"half of Kafka's top rate", median(top[1][0]) / 2}} {
-			got, err := interleave(ctx, 1, ours.latencyTurn(offered.rate, latencyPeriod), kafka.latencyTurn(offered.rate, latencyPeriod))
+			got, err := p.takeTurns(ctx, ours.latencyTurn(offered.rate, latencyPeriod), kafka.latencyTurn(offered.rate, latencyPeriod))
 			if err != nil {
 				return err
 			}
-			for i, p := range latencyPercentiles {
+			for i, rank := range latencyPercentiles {
+				percentile := float64(rank.perMille) / 10
 				lines = append(lines, line{
-					figure: fmt.Sprintf("end-to-end latency at %s: p%g", offered.name, float64(p.perMille)/10), unit: "ms",
-					broker: got[0][i], kafka: got[1][i], ofKafka: p.ofKafka,
+					figure: fmt.Sprintf("end-to-end latency at %s: p%g", offered.name, percentile), unit: "ms",
+					label:  fmt.Sprintf("p%g at %s", percentile, offered.name),
+					broker: got[0][i], kafka: got[1][i], ofKafka: rank.ofKafka,
 				})
 			}
 		}
 		return nil
 	})
 	return lines, err
+}
+
+// warmingTurn has both kinds of load, which take different paths through a broker.
+func (c crowd) warmingTurn(ctx context.Context) ([]float64, error) {
+	if _, err := c.topRateTurn(topRatePeriod)(ctx); err != nil {
+		return nil, err
+	}
+	return c.latencyTurn(gentleRate, topRatePeriod)(ctx)
 }
 
 // topRateTurn gives the records per second that reach the consumers.

@@ -26,33 +26,34 @@ import (
 type row struct {
 	name    string // on the command line
 	about   string
+	setting *setting // of the pair that it needs, if any
 	measure func(context.Context, lab) ([]line, error)
 }
 
 // single makes a row of one figure that has nothing beside it.
 func single(name, figure, unit string, own target, measure func(context.Context, lab) (float64, error)) row {
-	return row{name, figure, func(ctx context.Context, l lab) ([]line, error) {
+	return row{name: name, about: figure, measure: func(ctx context.Context, l lab) ([]line, error) {
 		value, err := measure(ctx, l)
 		return []line{{figure: figure, unit: unit, broker: sample{value}, own: own}}, err
 	}}
 }
 
 var rows = []row{
-	{"produce", "one node, 16 KiB batches, five in flight: CPU per GiB, and resident memory", produceRow},
-	{"bigproduce", "one node, 1 MiB batches, five in flight: CPU per GiB", bigProduceRow},
-	{"fetch", "one node, 1 MiB fetches from the page cache: CPU per GiB", fetchRow},
-	{"codecs", "one node, lz4 and zstd batches of JSON events: CPU per record", codecsRow},
-	{"small", "one node, one 100-byte record per request, 64 connections: requests per CPU-second", smallRow},
-	{"tools", "one node under Kafka's ProducerPerformance and ConsumerPerformance: CPU per GiB", toolsRow},
-	{"replicated", "three replicas, acks=all, 16 KiB batches, with a consumer: bytes per CPU-second and per second", replicatedCost},
-	{"durable", "three replicas, flush.messages=1, 64 producers of 1 KiB records: records per second", durableRate},
-	{"latency", "three replicas, producer to consumer, at 1,000 records a second and at half of Kafka's top rate", endToEndLatency},
+	beside(oneNode, "produce", "one node, 16 KiB batches, five in flight: CPU per GiB, and resident memory", produceRow),
+	beside(oneNode, "bigproduce", "one node, 1 MiB batches, five in flight: CPU per GiB", bigProduceRow),
+	beside(oneNode, "fetch", "one node, 1 MiB fetches from the page cache: CPU per GiB", fetchRow),
+	beside(oneNode, "codecs", "one node, lz4 and zstd batches of JSON events: CPU per record", codecsRow),
+	beside(oneNode, "small", "one node, one 100-byte record per request, 64 connections: requests per CPU-second", smallRow),
+	beside(oneNode, "tools", "one node under Kafka's ProducerPerformance and ConsumerPerformance: CPU per GiB", toolsRow),
+	beside(threeNodes, "replicated", "three replicas, acks=all, 16 KiB batches, with a consumer: bytes per CPU-second and per second", replicatedCost),
+	beside(threeNodes, "durable", "three replicas, flush.messages=1, 64 producers of 1 KiB records: records per second", durableRate),
+	beside(threeNodes, "latency", "three replicas, producer to consumer, at 1,000 records a second and at half of Kafka's top rate", endToEndLatency),
 	single("txn", "server CPU of transactions of 1,000 records of 1 KiB over that of idempotent writes (16 records a batch)", "×", atMost(1.3), alone(transactionCost)),
 	single("committed", "server CPU of read_committed fetches over plain ones (10,000 aborted transactions of 16 KiB)", "×", atMost(1.2), onOneBroker(isolationCost)),
-	{"start", "a node on an empty directory: its first write, and its memory when idle", coldStart},
-	{"partitions", "10,000 partitions on one node", manyPartitions(10_000)},
-	{"bigkill", "kill -9 of a node that leads 1,000 of 3,000 partitions of three replicas", bigKill(1000)},
-	{"connections", "idle connections that have each produced a batch", idleConnections(1000, 10_000)},
+	{name: "start", about: "a node on an empty directory: its first write, and its memory when idle", measure: coldStart},
+	{name: "partitions", about: "10,000 partitions on one node", measure: manyPartitions(10_000)},
+	{name: "bigkill", about: "kill -9 of a node that leads 1,000 of 3,000 partitions of three replicas", measure: bigKill(1000)},
+	{name: "connections", about: "idle connections that have each produced a batch", measure: idleConnections(1000, 10_000)},
 	single("compact", "time to compact 10 million keys over that for 1 million (medians of three)", "×", atMost(12), compactionScaling),
 	single("passes", "peak resident memory, compacting 10 million keys with the default buffer (one run)", "MiB", atMost(defaultBuffer/mib+64), compactionMemory),
 	single("classic", "500 classic members settle on 5,000 partitions (one run)", "s", atMost(30), onLargeGroup(settleClassic)),
@@ -79,11 +80,15 @@ func main() {
 		err = runBareLoop(path)
 	} else {
 		flag.IntVar(&rounds, "rounds", rounds, "measure each figure this many times")
+		flag.IntVar(&slowRounds, "slow-rounds", slowRounds, "give Kafka at most this many rounds in the rows partitions and bigkill")
 		flag.StringVar(&profileDir, "profile", "", "save CPU profiles of our nodes in this `directory`, in the rows beside Kafka")
 		flag.StringVar(&standIn, "against", "", "run this other `binary` of ours in Kafka's place, to see what a change gains")
+		flag.DurationVar(&warmUpLimit, "warmup", warmUpLimit, "cut each warm-up of Kafka short after this `time`, which is unfair to it")
+		flag.StringVar(&resultsFile, "json", "", "merge each row into this `file` as it ends")
+		chartFile := flag.String("chart", "", "measure nothing, but draw the results in the -json file to this SVG `file`")
 		flag.Usage = usage
 		flag.Parse()
-		err = run(flag.Args())
+		err = run(flag.Args(), *chartFile)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -100,13 +105,22 @@ func usage() {
 	}
 }
 
-func run(names []string) error {
+func run(names []string, chartFile string) error {
+	if chartFile != "" {
+		if resultsFile == "" || len(names) > 0 {
+			return errors.New("-chart needs -json, and takes no rows")
+		}
+		return drawChart(resultsFile, chartFile)
+	}
+	if resultsFile != "" && standIn != "" {
+		return errors.New("-json would save the figures of -against as Kafka's")
+	}
 	chosen, err := choose(names)
 	if err != nil {
 		return err
 	}
-	if rounds < 1 {
-		return errors.New("-rounds must be at least 1")
+	if rounds < 1 || slowRounds < 1 {
+		return errors.New("-rounds and -slow-rounds must be at least 1")
 	}
 	if profileDir != "" {
 		if err := os.MkdirAll(profileDir, 0o755); err != nil {
@@ -120,20 +134,8 @@ func run(names []string) error {
 		return err
 	}
 	defer remove()
-
-	table := newTable(os.Stdout)
-	defer table.flush() // a failure does not lose the rows before it
-	for _, r := range chosen {
-		fmt.Fprintf(os.Stderr, "measuring %s\n", r.name)
-		lines, err := r.measure(ctx, lab{binary})
-		if err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
-		}
-		for _, l := range lines {
-			table.add(r.name, l)
-		}
-	}
-	return nil
+	defer removePostponed()
+	return lab{binary: binary}.measureAll(ctx, chosen, os.Stdout)
 }
 
 func choose(names []string) ([]row, error) {

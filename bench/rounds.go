@@ -2,38 +2,62 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 )
 
 // rounds is how often each figure is measured. If it is odd, the median is one of them.
 var rounds = 7
 
+// slowRounds bounds Kafka's rounds in the rows where one takes it minutes.
+var slowRounds = 3
+
+func slowRemark() string {
+	if slowRounds >= rounds {
+		return ""
+	}
+	return fmt.Sprintf(" (Kafka in %d of the rounds)", slowRounds)
+}
+
+// firstTurns sits out every round after the first count.
+func firstTurns(count int, t turn) turn {
+	return func(ctx context.Context) ([]float64, error) {
+		if count--; count < 0 {
+			return nil, nil
+		}
+		return t(ctx)
+	}
+}
+
 // sample is one figure, as each round measured it.
 type sample []float64
 
 func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
 
+// turn measures some figures once.
+type turn = func(context.Context) ([]float64, error)
+
 // interleave gives each turn the same rounds, in rotating order, so that a
 // machine's changing mood touches all alike. The warm-ups are not counted: a JIT
 // needs them, and on a virtual machine the first use of page-cache memory costs
 // several times as much. The result is indexed by turn, then by figure.
-func interleave(ctx context.Context, warmUps int, turns ...func(context.Context) ([]float64, error)) ([][]sample, error) {
+func interleave(ctx context.Context, warmUps int, turns ...turn) ([][]sample, error) {
 	samples := make([][]sample, len(turns))
 	for round := range warmUps + rounds {
 		for place := range turns {
-			turn := (round + place) % len(turns)
-			figures, err := turns[turn](ctx)
+			whose := (round + place) % len(turns)
+			figures, err := turns[whose](ctx)
 			if err != nil {
 				return nil, err
 			}
 			if round < warmUps {
 				continue
 			}
-			if samples[turn] == nil {
-				samples[turn] = make([]sample, len(figures))
+			if samples[whose] == nil {
+				samples[whose] = make([]sample, len(figures))
 			}
 			for i, figure := range figures {
-				samples[turn][i] = append(samples[turn][i], figure)
+				samples[whose][i] = append(samples[whose][i], figure)
 			}
 		}
 	}

@@ -19,7 +19,10 @@ import (
 )
 
 // lab is what all rows share.
-type lab struct{ binary string }
+type lab struct {
+	binary string
+	pair   *pair // nil unless the row has a setting
+}
 
 // server is a process under measurement: the broker or the bare loop.
 type server struct {

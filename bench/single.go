@@ -1,14 +1,8 @@
 package main
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 const (
-	// jitWarmUp is how long Kafka is under a row's load before anything counts.
-	jitWarmUp = 10 * time.Second
-
 	bytesPerTurn = 512 * mib // half of a segment
 	passesToRead = 4
 
@@ -32,27 +26,24 @@ func (w workload) on(ctx context.Context, h host) (c cost, err error) {
 	return c, err
 }
 
+// turnOn gives the fields of costs, in order.
+func (w workload) turnOn(h host) turn {
+	return func(ctx context.Context) ([]float64, error) {
+		c, err := w.on(ctx, h)
+		return []float64{c.cpu.Seconds(), c.elapsed.Seconds(), float64(c.resident) / mib}, err
+	}
+}
+
 // compare warms Kafka up, and then lets the servers take turns. bare may be nil.
-func (w workload) compare(ctx context.Context, broker, kafka, bare host) (comparison, error) {
-	for turn, warm := 0, time.Duration(0); standIn == "" && warm < jitWarmUp; turn++ {
-		c, err := w.on(ctx, kafka)
-		if err != nil {
-			return comparison{}, err
-		}
-		if turn > 0 { // the first is slow because it is cold, and could fill the time alone
-			warm += c.elapsed
-		}
+func (w workload) compare(ctx context.Context, p *pair, bare host) (comparison, error) {
+	kafka, others := w.turnOn(p.kafka.host()), []turn{w.turnOn(p.ours.host())}
+	if bare != nil {
+		others = append(others, w.turnOn(bare))
 	}
-	var turns []func(context.Context) ([]float64, error)
-	for _, h := range []host{broker, kafka, bare} {
-		if h != nil {
-			turns = append(turns, func(ctx context.Context) ([]float64, error) {
-				c, err := w.on(ctx, h)
-				return []float64{c.cpu.Seconds(), c.elapsed.Seconds(), float64(c.resident) / mib}, err
-			})
-		}
+	if err := p.warmUp(ctx, kafka, others...); err != nil {
+		return comparison{}, err
 	}
-	figures, err := interleave(ctx, 1, turns...)
+	figures, err := p.takeTurns(ctx, append([]turn{kafka}, others...)...)
 	if err != nil {
 		return comparison{}, err
 	}
@@ -60,16 +51,7 @@ func (w workload) compare(ctx context.Context, broker, kafka, bare host) (compar
 	for i, f := range figures {
 		all[i] = costs{f[0], f[1], f[2]}
 	}
-	return comparison{all[0], all[1], all[2]}, nil
-}
-
-// compareAll runs a workload on one node of each broker and on the bare loop.
-func (l lab) compareAll(ctx context.Context, w workload) (c comparison, err error) {
-	err = l.sideBySide(ctx, oneNode, func(ours, kafka rig) error {
-		c, err = w.compare(ctx, ours.host(), kafka.host(), bareHost)
-		return err
-	})
-	return c, err
+	return comparison{kafka: all[0], broker: all[1], bare: all[2]}, nil
 }
 
 // line derives a figure from each server's costs.
@@ -134,8 +116,8 @@ func fetching(ctx context.Context, s subject) (cost, error) {
 	})
 }
 
-func produceRow(ctx context.Context, l lab) ([]line, error) {
-	c, err := l.compareAll(ctx, producing(newBatch(), bytesPerTurn/batchBytes))
+func produceRow(ctx context.Context, p *pair) ([]line, error) {
+	c, err := producing(newBatch(), bytesPerTurn/batchBytes).compare(ctx, p, bareHost)
 	cpu, throughput := c.perByte("produced in 16 KiB batches", bytesPerTurn)
 	cpu.ofKafka, cpu.ofBare, cpu.kernelBound = atMost(0.5), atMost(1.25), true
 	memory := c.line("resident memory under this load", "MiB", func(of costs) sample { return of.residentMiB })
@@ -143,15 +125,15 @@ func produceRow(ctx context.Context, l lab) ([]line, error) {
 	return []line{cpu, throughput, memory}, err
 }
 
-func bigProduceRow(ctx context.Context, l lab) ([]line, error) {
-	c, err := l.compareAll(ctx, producing(newBatchOf(bigBatchBytes, bigBatchRecords), bytesPerTurn/bigBatchBytes))
+func bigProduceRow(ctx context.Context, p *pair) ([]line, error) {
+	c, err := producing(newBatchOf(bigBatchBytes, bigBatchRecords), bytesPerTurn/bigBatchBytes).compare(ctx, p, bareHost)
 	cpu, throughput := c.perByte("produced in 1 MiB batches", bytesPerTurn)
 	cpu.ofKafka, cpu.ofBare, cpu.kernelBound = atMost(0.7), atMost(1.2), true
 	return []line{cpu, throughput}, err
 }
 
-func fetchRow(ctx context.Context, l lab) ([]line, error) {
-	c, err := l.compareAll(ctx, fetching)
+func fetchRow(ctx context.Context, p *pair) ([]line, error) {
+	c, err := workload(fetching).compare(ctx, p, bareHost)
 	cpu, throughput := c.perByte("consumed in 1 MiB fetches", passesToRead*bytesPerTurn)
 	cpu.ofKafka, cpu.ofBare, cpu.kernelBound = atMost(0.7), atMost(1.2), true
 	return []line{cpu, throughput}, err

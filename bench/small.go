@@ -14,11 +14,11 @@ const (
 	smallRequests    = 1500 // of each connection in a turn
 )
 
-func smallRow(ctx context.Context, l lab) ([]line, error) {
+func smallRow(ctx context.Context, p *pair) ([]line, error) {
 	const thousands = smallConnections * smallRequests / 1e3
-	c, err := l.compareAll(ctx, smallWrites(smallRequests))
+	c, err := smallWrites(smallRequests).compare(ctx, p, bareHost)
 	cpu := c.line("requests of one 100-byte record per CPU-second", "thousand", func(of costs) sample { return of.cpuSeconds.into(thousands) })
-	cpu.ofKafka = atLeast(3)
+	cpu.label, cpu.ofKafka = "100-byte requests per CPU-second", atLeast(3)
 	return []line{cpu, c.line("throughput", "thousand/s", func(of costs) sample { return of.seconds.into(thousands) })}, err
 }
 

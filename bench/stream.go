@@ -27,8 +27,9 @@ type stream struct {
 }
 
 // withStreams creates a topic in which each of three nodes leads one partition,
-// and runs work once a batch has gone through each.
-func (r rig) withStreams(ctx context.Context, name string, settings map[string]string, batch []byte, work func([]*stream) error) error {
+// and runs work once a batch has gone through each. It then discards the topic.
+func (r rig) withStreams(ctx context.Context, settings map[string]string, batch []byte, work func([]*stream) error) error {
+	name := newTopicName()
 	if err := r.admin.CreateTopic(name, settings, []int32{1, 2, 3}, []int32{2, 3, 1}, []int32{3, 1, 2}); err != nil {
 		return err
 	}
@@ -48,7 +49,10 @@ func (r rig) withStreams(ctx context.Context, name string, settings map[string]s
 	if err := r.awaitWhole(ctx); err != nil {
 		return err
 	}
-	return work(streams)
+	if err := work(streams); err != nil {
+		return err
+	}
+	return r.discard(ctx, name)
 }
 
 // connect returns one more connection to the leader, which expects the log to
@@ -114,20 +118,4 @@ func followAll(ctx context.Context, streams []*stream, produce func(context.Cont
 	}
 	workers.Go(func() error { return produce(working) })
 	return arrivals, errors.Join(workers.Wait(), ctx.Err())
-}
-
-// threeReplicas makes acks=all wait for at least two of them.
-func threeReplicas() proc.Layout {
-	return proc.Layout{Combined: 3, Settings: map[string]string{"min.insync.replicas": "2"}}
-}
-
-// keepBusy repeats a turn until three JVMs that share the cores have compiled what it uses.
-func keepBusy(ctx context.Context, turn func(context.Context) ([]float64, error)) error {
-	const period = 30 * time.Second
-	for began := time.Now(); standIn == "" && time.Since(began) < period; {
-		if _, err := turn(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
 }

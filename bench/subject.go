@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -17,14 +18,10 @@ import (
 // turnPatience bounds one turn of a server, which should take seconds.
 const turnPatience = 3 * time.Minute
 
-// oneNode has both brokers' defaults, but for what lets a row go on at once.
-var oneNode = proc.Layout{Combined: 1, Settings: map[string]string{
-	"log.segment.delete.delay.ms":      "200",
-	"log.initial.task.delay.ms":        "200", // Kafka deletes nothing before this
-	"group.initial.rebalance.delay.ms": "0",
-	"offsets.topic.num.partitions":     "1",
-	"offsets.topic.replication.factor": "1",
-}}
+// topicsMade numbers the topics, since a cluster outlives a row.
+var topicsMade atomic.Int64
+
+func newTopicName() string { return fmt.Sprint(topic, topicsMade.Add(1)) }
 
 // subject is an empty partition, and the process that serves it.
 type subject struct {
@@ -47,12 +44,11 @@ func bareHost(ctx context.Context, work func(context.Context, subject) error) er
 
 // host makes a topic for each piece of work on the rig's only node.
 func (r rig) host() host {
-	node, topics := r.Nodes[0], 0
+	node := r.Nodes[0]
 	return func(ctx context.Context, work func(context.Context, subject) error) error {
 		ctx, cancel := context.WithTimeout(ctx, turnPatience)
 		defer cancel()
-		topics++
-		s := subject{node.Process, node.ClientAddress, fmt.Sprint(topic, topics)}
+		s := subject{node.Process, node.ClientAddress, newTopicName()}
 		if err := r.admin.CreateTopic(s.topic, nil, []int32{node.ID}); err != nil {
 			return err
 		}
@@ -62,7 +58,7 @@ func (r rig) host() host {
 		if err := work(ctx, s); err != nil {
 			return err
 		}
-		return r.discard(ctx, s)
+		return r.discard(ctx, s.topic)
 	}
 }
 
@@ -80,32 +76,31 @@ func (r rig) wantEnd(ctx context.Context, name string, want int64) error {
 
 // discard deletes the topic, and waits until that is done, so that the next
 // turn does not pay for it.
-func (r rig) discard(ctx context.Context, s subject) error {
-	if _, err := kadm.NewClient(r.admin.Client).DeleteTopic(ctx, s.topic); err != nil {
+func (r rig) discard(ctx context.Context, name string) error {
+	if _, err := kadm.NewClient(r.admin.Client).DeleteTopic(ctx, name); err != nil {
 		return err
 	}
-	err := proc.Await(func() error {
-		left, err := filepath.Glob(filepath.Join(r.Nodes[0].LogDir(), s.topic+"-0*"))
-		if len(left) > 0 {
-			return fmt.Errorf("%s is still there", left[0])
+	for _, n := range r.Nodes {
+		err := proc.Await(func() error {
+			left, err := filepath.Glob(filepath.Join(n.LogDir(), name+"-*"))
+			if len(left) > 0 {
+				return fmt.Errorf("%s is still there", left[0])
+			}
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return err
-	})
-	if err != nil {
-		return err
 	}
-	return s.awaitLull()
+	return r.awaitLull(ctx)
 }
 
-// awaitLull waits, two seconds at most, until the process uses under a tenth of a core.
-func (s subject) awaitLull() error {
+// awaitLull waits, two seconds at most, until each node uses under a tenth of a core.
+func (r rig) awaitLull(ctx context.Context) error {
 	const glance, glances = 50 * time.Millisecond, 40
 	for range glances {
-		spent, err := s.spend(func() error {
-			time.Sleep(glance)
-			return nil
-		})
-		if err != nil || spent.cpu < glance/10 {
+		spent, err := r.spentOn(func() error { return stayIdle(ctx, glance) })
+		if err != nil || spent < time.Duration(len(r.Nodes))*glance/10 {
 			return err
 		}
 	}
@@ -119,7 +114,7 @@ type cost struct {
 }
 
 func (s subject) spend(work func() error) (c cost, err error) {
-	before, err := s.CPUTime()
+	before, err := servingTime(s.Process)
 	if err != nil {
 		return c, err
 	}
@@ -128,7 +123,7 @@ func (s subject) spend(work func() error) (c cost, err error) {
 		return c, err
 	}
 	c.elapsed = time.Since(began)
-	after, err := s.CPUTime()
+	after, err := servingTime(s.Process)
 	if err != nil {
 		return c, err
 	}

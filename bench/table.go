@@ -16,6 +16,7 @@ const nearKernel = 1.15
 // line is one figure of the report.
 type line struct {
 	figure, unit        string
+	label               string // in the chart, if figure is too long
 	broker, kafka, bare sample // nil where there is none
 	// These judge the broker's median: over Kafka's, over the bare loop's, and
 	// by itself. Each is optional.
@@ -39,7 +40,7 @@ func (l line) verdict() (asked []string, met bool) {
 	return asked, met || l.kernelBound && l.bare != nil && ours <= nearKernel*median(l.bare)
 }
 
-// table is the report. Nothing is printed before flush.
+// table is the report of a row. Nothing is printed before flush.
 type table struct{ out *tabwriter.Writer }
 
 func newTable(out io.Writer) table {
@@ -87,7 +88,10 @@ func number(value float64) string {
 func (t table) print(cells ...string) { _, _ = fmt.Fprintln(t.out, strings.Join(cells, "\t")) }
 
 func (t table) flush() {
-	t.print(fmt.Sprintf("\nUnless a row says otherwise: median (least–most) of %d rounds. %d CPUs, %s/%s, %s.",
-		rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version()))
+	t.print()
 	_ = t.out.Flush()
+}
+
+func machine() string {
+	return fmt.Sprintf("%d CPUs, %s/%s, %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 }

@@ -17,7 +17,6 @@ import (
 const (
 	toolRecordBytes = 1024
 	toolRecords     = bytesPerTurn / toolRecordBytes
-	toolWarmUps     = 3 // turns of Kafka, of several seconds each
 )
 
 // The tools' summaries, with the count of records and the MiB a second. The
@@ -29,39 +28,34 @@ var (
 
 // toolsRow loads both brokers with Kafka's own tools, at their defaults: the
 // producer is idempotent, with acks=all and batches of 16 KiB.
-func toolsRow(ctx context.Context, l lab) (lines []line, err error) {
+func toolsRow(ctx context.Context, p *pair) ([]line, error) {
 	classPath, err := proc.FetchKafka()
 	if err != nil {
 		return nil, err
 	}
-	err = l.sideBySide(ctx, oneNode, func(ours, kafka rig) error {
-		// A payload from a file spares the tool making up each record.
-		tools := kafkaTools{string(classPath), filepath.Join(ours.Nodes[0].Dir, "payload")}
-		if err := os.WriteFile(tools.payload, bytes.Repeat([]byte("x"), toolRecordBytes), 0o644); err != nil {
-			return err
-		}
-		ourTurn, kafkaTurn := tools.turn(ours), tools.turn(kafka)
-		for range toolWarmUps {
-			if _, err := kafkaTurn(ctx); err != nil {
-				return err
-			}
-		}
-		figures, err := interleave(ctx, 1, ourTurn, kafkaTurn)
-		if err != nil {
-			return err
-		}
-		lines = []line{
-			{figure: "CPU per GiB from ProducerPerformance", unit: "s", ofKafka: atMost(0.5)},
-			{figure: "throughput that it reports", unit: "MiB/s"},
-			{figure: "CPU per GiB to ConsumerPerformance", unit: "s", ofKafka: atMost(0.7)},
-			{figure: "throughput that it reports", unit: "MiB/s"},
-		}
-		for i := range lines {
-			lines[i].broker, lines[i].kafka = figures[0][i], figures[1][i]
-		}
-		return nil
-	})
-	return lines, err
+	// A payload from a file spares the tool making up each record.
+	tools := kafkaTools{string(classPath), filepath.Join(p.ours.Nodes[0].Dir, "payload")}
+	if err := os.WriteFile(tools.payload, bytes.Repeat([]byte("x"), toolRecordBytes), 0o644); err != nil {
+		return nil, err
+	}
+	ours, kafka := tools.turn(p.ours), tools.turn(p.kafka)
+	if err := p.warmUp(ctx, kafka); err != nil {
+		return nil, err
+	}
+	figures, err := p.takeTurns(ctx, ours, kafka)
+	if err != nil {
+		return nil, err
+	}
+	lines := []line{
+		{figure: "CPU per GiB from ProducerPerformance", unit: "s", ofKafka: atMost(0.5)},
+		{figure: "throughput that it reports", unit: "MiB/s"},
+		{figure: "CPU per GiB to ConsumerPerformance", unit: "s", ofKafka: atMost(0.7)},
+		{figure: "throughput that it reports", unit: "MiB/s"},
+	}
+	for i := range lines {
+		lines[i].broker, lines[i].kafka = figures[0][i], figures[1][i]
+	}
+	return lines, nil
 }
 
 type kafkaTools struct{ classPath, payload string }

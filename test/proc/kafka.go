@@ -16,6 +16,9 @@ import (
 var kafkaJVMFlags = strings.Fields(`-Xmx1G -Xms1G -server -XX:+UseG1GC -XX:MaxGCPauseMillis=20
 	-XX:InitiatingHeapOccupancyPercent=35 -XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true`)
 
+// keepCompilerThreads stops idle ones from ending, and taking their CompilerTime with them.
+const keepCompilerThreads = "-XX:-UseDynamicNumberOfCompilerThreads"
+
 // kafkaClusterID is any 16 bytes in base64. These clusters never meet.
 const kafkaClusterID = "cmVmZXJlbmNlLWthZmthIQ"
 
@@ -64,5 +67,5 @@ func (k Kafka) serve(n *Node) (*exec.Cmd, error) {
 			return nil, fmt.Errorf("formatting: %w", err)
 		}
 	}
-	return exec.Command("java", slices.Concat(kafkaJVMFlags, []string{"-cp", string(k), "kafka.Kafka", file})...), nil
+	return exec.Command("java", slices.Concat(kafkaJVMFlags, []string{keepCompilerThreads, "-cp", string(k), "kafka.Kafka", file})...), nil
 }

@@ -79,3 +79,21 @@ func TestABusyProcessIsMeasuredAndPaused(t *testing.T) {
 		t.Error("dying of SIGTERM passed for a clean exit")
 	}
 }
+
+func TestOnlyCompilerThreadsCountAsCompiling(t *testing.T) {
+	const spin = "while :; do :; done"
+	other := spawn(t, exec.Command("sh", "-c", spin))
+	compiler := spawn(t, exec.Command("sh", "-c", "printf 'C2 CompilerThread0' >/proc/self/comm; "+spin))
+	err := Await(func() error {
+		if used, err := compiler.CompilerTime(); err != nil || used < 20*time.Millisecond {
+			return errors.Join(fmt.Errorf("it has compiled for %v", used), err)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if used, err := other.CompilerTime(); err != nil || used != 0 {
+		t.Errorf("a shell has compiled for %v, with error %v", used, err)
+	}
+}
