@@ -53,6 +53,7 @@ type index struct {
 	mu      sync.Mutex
 	written int // entries in the file
 	pending []byte
+	found   int // the place of the entry that the last search found in the file
 }
 
 func (x *index) decode(raw []byte) entry {
@@ -143,7 +144,7 @@ func (x *index) trimFile() error {
 // Even in a damaged index, that entry does satisfy below.
 func (x *index) search(below func(entry) bool) (n int, last entry, err error) {
 	x.mu.Lock()
-	written := x.written
+	written, found := x.written, x.found
 	n, last = x.searchBlock(x.pending, below)
 	x.mu.Unlock()
 	if n > 0 || written == 0 {
@@ -152,9 +153,16 @@ func (x *index) search(below func(entry) bool) (n int, last entry, err error) {
 
 	buffer := bufpool.Get(indexBlockSize)
 	defer buffer.Release()
-	low, high := 0, written
-	// Readers mostly want the tail, so the first probe splits it off.
 	perBlock := indexBlockSize / x.entrySize
+	// A reader that goes through the log wants an entry soon after its last.
+	if high := min(found+perBlock, written); found > 0 && found < high {
+		n, last, err = x.searchFile(buffer.B, found, high, below)
+		if err != nil || found < n && (n < high || high == written) {
+			return n, last, err
+		}
+	}
+	low, high := 0, written
+	// Others mostly want the tail, so the first probe splits it off.
 	for probe := high - perBlock; high-low > perBlock; probe = (low + high) / 2 {
 		raw := buffer.B[:x.entrySize]
 		if err := x.read(raw, probe); err != nil {
@@ -166,11 +174,19 @@ func (x *index) search(below func(entry) bool) (n int, last entry, err error) {
 			high = probe
 		}
 	}
-	block := buffer.B[:(high-low)*x.entrySize]
+	return x.searchFile(buffer.B, low, high, below)
+}
+
+// searchFile is search for an answer among the entries from low to high.
+func (x *index) searchFile(buffer []byte, low, high int, below func(entry) bool) (n int, last entry, err error) {
+	block := buffer[:(high-low)*x.entrySize]
 	if err := x.read(block, low); err != nil {
 		return 0, entry{}, err
 	}
 	n, last = x.searchBlock(block, below)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.found = low + n - 1
 	return low + n, last, nil
 }
 
