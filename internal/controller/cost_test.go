@@ -1,10 +1,17 @@
 package controller
 
 import (
+	"context"
+	"errors"
+	"net"
+	"runtime"
+	"syscall"
 	"testing"
+	"time"
 
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
+	"highwater/internal/peer"
 )
 
 // crowded has three brokers, each of which leads a third of the partitions of t,
@@ -61,5 +68,24 @@ func TestLeaderlessPartitionsShareOneLookAtTheirTopicsSettings(t *testing.T) {
 	t.Logf("a partition costs %.1f allocations", allocations/count)
 	if allocations > count*mostAllocations {
 		t.Errorf("the limit is %d", mostAllocations)
+	}
+}
+
+func TestNoOrderIsBuiltForABrokerThatIsDown(t *testing.T) {
+	const count, mostBytes = 3000, 32
+	im := crowded(t, count).Image()
+	office := &tenure{Controller: &Controller{settings: Settings{SessionTimeout: time.Hour}}}
+	client := peer.NewClient(func(context.Context, peer.Endpoint) (net.Conn, error) { return nil, syscall.ECONNREFUSED }, "test")
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := office.bringUpToDate(t.Context(), client, im, im.Broker(1), acknowledgement{})
+	runtime.ReadMemStats(&after)
+
+	if _, undialled := errors.AsType[*peer.NotSentError](err); !undialled || !errors.Is(err, syscall.ECONNREFUSED) {
+		t.Errorf("the attempt ended with %v", err)
+	}
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > count*mostBytes {
+		t.Errorf("the attempt allocated %d bytes", allocated)
 	}
 }

@@ -39,7 +39,7 @@ func (t *tenure) sendOrders(ctx context.Context, to *metadata.Broker) {
 			return
 		}
 		sent := time.Now()
-		failed, err := t.deliver(ctx, client, b, buildOrder(im, b, ack))
+		failed, err := t.bringUpToDate(ctx, client, im, b, ack)
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -68,6 +68,17 @@ func (t *tenure) sendOrders(ctx context.Context, to *metadata.Broker) {
 		troubled = true
 		_ = backoff.Wait(ctx)
 	}
+}
+
+// bringUpToDate builds an order only for a broker that can be reached, since one
+// that is down is tried for as long as it is registered.
+func (t *tenure) bringUpToDate(ctx context.Context, client *peer.Client, im *metadata.Image, b *metadata.Broker, ack acknowledgement) (map[partitionID]bool, error) {
+	dialling, cancel := context.WithTimeout(ctx, t.settings.SessionTimeout)
+	defer cancel()
+	if err := client.Connect(dialling, endpointOf(b)); err != nil {
+		return nil, err
+	}
+	return t.deliver(ctx, client, b, buildOrder(im, b, ack))
 }
 
 // buildOrder lists b's partitions that have changed since ack. Even an empty

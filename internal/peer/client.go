@@ -76,6 +76,12 @@ func (c *Client) Send(ctx context.Context, to Endpoint, request kmsg.Request) er
 	return c.withConn(ctx, to, func() error { return c.write(request) })
 }
 
+// Connect dials unless there is a connection, for a caller whose request is
+// costly to make. Its failure is a NotSentError.
+func (c *Client) Connect(ctx context.Context, to Endpoint) error {
+	return c.withConn(ctx, to, func() error { return nil })
+}
+
 // Close drops the connection, after any request in flight. The Client dials
 // again if it is used again.
 func (c *Client) Close() {
