@@ -38,7 +38,6 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
-	socket = direct(socket)
 	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr(), Mute: new(Mute), tally: new(tally)}}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.in.socket = socket
@@ -99,10 +98,6 @@ func (c *conn) serveNext() error {
 	c.call.Body = nil
 	c.call.tally.count(&c.call, size)
 	c.in.discard(size)
-	c.in.expect = nil
-	if route.Class == Bulk && homeBytes < size && size <= windowBytes {
-		c.in.expect = c.lender(Bulk)
-	}
 	if err != nil {
 		return fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)
 	}

@@ -19,7 +19,6 @@ type input struct {
 	start, end int    // the unread part of buf
 	window     *bufpool.Buffer
 	lender     *share // who is owed len(window.B), if anyone
-	expect     *share // who would lend for the next frame, if that is likely to need a window
 
 	deadline time.Time // the socket's; zero when it must be set anew
 	err      error     // why the socket has no more to give
@@ -96,7 +95,8 @@ func (in *input) read(deadline time.Time) error {
 }
 
 func (in *input) receive() error {
-	n, err := in.readSome()
+	n, err := in.socket.Read(in.buf[in.end:])
+	in.end += n
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		in.err = err
 	}
@@ -105,46 +105,6 @@ func (in *input) receive() error {
 	}
 	return err
 }
-
-// room is memory for a read, which is not held while the socket is silent.
-type room interface {
-	offer() []byte
-	withdraw()
-}
-
-// roomReader is a socket that can wait for bytes before it has room for them.
-type roomReader interface {
-	readInto(room) (int, error)
-}
-
-// readSome takes a large frame that is expected straight into a window, where
-// home would cost a second read.
-func (in *input) readSome() (n int, err error) {
-	socket, ok := in.socket.(roomReader)
-	if !ok || in.expect == nil || in.end > 0 {
-		n, err = in.socket.Read(in.buf[in.end:])
-		in.end += n
-		return n, err
-	}
-	n, err = socket.readInto(in)
-	if in.end = n; in.window != nil && n <= homeBytes {
-		// So few bytes have not earned a part of the budget.
-		copy(in.home[:], in.unread())
-		in.reset()
-		in.end = n
-	}
-	return n, err
-}
-
-// offer implements room, while nothing is unread.
-func (in *input) offer() []byte {
-	if in.expect.tryTake(windowBytes) {
-		in.widen(windowBytes, in.expect)
-	}
-	return in.buf
-}
-
-func (in *input) withdraw() { in.reset() }
 
 // watch calls hungUp if the peer goes away before stop is called. Meanwhile it
 // owns in, and may read ahead and move what is unread.
