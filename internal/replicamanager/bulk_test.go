@@ -52,9 +52,10 @@ func TestManyNewLogsShareOneCheckOfTheirDirectoryAndSyncNothing(t *testing.T) {
 	onBroker(t, func(t *testing.T, b *broker) {
 		var checks, syncs atomic.Int64
 		b.disk.SetHook(func(op memfs.Op) error {
-			if op.Kind == memfs.OpLock {
+			switch op.Kind {
+			case memfs.OpLock:
 				checks.Add(1)
-			} else if op.Kind == memfs.OpSync || op.Kind == memfs.OpSyncDir {
+			case memfs.OpSync, memfs.OpSyncDir:
 				syncs.Add(1)
 			}
 			return nil
