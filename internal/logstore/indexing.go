@@ -107,10 +107,14 @@ func (s *segment) finishIndexes() error {
 // closeIndexes is finishIndexes, but spares a small segment the files that it
 // has done without.
 func (s *segment) closeIndexes() error {
-	if s.size() <= maxUnindexedBytes && s.offsets.entries() == 0 && s.times.unmade.Load() {
+	if s.needsNoIndexes() {
 		return nil
 	}
 	return s.finishIndexes()
+}
+
+func (s *segment) needsNoIndexes() bool {
+	return s.size() <= maxUnindexedBytes && s.offsets.entries() == 0 && s.times.unmade.Load()
 }
 
 func (s *segment) repairIndexes() error {
@@ -159,7 +163,9 @@ func (s *segment) indexOn(sc *scanner, accept func() bool) error {
 			return err
 		}
 	}
-	s.indexNewest()
+	if !s.needsNoIndexes() { // Or a start on a full disk would need room for each small log.
+		s.indexNewest()
+	}
 	s.mu.Lock()
 	s.newestKnown = sc.err == nil
 	s.mu.Unlock()

@@ -58,3 +58,20 @@ func TestAPowerCutAtAnyStepOfALogWithoutIndexesLeavesAllThatWasSynced(t *testing
 		f.takeCheckpoint()
 	}
 }
+
+// A block for each of many small logs is more than the ballast holds.
+func TestASmallLogIsRecoveredOnAVolumeWithNoByteLeft(t *testing.T) {
+	f := newFixture(t, topicconfig.Resolve())
+	f.writeEpochs(3)
+	f.shutDown().open()
+
+	killed := f.on(f.mem().Clone())
+	killed.mem().SetCapacity(1)
+	killed.open()
+	expect(t, "indexes", killed.fileNames("index"), nil)
+
+	killed.mem().SetCapacity(0)
+	killed.expectPrefix(3)
+	must(t, killed.rollAt(killed.Bounds().End))
+	killed.shutDown().open().expectPrefix(4)
+}
