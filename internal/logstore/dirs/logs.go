@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -42,13 +43,15 @@ func (m *Manager) find(tp kafka.TopicPartition) (*directory, *logstore.Log) {
 	return nil, nil
 }
 
-// withName runs do while nobody else creates or retires a log for tp.
+// withName runs do while nobody else creates or retires a log for tp, or for a
+// name that differs only in case: on some filesystems that is the same directory.
 func (m *Manager) withName(tp kafka.TopicPartition, do func() error) error {
 	if err := m.enter(); err != nil {
 		return err
 	}
 	defer m.workers.Done()
 
+	tp.Topic = strings.ToLower(tp.Topic)
 	m.mu.Lock()
 	before, done := m.busy[tp], make(chan struct{})
 	m.busy[tp] = done
