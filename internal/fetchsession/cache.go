@@ -123,6 +123,8 @@ func (c *Cache) resume(r Request) (Round, error) {
 		return Round{}, kerr.FetchSessionTopicIDError
 	}
 
+	// Even if the session ends here: a round that still waits no longer matches its order.
+	s.nextEpoch = s.nextEpoch%math.MaxInt32 + 1
 	before := s.size()
 	s.update(r.Partitions, r.Forgotten)
 	c.partitions += s.size() - before
@@ -136,7 +138,6 @@ func (c *Cache) resume(r Request) (Round, error) {
 	}
 	s.used = time.Now()
 	s.beginRound(s.used)
-	s.nextEpoch = s.nextEpoch%math.MaxInt32 + 1
 	return Round{SessionID: s.id, Partitions: s.appendPartitions(r.Partitions[:0]), Watch: s.watch, session: s, epoch: s.nextEpoch}, nil
 }
 

@@ -159,6 +159,26 @@ func TestAnOvertakenRoundChangesNothing(t *testing.T) {
 	expect(t, "told", told, 0)
 }
 
+func TestARequestThatEndsASessionOvertakesTheRoundThatWaits(t *testing.T) {
+	overlong := Key{Topic: Topic{Name: strings.Repeat("t", maxTopicNameBytes+1)}}
+	for name, last := range map[string]Request{
+		"it cannot be cached": {Partitions: []Partition{{Key: overlong}}},
+		"it forgets all":      {Forgotten: []Key{key(0)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := open(t, NewCache(1), false, 0)
+			waiting, _ := f.cache.Begin(f.next)
+			last.SessionID, last.Epoch = f.next.SessionID, f.next.Epoch+1
+			if _, _ = f.cache.Begin(last); f.cached() {
+				t.Fatal("the session goes on")
+			}
+			if err := f.cache.Finish(waiting, []Outcome{{}}); !errors.Is(err, kerr.InvalidFetchSessionEpoch) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
 func TestTheEpochWrapsToOne(t *testing.T) {
 	f := open(t, NewCache(1), false, 0)
 	f.cache.sessions[f.next.SessionID].nextEpoch, f.next.Epoch = math.MaxInt32, math.MaxInt32
