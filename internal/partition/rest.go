@@ -89,6 +89,20 @@ func (p *Partition) Rest(node int32, mark Mark, told Told, w *Watch) bool {
 	return true
 }
 
+// EndRest stops counting the fetches of w's session for the partition, which
+// that follower has taken out of it.
+func (p *Partition) EndRest(w *Watch) {
+	var roused []*Watch
+	p.mu.Lock()
+	for _, follower := range p.resting {
+		if follower.watch == w {
+			roused = append(roused, follower.endRest())
+		}
+	}
+	p.mu.Unlock()
+	p.rouse(roused)
+}
+
 // endRests needs the partition lock. The caller hands the result to rouse once
 // it has let go.
 func (p *Partition) endRests() (watches []*Watch) {

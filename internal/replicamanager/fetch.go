@@ -120,6 +120,13 @@ func (m *Manager) FetchRoused(params FetchParams, reads []Read) {
 	m.finishFetch(params, reads)
 }
 
+// EndRest notes that a partition has left the session of watch.
+func (m *Manager) EndRest(name kafka.TopicPartition, watch *partition.Watch) {
+	if r, ok := m.hosted.find(name); ok && r.Partition != nil {
+		r.EndRest(watch)
+	}
+}
+
 // readAll fills in every read. Only a follower's first pass shows its progress:
 // by the second, it may be long gone.
 func (m *Manager) readAll(params FetchParams, reads []Read, showsProgress bool) (bytes int, urgent bool, heldFor time.Duration) {

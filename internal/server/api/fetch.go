@@ -11,6 +11,7 @@ import (
 
 	"highwater/internal/fetchsession"
 	"highwater/internal/kafka"
+	"highwater/internal/partition"
 	"highwater/internal/peer"
 	"highwater/internal/replicamanager"
 	"highwater/internal/server"
@@ -56,6 +57,9 @@ func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, erro
 		f.response.errorCode = kafka.ErrorCode(err)
 		return f, nil
 	}
+	if f.round.Watch != nil {
+		r.endRests(req.ForgottenTopics, f.round.Watch)
+	}
 	known := f.plan()
 	if len(known) < len(f.reads) {
 		params.MaxWait = 0 // A partition has failed already.
@@ -65,6 +69,17 @@ func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, erro
 		f.pending = r.Replicas.Fetch(params, known)
 	}
 	return f, nil
+}
+
+// endRests keeps a follower from seeming to fetch what it has forgotten.
+func (r *Router) endRests(forgotten []kmsg.FetchRequestForgottenTopic, watch *partition.Watch) {
+	for _, t := range forgotten {
+		if topic := r.Images.Image().TopicByID(t.TopicID); topic != nil {
+			for _, index := range t.Partitions {
+				r.Replicas.EndRest(kafka.TopicPartition{Topic: topic.Name, Partition: index}, watch)
+			}
+		}
+	}
 }
 
 func isFollowerFetch(call *server.Call) bool {

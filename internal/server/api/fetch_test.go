@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
@@ -114,6 +115,50 @@ func TestAFollowerLagsFromItsLastFetchThoughThatPassedThePartitionOver(t *testin
 		time.Sleep(maxLag)
 		if !l.hasProposed() {
 			t.Fatal("it has stopped fetching, and stays in the ISR")
+		}
+	})
+}
+
+func TestAFollowerLagsFromTheFetchThatForgotAPartitionAtRest(t *testing.T) {
+	for name, c := range map[string]struct {
+		absence time.Duration
+		dropped bool
+	}{"briefly": {0, false}, "for long": {2 * maxLag, true}} {
+		t.Run(name, func(t *testing.T) {
+			onLeader(t, 2, func(t *testing.T, l *leader) {
+				l.openSession()
+				followFor := func(period time.Duration) {
+					for until := time.Now().Add(period); time.Now().Before(until); {
+						l.follow(nil)
+					}
+				}
+				followFor(2 * maxLag)
+				l.forgotten = []int32{0}
+				l.follow(nil)
+				followFor(c.absence)
+				l.write(0)
+				followFor(maxLag/2 + time.Millisecond) // The ISR is reviewed meanwhile.
+				if l.hasProposed() != c.dropped {
+					t.Errorf("it is dropped from the ISR: %t", l.hasProposed())
+				}
+			})
+		})
+	}
+}
+
+func TestAFetchThatWaitsSurvivesTheEndOfItsSession(t *testing.T) {
+	onLeader(t, 2, func(t *testing.T, l *leader) {
+		l.openSession()
+		waiting := l.begin(l.fetch, l.followerCall(map[int32]int64{0: 0}))
+		l.forgotten = []int32{0, 1}
+		l.follow(nil)
+		l.write(1)
+		var out server.Output
+		l.finish(waiting, &out)
+		response := kmsg.FetchResponse{Version: 17}
+		l.must(response.ReadFrom(out.B))
+		if response.ErrorCode != kerr.InvalidFetchSessionEpoch.Code {
+			t.Errorf("got %+v", response)
 		}
 	})
 }

@@ -40,6 +40,7 @@ type leader struct {
 	proposals chan struct{} // closed at the first change of ISR that it asks for
 
 	sessionID, sessionEpoch int32
+	forgotten               []int32 // by the session's next request
 }
 
 func onLeader(t *testing.T, partitions int, test func(*testing.T, *leader)) {
@@ -149,6 +150,10 @@ func (l *leader) followerCall(offsets map[int32]int64) *server.Call {
 	request.ReplicaState.ID, request.ReplicaState.Epoch = 2, l.cluster.Image().Broker(2).Epoch
 	request.SessionID, request.SessionEpoch = l.sessionID, l.sessionEpoch
 	l.sessionEpoch++
+	if l.forgotten != nil {
+		request.ForgottenTopics = []kmsg.FetchRequestForgottenTopic{{TopicID: l.topicID, Partitions: l.forgotten}}
+		l.forgotten = nil
+	}
 	request.Topics = []kmsg.FetchRequestTopic{{TopicID: l.topicID}}
 	for index, offset := range offsets {
 		p := kmsg.NewFetchRequestTopicPartition()
