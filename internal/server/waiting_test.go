@@ -14,7 +14,15 @@ import (
 
 type countingConn struct {
 	net.Conn
-	writes atomic.Int32
+	reads, writes atomic.Int32 // of the reads, only those that brought something
+}
+
+func (c *countingConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.reads.Add(1)
+	}
+	return n, err
 }
 
 func (c *countingConn) Write(p []byte) (int, error) {
