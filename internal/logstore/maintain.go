@@ -46,7 +46,9 @@ func (l *Log) Maintain(now time.Time) error {
 	l.mu.Unlock()
 
 	if err == nil && due.tidy {
-		err = l.tidy(now)
+		if err = l.tidy(now); err == nil {
+			err = l.secureBeforeFirstRoll()
+		}
 	}
 	// A sync stores the epochs before its records count as synced, and until then
 	// recovery finds them in those records. So one that is owed is waited for.

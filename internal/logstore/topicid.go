@@ -19,6 +19,21 @@ func (l *Log) secureTopicID() error {
 	return l.env.FS.SyncDir(l.path)
 }
 
+// secureBeforeFirstRoll syncs the names of a new log that may roll before its
+// first sync, since the append that rolls it will not. If a power cut took only
+// its first segment, recovery would take that for the work of retention.
+func (l *Log) secureBeforeFirstRoll() error {
+	if l.SyncedEnd().Offset > 0 || l.Size() < max(l.Config().SegmentBytes/16, minSkippedBytes) {
+		return nil
+	}
+	l.syncLock.Lock()
+	defer l.syncLock.Unlock()
+	if err := l.failure(); err != nil {
+		return err
+	}
+	return l.secureTopicID()
+}
+
 // everSynced reports whether the log may hold a record that was synced, or
 // has held one whose offset must not be used again.
 func (listed listing) everSynced(from Checkpoint) bool {
