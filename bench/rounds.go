@@ -10,7 +10,7 @@ import (
 var rounds = 7
 
 // slowRounds bounds Kafka's rounds in the rows where one takes it minutes.
-var slowRounds = 3
+var slowRounds = 5
 
 func slowRemark() string {
 	if slowRounds >= rounds {
