@@ -48,13 +48,6 @@ func (s *share) tryTake(bytes int) bool {
 	return true
 }
 
-// hasFree reports that nobody waits, and that the next borrower would not.
-func (s *share) hasFree() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.free > 0
-}
-
 // take waits its turn for bytes. On an error it has taken nothing.
 func (s *share) take(ctx context.Context, bytes int) error {
 	waiter := &borrower{bytes: int64(bytes), granted: make(chan struct{})}

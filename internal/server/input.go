@@ -11,7 +11,7 @@ import (
 
 // input buffers a socket's bytes, so that frames are served where they were
 // read. It reads into its own small home until a frame needs more, and gives a
-// borrowed window back once that is empty, unless more is likely to follow at once.
+// borrowed window back as soon as that is empty.
 type input struct {
 	socket net.Conn
 
@@ -19,7 +19,6 @@ type input struct {
 	start, end int    // the unread part of buf
 	window     *bufpool.Buffer
 	lender     *share // who is owed len(window.B), if anyone
-	pipelined  bool   // since the last reset, a frame had another behind it
 
 	deadline time.Time // the socket's; zero when it must be set anew
 	err      error     // why the socket has no more to give
@@ -29,26 +28,18 @@ type input struct {
 
 func (in *input) unread() []byte { return in.buf[in.start:in.end] }
 
-// discard drops the first unread frame, of that size.
-func (in *input) discard(size int) {
-	if in.start += size; in.start < in.end {
-		in.pipelined = true
-	} else if !in.keepsWindow(size) {
+// discard drops the first bytes of what is unread.
+func (in *input) discard(bytes int) {
+	if in.start += bytes; in.start == in.end {
 		in.reset()
 	}
-}
-
-// keepsWindow decides on a window that a frame of that size has left empty. From
-// home, each burst of a pipelining client would take two reads instead of one.
-func (in *input) keepsWindow(size int) bool {
-	return in.pipelined && size > homeBytes && len(in.buf) == windowBytes && in.lender != nil && in.lender.hasFree()
 }
 
 // reset drops everything unread, and returns home.
 func (in *input) reset() {
 	in.repay()
 	in.window.Release()
-	in.buf, in.start, in.end, in.window, in.pipelined = in.home[:], 0, 0, nil, false
+	in.buf, in.start, in.end, in.window = in.home[:], 0, 0, nil
 }
 
 func (in *input) repay() {
@@ -75,9 +66,6 @@ func (in *input) compact() {
 // silence as long as patience it returns os.ErrDeadlineExceeded.
 func (in *input) fill(need int, patience time.Duration) error {
 	in.compact()
-	if kept := in.end == 0 && in.window != nil; kept && in.read(time.Now().Add(emptyWindowTimeout)) != nil {
-		in.reset()
-	}
 	for in.end < need {
 		if err := in.read(time.Now().Add(patience)); err != nil {
 			return err

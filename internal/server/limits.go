@@ -25,10 +25,6 @@ const (
 	// the frame leaves free is filled with the frames behind it.
 	windowBytes = 128 << 10
 
-	// emptyWindowTimeout is how long a pipelining client may be silent and still
-	// keep its window.
-	emptyWindowTimeout = 10 * time.Millisecond
-
 	// coalesceBytes is how much of ready replies may wait to share one write.
 	coalesceBytes = 64 << 10
 

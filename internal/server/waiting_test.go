@@ -14,15 +14,7 @@ import (
 
 type countingConn struct {
 	net.Conn
-	reads, writes atomic.Int32 // of the reads, only those that brought something
-}
-
-func (c *countingConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if n > 0 {
-		c.reads.Add(1)
-	}
-	return n, err
+	writes atomic.Int32
 }
 
 func (c *countingConn) Write(p []byte) (int, error) {
