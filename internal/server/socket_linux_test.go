@@ -30,7 +30,7 @@ func TestThePiecesOfAReplySharePackets(t *testing.T) {
 		if err != nil || infoErr != nil {
 			t.Fatal(err, infoErr)
 		}
-		if info.Data_segs_in > 200 { // A packet holds at most 17 pieces.
+		if info.Data_segs_in > 130 { // A packet holds at most 17 pieces.
 			t.Errorf("the reply took %d packets", info.Data_segs_in)
 		}
 	})
