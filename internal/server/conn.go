@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
+
+	"highwater/internal/auth"
 )
 
 const (
@@ -39,6 +41,7 @@ type conn struct {
 
 func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
 	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr(), Mute: new(Mute), tally: new(tally)}}
+	c.call.Identity = auth.Stranger(c.call.Remote)
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.in.socket = socket
 	c.in.reset()

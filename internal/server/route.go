@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/auth"
 )
 
 // Router says how requests are served.
@@ -47,6 +49,7 @@ const (
 type Call struct {
 	Listener *Listener
 	Remote   net.Addr
+	Identity auth.Identity
 
 	Key, Version  int16
 	CorrelationID int32
