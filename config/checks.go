@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"highwater/internal/topicconfig"
 )
 
 // clusterIDPattern admits what other tools generate, and nothing that would
@@ -18,14 +20,14 @@ var (
 )
 
 func (c *Config) checkValues() error {
-	for _, s := range settings {
+	for _, s := range c.inForce() {
 		if err := s.Check(c.values[s.name]); err != nil {
 			return invalid(s.name, "%w", err)
 		}
 		if quotedPattern.MatchString(c.values[s.name]) {
 			c.warn(s.name, "is in quotes, which count as part of the value")
 		}
-		if commentPattern.MatchString(c.values[s.name]) {
+		if s.Type != topicconfig.Password && commentPattern.MatchString(c.values[s.name]) {
 			c.warn(s.name, "has a # that counts as part of the value; a comment needs a line of its own")
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"highwater/internal/auth"
 	"highwater/internal/topicconfig"
 )
 
@@ -37,6 +38,7 @@ type Config struct {
 	warnings []string
 
 	file      string
+	root      string // Where a container's mounts are looked for.
 	environ   []string
 	hostname  string // "" for the machine's own.
 	container bool   // The image's defaults apply.
@@ -47,6 +49,7 @@ type Config struct {
 	metadataDir        string
 	seeds              []Seed
 	listeners          []Listener
+	protocols          map[string]auth.Protocol // By listener, in upper case.
 	interBroker        string
 	controllerListener string
 }
@@ -62,19 +65,21 @@ func Load(src Sources) (*Config, error) {
 	for _, step := range []func() error{
 		c.checkZooKeeper,
 		c.checkValues,
-		c.checkProtection,
 		c.checkRelations,
 		c.resolveIdentity,
 		c.resolveDirectories,
 		c.resolveSeeds,
 		c.resolveListeners,
 		c.checkHTTPAddress,
+		c.adoptImageSecrets,
+		c.checkProtection,
 	} {
 		if err := step(); err != nil {
 			return nil, c.withHints(err)
 		}
 	}
 	c.warnOfLoopback()
+	c.warnOfIdleProtection()
 	c.warnOfIgnoredKeys()
 	return c, nil
 }

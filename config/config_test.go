@@ -92,13 +92,13 @@ func TestIgnoredKeysAreNamedButTheirValuesAreNot(t *testing.T) {
 	c := load(t, "num.io.threads=8 num.partitons=3 segment.bytes=9 ssl.key.password=hunter2 listener.name.a.ssl.key.password=hunter2 "+
 		"node.id::x=1 listeners.extra=1 authorizer.class.name= zookeeper.connect=zk:2181 controller.quorum.voters=1@localhost:9093")
 	expect(t, "warnings", c.Warnings(), []string{
-		"listener.name.a.ssl.key.password: is a Kafka setting that has no effect in Highwater",
+		"listener.name.a.ssl.key.password: has no effect, because this node has no such listener or mechanism",
+		"ssl.key.password: has no effect, because no listener uses TLS",
 		"listeners.extra: is not a known setting and is ignored",
 		"node.id::x: is not a known setting and is ignored",
 		"num.io.threads: is a Kafka setting that has no effect in Highwater",
 		"num.partitons: is not a known setting and is ignored; did you mean num.partitions?",
 		"segment.bytes: is a topic's setting and is ignored here; the default for topics is log.segment.bytes",
-		"ssl.key.password: is a Kafka setting that has no effect in Highwater",
 		"zookeeper.connect: is from Kafka with ZooKeeper and is ignored; remove it",
 	})
 }
@@ -132,6 +132,7 @@ func TestAskingForAnUnknownKeyPanics(t *testing.T) {
 func TestBadSettingsAreRefusedInOneLineThatNamesTheKey(t *testing.T) {
 	const (
 		voter  = " controller.quorum.voters=1@localhost:9093"
+		sasl   = "listeners=SASL_PLAINTEXT://:1"
 		broker = " process.roles=broker node.id=2" + voter
 		two    = " listeners=A://:1,B://:2 listener.security.protocol.map=A:PLAINTEXT,B:PLAINTEXT"
 	)
@@ -204,13 +205,23 @@ func TestBadSettingsAreRefusedInOneLineThatNamesTheKey(t *testing.T) {
 		{"process.roles=broker" + voter, keyVoters, "lacks controller"},
 		{"process.roles=broker", keyVoters, "to find its cluster"},
 
-		{"listeners=SSL://:9094", keyListeners, "asks for SSL"},
-		{"advertised.listeners=sasl_ssl://a:9094", keyListeners, "asks for SASL_SSL"},
-		{"listener.security.protocol.map=PLAINTEXT:SASL_PLAINTEXT", keyProtocolMap, "asks for SASL_PLAINTEXT"},
-		{"listener.security.protocol.map=CONTROLLER:SSL" + broker, keyProtocolMap, "CONTROLLER asks for SSL"},
-		{"controller.listener.names=SSL" + broker, keyControllerNames, "asks for SSL"},
-		{"security.inter.broker.protocol=SSL", keyInterBrokerProtocol, "asks for SSL"},
-		{"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", keyAuthorizer, "not supported"},
+		{"listeners=SSL://:9094", keyKeyStore, "SSL speaks TLS"},
+		{"listener.security.protocol.map=CONTROLLER:SSL listener.name.plaintext.ssl.keystore.location=a", keyKeyStore, "CONTROLLER speaks TLS"},
+		{"highwater.http.ssl.enable=true", keyKeyStore, "HTTP speaks TLS"},
+		{"listeners=SSL://:9094 listener.name.ssl.ssl.client.auth=yes", "listener.name.ssl.ssl.client.auth", "not among"},
+		{"security.inter.broker.protocol=SSL", keyInterBrokerProtocol, `not "SSL"`},
+		{"listeners=SSL://:1 listener.security.protocol.map=SSL:PLAINTEXT security.inter.broker.protocol=SSL", keyInterBrokerProtocol, "uses PLAINTEXT"},
+		{sasl, keyMechanisms, "must list"},
+		{sasl + " sasl.enabled.mechanisms=PLAIN,GSSAPI", keyMechanisms, `"GSSAPI" is not supported`},
+		{sasl + " sasl.enabled.mechanisms=PLAIN listener.name.sasl_plaintext.sasl.enabled.mechanisms=OAUTHBEARER",
+			"listener.name.sasl_plaintext.sasl.enabled.mechanisms", "OAUTHBEARER"},
+		{sasl + " sasl.enabled.mechanisms=PLAIN sasl.mechanism.inter.broker.protocol=GSSAPI", keyInterBrokerMechanism, "GSSAPI"},
+		{sasl + " sasl.enabled.mechanisms=PLAIN sasl.mechanism.inter.broker.protocol=SCRAM-SHA-256", keyInterBrokerMechanism, "is not in"},
+		{"listener.security.protocol.map=CONTROLLER:SASL_SSL" + broker, keyControllerMechanism, "to log in to CONTROLLER"},
+		{"listener.name.a.plain.sasl.server.callback.handler.class=Ldap", "listener.name.a.plain.sasl.server.callback.handler.class", "Ldap"},
+		{"principal.builder.class=Mine", "principal.builder.class", "Mine"},
+		{"authorizer.class.name=kafka.security.authorizer.AclAuthorizer", keyAuthorizer, standardAuthorizer},
+		{"config.providers=env sasl.jaas.config=${env:JAAS}", keyJAAS, "config.providers"},
 		{"zookeeper.connect=zk:2181", keyZooKeeper, keyVoters},
 	} {
 		_, err := Load(Sources{Overrides: strings.Fields(tc.words)})

@@ -12,7 +12,7 @@ import (
 func (c *Config) Described() liveconfig.Node {
 	derived := c.derivedValues()
 	node := liveconfig.Node{ID: c.nodeID}
-	for _, s := range settings {
+	for _, s := range c.inForce() {
 		value, isDerived := derived[s.name]
 		if !isDerived {
 			value = c.values[s.name]

@@ -18,7 +18,7 @@ const (
 	OriginOverride = "--override"
 )
 
-// secretKeys errs on the side of hiding.
+// secretKeys is for keys that have no type here, and errs on the side of hiding.
 var secretKeys = regexp.MustCompile(`password|secret|credential|token|jaas|sasl\.|ssl\.|\.key$|^listener\.name\.`)
 
 // Entry is one setting as a person would be shown it.
@@ -44,8 +44,8 @@ func (c *Config) Effective() []Entry {
 		}
 	}
 	var entries []Entry
-	for _, s := range settings {
-		e := Entry{Name: s.name, Value: c.values[s.name], Source: cmp.Or(c.origins[s.name], OriginDefault), Hidden: secretKeys.MatchString(s.name)}
+	for _, s := range c.inForce() {
+		e := Entry{Name: s.name, Value: c.values[s.name], Source: cmp.Or(c.origins[s.name], OriginDefault), Hidden: s.Type == topicconfig.Password && c.values[s.name] != ""}
 		if value, ok := derived[s.name]; ok && value != e.Value {
 			e.Value = value
 			if !c.given[s.name] {
@@ -69,7 +69,7 @@ func (c *Config) Effective() []Entry {
 
 // variableOf returns the name of the variable that set key, or "".
 func (c *Config) variableOf(key string) string {
-	if origin := c.origins[key]; keyOfVariable(origin) != "" {
+	if origin := c.origins[key]; origin == jvmOptions || keyOfVariable(origin) != "" {
 		return origin
 	}
 	return ""

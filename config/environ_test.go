@@ -56,28 +56,3 @@ func TestOfTwoVariablesForOneKeyTheSameWinsInAnyOrder(t *testing.T) {
 		slices.Reverse(environ)
 	}
 }
-
-func TestVariablesThatAskForProtectionStopTheStart(t *testing.T) {
-	for environ, says := range map[string]string{
-		"KAFKA_ADVERTISED_LISTENERS=SSL://a:9094 KAFKA_SSL_KEYSTORE_FILENAME=a.jks":                         "asks for SSL",
-		"KAFKA_CFG_LISTENERS=SASL_SSL://:9092 KAFKA_CLIENT_USERS=a":                                         "(set by KAFKA_CFG_LISTENERS)",
-		"KAFKA_CFG_LISTENERS=CLIENT://:9092 KAFKA_CFG_LISTENER_SECURITY_PROTOCOL_MAP=CLIENT:SASL_PLAINTEXT": "asks for SASL_PLAINTEXT",
-		"KAFKA_CFG_SECURITY_INTER_BROKER_PROTOCOL=ssl":                                                      "asks for SSL",
-		"KAFKA_CFG_AUTHORIZER_CLASS_NAME=A":                                                                 "access control",
-		"KAFKA_AUTHORISER_CLASS_NAME=A":                                                                     "access control",
-		"ALLOW_PLAINTEXT_LISTENER=no":                                                                       "forbids PLAINTEXT",
-	} {
-		if _, err := Load(Sources{Environ: strings.Fields(environ)}); err == nil || !strings.Contains(err.Error(), says) {
-			t.Errorf("%s: got %v, want %q", environ, err, says)
-		}
-	}
-}
-
-func TestCredentialsThatNoListenerUsesGetAWarning(t *testing.T) {
-	c := loadVariables(t, "KAFKA_OPTS=-Djava.security.auth.login.config=/a KAFKA_SSL_KEY_CREDENTIALS=a KAFKA_CLIENT_USERS=a")
-	expect(t, "warnings", c.Warnings(), []string{
-		"KAFKA_OPTS: names a JAAS file, which is not read: no listener authenticates its clients",
-		"KAFKA_CLIENT_USERS: is for TLS or SASL, which no listener uses, and is ignored",
-		"KAFKA_SSL_KEY_CREDENTIALS: is for TLS or SASL, which no listener uses, and is ignored",
-	})
-}

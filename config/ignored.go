@@ -19,7 +19,8 @@ var kafkaKeys string
 func (c *Config) ignoredKeys() []string {
 	return slices.DeleteFunc(c.givenKeys(), func(key string) bool {
 		_, known := find(key)
-		return known
+		_, _, scoped := splitScoped(key)
+		return known || scoped
 	})
 }
 
@@ -50,7 +51,7 @@ func whyIgnored(key, variable string) string {
 	case isKafkaKey(key):
 		return "is a Kafka setting that has no effect in Highwater"
 	case credentialKeys.MatchString(key):
-		return "is for TLS or SASL, which no listener uses, and is ignored"
+		return "is for TLS or SASL, but no listener needs it, and is ignored"
 	case strings.HasPrefix(key, "confluent."):
 		return "is a Confluent setting that has no effect in Highwater"
 	case key == "initial.controllers":
@@ -63,7 +64,7 @@ func whyIgnored(key, variable string) string {
 }
 
 func isKafkaKey(key string) bool {
-	if perListener, ok := strings.CutPrefix(key, "listener.name."); ok {
+	if perListener, ok := strings.CutPrefix(key, scopePrefix); ok {
 		return printable(perListener) == perListener
 	}
 	return slices.Contains(strings.Fields(kafkaKeys), key)

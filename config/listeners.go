@@ -45,7 +45,7 @@ func (c *Config) resolveListeners() error {
 	if e, ok := bound.find(c.controllerListener); ok {
 		c.controllerListener = e.name
 	}
-	if err := c.checkProtocols(bound); err != nil {
+	if err := c.resolveProtocols(bound); err != nil {
 		return err
 	}
 	if err := c.checkBound(bound); err != nil {
@@ -195,14 +195,18 @@ func (c *Config) resolveInterBroker(bound endpoints) error {
 	if !c.IsBroker() {
 		return nil
 	}
-	clients, name := c.forClients(bound), c.String(keyInterBroker)
+	clients, name, protocol := c.forClients(bound), c.String(keyInterBroker), c.String(keyInterBrokerProtocol)
 	switch {
 	case name != "" && c.given[keyInterBrokerProtocol]:
 		return invalid(keyInterBroker, "cannot be set together with %s", keyInterBrokerProtocol)
-	case name == "" && len(clients) == 1:
+	case name == "" && len(clients) == 1 && (!c.given[keyInterBrokerProtocol] || string(c.Protocol(clients[0].name)) == protocol):
 		name = clients[0].name
 	case name == "":
-		name = plaintext
+		name = protocol
+	}
+	blamed := keyInterBroker
+	if c.given[keyInterBrokerProtocol] {
+		blamed = keyInterBrokerProtocol
 	}
 	e, ok := clients.find(name)
 	if !ok {
@@ -210,7 +214,10 @@ func (c *Config) resolveInterBroker(bound endpoints) error {
 		for _, e := range clients {
 			choices = append(choices, e.name)
 		}
-		return invalid(keyInterBroker, "must name one of the broker's listeners (%s), not %q", strings.Join(choices, ", "), name)
+		return invalid(blamed, "must name one of the broker's listeners (%s), not %q", strings.Join(choices, ", "), name)
+	}
+	if actual := c.Protocol(e.name); c.given[keyInterBrokerProtocol] && string(actual) != protocol {
+		return invalid(blamed, "asks for %s, but the listener of that name uses %s", protocol, actual)
 	}
 	c.interBroker = e.name
 	return nil

@@ -1,34 +1,140 @@
 package config
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
+
+	"highwater/internal/auth"
+	"highwater/internal/topicconfig"
 )
 
-// credentialKeys matches the keys that the images' variables for key stores and
-// users turn into. As in Kafka, they protect nothing until a listener's
-// protocol asks for it, which checkProtocols refuses.
-var credentialKeys = regexp.MustCompile(
-	`^(ssl\.\w+\.(filename|credentials)|tls\..*|(client|controller|inter\.broker|certificate)\.(users?|passwords?)(\.file)?|client\.listener\.name)$`)
+// Authorizes reports whether access control is on.
+func (c *Config) Authorizes() bool { return c.String(keyAuthorizer) != "" }
 
-// checkProtection refuses what would be dangerous to ignore, besides a
-// listener's protocol.
+// Authenticates reports whether any of this node's listeners turns strangers away.
+func (c *Config) Authenticates() bool {
+	return slices.ContainsFunc(c.ownListeners(), func(name string) bool {
+		clientAuth, _ := c.ForListener(name)(keyClientAuth)
+		return c.Protocol(name).SASL() || c.Protocol(name).TLS() && clientAuth == "required"
+	})
+}
+
+// checkProtection refuses to run with less protection than was asked for. The
+// stores and JAAS text are checked when the node reads them.
 func (c *Config) checkProtection() error {
-	if c.given[keyAuthorizer] {
-		return invalid(keyAuthorizer, "access control is not supported, so every client could do everything; remove the setting to accept that")
-	}
 	for _, key := range c.ignoredKeys() {
-		if c.values[key] != "" && closestKey(key) == keyAuthorizer {
-			return invalid(printable(key), "looks like %s, and access control is not supported; remove the setting to accept that", keyAuthorizer)
+		if c.values[key] != "" && !c.Authorizes() && closestKey(key) == keyAuthorizer {
+			return invalid(printable(key), "looks like %s, without which every client could do everything; correct it or remove it", keyAuthorizer)
 		}
 	}
-	const bitnamiGuard = "ALLOW_PLAINTEXT_LISTENER"
-	if value := strings.ToLower(lookupVariable(c.environ, bitnamiGuard)); !slices.Contains([]string{"", "yes", "true", "1"}, value) {
-		return invalid(bitnamiGuard, "forbids %s, which is the only protocol that is supported; set it to yes to accept that", plaintext)
+	for _, s := range c.inForce() {
+		if c.values["config.providers"] != "" && s.Type == topicconfig.Password && strings.Contains(c.values[s.name], "${") {
+			return invalid(s.name, "refers to one of config.providers, which are not supported; give the secret itself, in the file or in a variable")
+		}
 	}
-	if strings.Contains(lookupVariable(c.environ, "KAFKA_OPTS"), "java.security.auth.login.config") {
-		c.warn("KAFKA_OPTS", "names a JAAS file, which is not read: no listener authenticates its clients")
+	for _, name := range c.ownListeners() {
+		if err := c.checkListenerProtection(name); err != nil {
+			return err
+		}
+	}
+	if c.Bool(keyHTTPTLS) {
+		return c.checkHasKey(HTTPListener)
 	}
 	return nil
+}
+
+func (c *Config) checkListenerProtection(name string) error {
+	protocol, isController := c.Protocol(name), c.isControllerName(name)
+	bound := c.IsController() || !isController
+
+	const bitnamiGuard = "ALLOW_PLAINTEXT_LISTENER"
+	forbidden := !slices.Contains([]string{"", "yes", "true", "1"}, strings.ToLower(lookupVariable(c.environ, bitnamiGuard)))
+	if forbidden && protocol == auth.Plaintext && !isController {
+		return invalid(bitnamiGuard, "forbids %s, which the listener %s uses; secure that, or set this to yes", plaintext, name)
+	}
+	if protocol.TLS() && bound {
+		if err := c.checkHasKey(name); err != nil {
+			return err
+		}
+	}
+	if !protocol.SASL() {
+		return nil
+	}
+	choices := strings.Join(mechanisms, ", ")
+	enabled := c.Mechanisms(name)
+	if _, key := c.ForListener(name)(keyMechanisms); bound {
+		if len(enabled) == 0 {
+			return invalid(key, "must list what clients log in to %s with, among %s", name, choices)
+		}
+		for _, mechanism := range enabled {
+			if !slices.Contains(mechanisms, mechanism) {
+				return invalid(key, "%.40q is not supported; choose among %s", mechanism, choices)
+			}
+		}
+	}
+	if name == c.interBroker || name == c.controllerListener {
+		switch mechanism, key := c.LoginMechanism(name); {
+		case !slices.Contains(mechanisms, mechanism):
+			return invalid(key, "must be one of %s to log in to %s, not %.40q", choices, name, mechanism)
+		case bound && !slices.Contains(enabled, mechanism):
+			return invalid(key, "%s is not in the %s of the listener %s", mechanism, keyMechanisms, name)
+		}
+	}
+	return nil
+}
+
+func (c *Config) checkHasKey(listener string) error {
+	lookup := c.ForListener(listener)
+	store, key := lookup(keyKeyStore)
+	if inline, _ := lookup(keyInlineKey); store == "" && inline == "" {
+		return invalid(key, "is needed, or else %s, because the listener %s speaks TLS", keyInlineKey, listener)
+	}
+	return nil
+}
+
+// warnOfIdleProtection points out what looks like protection and gives none.
+func (c *Config) warnOfIdleProtection() {
+	for _, key := range c.givenKeys() {
+		if reason := c.whyIdle(key); reason != "" && c.values[key] != "" {
+			c.warn(printable(cmp.Or(c.variableOf(key), key)), "has no effect, because %s", reason)
+		}
+	}
+	if c.String(keyHTTPPassword) != "" && !c.Bool(keyHTTPTLS) {
+		if addr, err := parseAddress(c.String(keyHTTPAddress)); err == nil && !addr.isLoopback() {
+			c.warn(keyHTTPPassword, "crosses the network in the clear; set %s=true", keyHTTPTLS)
+		}
+	}
+}
+
+func (c *Config) whyIdle(key string) string {
+	among := func(settings []setting) bool {
+		return slices.ContainsFunc(settings, func(s setting) bool { return s.name == key })
+	}
+	listeners, subject := c.usableListeners(), "no listener uses "
+	if c.Bool(keyHTTPTLS) {
+		listeners = append(listeners, HTTPListener)
+	}
+	if scope, base, scoped := splitScoped(key); scoped {
+		listener, ok := listenerOf(scope, listeners)
+		if !ok {
+			return "this node has no such listener or mechanism"
+		}
+		key, listeners, subject = base, []string{listener}, "the listener "+listener+" does not use "
+	} else if key == keyClientAuth && c.values[key] != "none" && !c.anyUses(listeners, func(p auth.Protocol) bool { return p == auth.SSL }) {
+		return "no listener uses SSL; one that uses SASL_SSL heeds only " + scopePrefix + "NAME." + key
+	}
+	switch {
+	case among(tlsSettings) && !c.anyUses(listeners, auth.Protocol.TLS) && !slices.Contains(listeners, HTTPListener):
+		return subject + "TLS"
+	case among(saslSettings) && key != keyInitialUsers && !c.anyUses(listeners, auth.Protocol.SASL):
+		return subject + "SASL"
+	case among(aclSettings) && !c.Authorizes():
+		return keyAuthorizer + " is not set"
+	case key == keyHTTPUser && c.String(keyHTTPPassword) == "":
+		return keyHTTPPassword + " is not set"
+	case key == keyHTTPAnonymous && c.Bool(key) && c.String(keyHTTPPassword) != "":
+		return keyHTTPPassword + " is set"
+	}
+	return ""
 }

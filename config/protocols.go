@@ -1,72 +1,99 @@
 package config
 
 import (
+	"maps"
 	"slices"
 	"strings"
+
+	"highwater/internal/auth"
+	"highwater/internal/topicconfig"
 )
 
-const plaintext = "PLAINTEXT"
+const plaintext = string(auth.Plaintext)
 
 // protocols are Kafka's security protocols.
-var protocols = []string{plaintext, "SSL", "SASL_PLAINTEXT", "SASL_SSL"}
+var protocols = []string{plaintext, string(auth.SSL), string(auth.SASLPlaintext), string(auth.SASLSSL)}
 
-// checkProtocols refuses to use a listener in the clear unless that is what
-// was asked for. An entry for a listener that is not in use asks for nothing.
-func (c *Config) checkProtocols(bound endpoints) error {
-	mapped, err := c.parseProtocolMap()
-	if err != nil {
-		return err
+// Protocol returns how a listener is secured, or "" if the settings do not say.
+// That never happens for one that this node binds, or for the controllers'.
+func (c *Config) Protocol(listener string) auth.Protocol {
+	upper := strings.ToUpper(listener)
+	switch protocol, mapped := c.protocols[upper]; {
+	case mapped:
+		return protocol
+	case slices.Contains(protocols, upper):
+		return auth.Protocol(upper)
+	case c.isControllerName(listener) && (!c.given[keyControllerNames] || len(c.protocols) == 0):
+		return auth.Plaintext
+	default:
+		return ""
 	}
-	check := func(name, namedIn string) error {
-		protocol, blamed := mapped[strings.ToUpper(name)], keyProtocolMap
-		if protocol == "" {
-			protocol, blamed = c.impliedProtocol(name), namedIn
-		}
-		switch protocol {
-		case plaintext:
-			return nil
-		case "":
-			return invalid(keyProtocolMap, "has no entry for the listener %s; add %[1]s:%s", name, plaintext)
-		default:
-			return invalid(blamed, "the listener %s asks for %s, but only %s is supported", name, protocol, plaintext)
-		}
-	}
-	for _, e := range bound {
-		if err := check(e.name, keyListeners); err != nil {
-			return err
-		}
-	}
-	if protocol := c.String(keyInterBrokerProtocol); protocol != plaintext {
-		return invalid(keyInterBrokerProtocol, "asks for %s, but only %s is supported", protocol, plaintext)
-	}
-	return check(c.controllerListener, keyControllerNames) // A broker dials it without binding it.
 }
 
-// impliedProtocol returns the protocol of a listener that the map leaves out,
-// or "" if it would be a guess.
-func (c *Config) impliedProtocol(name string) string {
-	if upper := strings.ToUpper(name); slices.Contains(protocols, upper) {
-		return upper
-	}
-	if c.isControllerName(name) && (!c.given[keyControllerNames] || c.String(keyProtocolMap) == "") {
-		return plaintext
-	}
-	return ""
+// Mechanisms returns what clients may log in to a listener with, in upper case.
+func (c *Config) Mechanisms(listener string) []string {
+	value, _ := c.ForListener(listener)(keyMechanisms)
+	return topicconfig.SplitList(strings.ToUpper(value))
 }
 
-// parseProtocolMap returns protocols by listener name, all in upper case.
-func (c *Config) parseProtocolMap() (map[string]string, error) {
-	mapped := make(map[string]string)
+// LoginMechanism returns what this node logs in to another node's listener
+// with, or "" if the settings do not say, and the key that chooses it.
+func (c *Config) LoginMechanism(listener string) (mechanism, key string) {
+	key = keyInterBrokerMechanism
+	if c.isControllerName(listener) {
+		key = keyControllerMechanism
+	}
+	if enabled := c.Mechanisms(listener); c.String(key) == "" && len(enabled) > 0 {
+		return enabled[0], key
+	}
+	return strings.ToUpper(c.String(key)), key
+}
+
+// resolveProtocols never guesses: a guess could leave a listener in the clear.
+func (c *Config) resolveProtocols(bound endpoints) error {
+	c.protocols = make(map[string]auth.Protocol)
 	for _, item := range c.List(keyProtocolMap) {
 		name, protocol, _ := strings.Cut(strings.ToUpper(item), ":")
 		name, protocol = strings.TrimSpace(name), strings.TrimSpace(protocol)
 		if !listenerNamePattern.MatchString(name) || !slices.Contains(protocols, protocol) {
-			return nil, invalid(keyProtocolMap, "%q is not NAME:PROTOCOL with a protocol among %s", item, strings.Join(protocols, ", "))
+			return invalid(keyProtocolMap, "%q is not NAME:PROTOCOL with a protocol among %s", item, strings.Join(protocols, ", "))
 		}
-		if _, twice := mapped[name]; twice {
-			return nil, invalid(keyProtocolMap, "%s is listed twice", name)
+		if _, twice := c.protocols[name]; twice {
+			return invalid(keyProtocolMap, "%s is listed twice", name)
 		}
-		mapped[name] = protocol
+		c.protocols[name] = auth.Protocol(protocol)
 	}
-	return mapped, nil
+	for _, e := range append(slices.Clone(bound), endpoint{name: c.controllerListener}) { // A broker dials it without binding it.
+		if c.Protocol(e.name) == "" {
+			return invalid(keyProtocolMap, "has no entry for the listener %s; add one, such as %[1]s:%s", e.name, plaintext)
+		}
+	}
+	return nil
+}
+
+// ownListeners names the listeners that this node binds, and the controllers'.
+func (c *Config) ownListeners() []string {
+	var names []string
+	for _, l := range c.listeners {
+		names = append(names, l.Name)
+	}
+	if !slices.Contains(names, c.controllerListener) {
+		names = append(names, c.controllerListener)
+	}
+	return names
+}
+
+// usableListeners adds those that a controller may have to dial. Brokers tell
+// it which, so any in its settings may be.
+func (c *Config) usableListeners() []string {
+	names := c.ownListeners()
+	if !c.IsBroker() {
+		names = append(names, slices.Sorted(maps.Keys(c.protocols))...)
+		names = append(names, c.String(keyInterBrokerProtocol))
+	}
+	return names
+}
+
+func (c *Config) anyUses(listeners []string, uses func(auth.Protocol) bool) bool {
+	return slices.ContainsFunc(listeners, func(name string) bool { return uses(c.Protocol(name)) })
 }

@@ -24,7 +24,6 @@ const (
 	keyLogDir              = "log.dir"
 	keyMetadataDir         = "metadata.log.dir"
 	keyHTTPAddress         = "highwater.http.address"
-	keyAuthorizer          = "authorizer.class.name"
 	keyAssignors           = "group.consumer.assignors"
 	keyZooKeeper           = "zookeeper.connect"
 )
@@ -81,7 +80,7 @@ var table = []section{
 		{keyAdvertised, list, "",
 			"Where others reach each listener, as NAME://host:port. A listener that is left out advertises the address that it binds."},
 		{keyProtocolMap, list, "",
-			"Each listener's security protocol, as NAME:PROTOCOL. A listener that is named after a protocol needs no entry. Only PLAINTEXT can be served."},
+			"Each listener's security protocol, as NAME:PROTOCOL. A listener that is named after a protocol needs no entry."},
 		{keyControllerNames, list, "CONTROLLER",
 			"The listeners that belong to the controller role. Nodes reach controllers at the first."},
 		{keyInterBroker, text, "",
@@ -89,6 +88,9 @@ var table = []section{
 		{keyInterBrokerProtocol, topicconfig.OneOf(protocols...), plaintext,
 			"An older way to choose the inter-broker listener, by a name that is also a protocol. Set this or inter.broker.listener.name."},
 	}},
+	{"TLS", tlsSettings},
+	{"SASL", saslSettings},
+	{"Access control", slices.Concat(aclSettings, principalSettings)},
 	{"The quorum", []setting{
 		{keyVoters, list, "",
 			"Every controller, as id@host:port. With neither this nor controller.quorum.bootstrap.servers, the node is a cluster of its own."},
@@ -268,12 +270,13 @@ var table = []section{
 		{"highwater.metrics.per.partition.enable", boolean, "false",
 			"Whether /metrics has series for each partition: its size, offsets and ISR, and each group's lag in it."},
 		{"highwater.http.pprof.enable", boolean, "false",
-			"Whether the HTTP address serves Go's profiles under /debug/pprof/, to anybody who can reach it."},
+			"Whether the HTTP address serves Go's profiles under /debug/pprof/, to anybody who may see its page."},
 		{"highwater.log.level", topicconfig.OneOf("debug", "info", "warn", "error"), "info",
 			"The least severe messages that are logged, until the broker-loggers resource changes that. Administrative changes are always logged."},
 		{"highwater.log.format", topicconfig.OneOf("text", "json"), "text",
 			"How the log is written to standard error: for people, or as one JSON object a line."},
 	}},
+	{"Securing the HTTP address", httpSettings},
 	{"Creating and deleting topics", []setting{
 		{"num.partitions", intFrom(1), "1",
 			"The partitions of a topic whose creator does not choose."},

@@ -23,7 +23,7 @@ type assignment struct{ key, value, origin string }
 func read(src Sources) (*Config, error) {
 	c := &Config{
 		values: make(map[string]string), given: make(map[string]bool), origins: make(map[string]string),
-		file: src.File, environ: src.Environ, hostname: src.Hostname,
+		file: src.File, root: src.Root, environ: src.Environ, hostname: src.Hostname,
 	}
 	var err error
 	if c.container, err = inContainer(src.Environ); err != nil {
@@ -61,7 +61,7 @@ func read(src Sources) (*Config, error) {
 	for key := range c.given {
 		c.values[key] = strings.TrimSpace(v.GetString(key))
 	}
-	for _, s := range settings {
+	for _, s := range c.inForce() {
 		v.SetDefault(s.name, s.defaultValue)
 		c.values[s.name] = s.canonical(v.GetString(s.name))
 	}
@@ -96,18 +96,23 @@ func (s setting) canonical(value string) string {
 	}
 }
 
-func readFile(v *viper.Viper, path string) error {
+func readSmallFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return fmt.Errorf("settings file: %w", err)
+		return nil, err
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over %d bytes, too large to hold settings", path, maxFileBytes)
+	}
+	return data, err
+}
+
+func readFile(v *viper.Viper, path string) error {
+	data, err := readSmallFile(path)
 	if err != nil {
 		return fmt.Errorf("settings file: %w", err)
-	}
-	if len(data) > maxFileBytes {
-		return fmt.Errorf("settings file: %s is over %d bytes, too large for a properties file", path, maxFileBytes)
 	}
 	v.SetConfigType("properties")
 	if err := v.ReadConfig(bytes.NewReader(data)); err != nil {

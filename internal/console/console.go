@@ -33,23 +33,33 @@ type Server struct {
 	goroutines sync.WaitGroup
 }
 
-// Start serves on l in the background, and owns l from then on. ready says why
-// the node is not ready, or nil; it must not block.
-func Start(l net.Listener, gatherer prometheus.Gatherer, ready func() error, page http.Handler, logger *zap.Logger) *Server {
+// Routes is what the console serves.
+type Routes struct {
+	Metrics  prometheus.Gatherer
+	Ready    func() error // Why the node is not ready, or nil. It must not block, and is shown to anybody.
+	Page     http.Handler
+	Profiles bool
+}
+
+// Start serves on l in the background, and owns l from then on.
+func Start(l net.Listener, served Routes, access Access, logger *zap.Logger) *Server {
 	errorLog, _ := zap.NewStdLogAt(logger, zap.WarnLevel) // Fails only for an unknown level.
 
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{
+	routes.Handle("GET /metrics", access.askPassword(promhttp.HandlerFor(access.screen(served.Metrics), promhttp.HandlerOpts{
 		ErrorLog:            errorLog,
 		ErrorHandling:       promhttp.ContinueOnError,
 		MaxRequestsInFlight: maxScrapes,
-	}))
+	})))
 	// Healthy means only that the process answers, so that nothing restarts
 	// a node for recovering or for waiting on a quorum.
 	routes.Handle("GET /healthz", probe(func() error { return nil }))
-	routes.Handle("GET /readyz", probe(ready))
-	routes.Handle("GET /{$}", page)
-	routes.Handle("GET /page/", page)
+	routes.Handle("GET /readyz", probe(served.Ready))
+	routes.Handle("GET /{$}", access.guard(served.Page))
+	routes.Handle("GET /page/", access.guard(served.Page))
+	if served.Profiles {
+		routes.Handle("GET /debug/pprof/", access.guard(profiles()))
+	}
 
 	s := new(Server)
 	s.http = &http.Server{

@@ -19,16 +19,21 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func start(t *testing.T, gatherer prometheus.Gatherer, ready func() error) (*Server, string) {
 	t.Helper()
+	return serve(t, Routes{Metrics: gatherer, Ready: ready, Page: http.NotFoundHandler()}, Access{})
+}
+
+func serve(t *testing.T, routes Routes, access Access) (*Server, string) {
+	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := Start(l, gatherer, ready, http.NotFoundHandler(), zaptest.NewLogger(t))
+	s := Start(l, routes, access, zaptest.NewLogger(t))
 	t.Cleanup(s.Close)
 	return s, l.Addr().String()
 }
 
-func expectReply(t *testing.T, url string, status int, text string) {
+func expectReply(t *testing.T, url string, status int, text string) string {
 	t.Helper()
 	reply, err := http.Get(url)
 	if err != nil {
@@ -39,6 +44,7 @@ func expectReply(t *testing.T, url string, status int, text string) {
 	if err != nil || reply.StatusCode != status || !strings.Contains(string(body), text) {
 		t.Errorf("%s: got %d %q (%v), want %d with %q", url, reply.StatusCode, body, err, status, text)
 	}
+	return string(body)
 }
 
 func TestAWaitingNodeIsHealthyButNotReady(t *testing.T) {

@@ -124,11 +124,7 @@ func (n *Node) serve(bound *sockets) {
 		n.server.Serve(l.socket, l.info)
 	}
 	if bound.http != nil {
-		n.page = n.newPage(bound)
-		n.console = console.Start(bound.http, n.env.Registry, n.Ready, n.page, n.env.Logger)
-		if n.cfg.Bool("highwater.http.pprof.enable") {
-			n.console.ServeProfiles()
-		}
+		n.startConsole(bound)
 	}
 	logListeners(n.cfg, n.env.Logger)
 	if bound.warning != nil {
