@@ -3,7 +3,8 @@
 // translates between the wire and the package that does the work.
 //
 // To add an API, write a method that takes its kmsg request and returns the
-// reply, and give it a row in table.go. The method may block until ctx ends.
+// reply, and give it a row in table.go, which says what its caller needs. The
+// method may block until ctx ends.
 // If administrators change something with it, give it a row in auditors.go too.
 package api
 
