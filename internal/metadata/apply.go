@@ -72,6 +72,8 @@ func (b *builder) apply(r Record) error {
 		return b.setConfig(r.SetConfig)
 	case r.SetQuotas != nil:
 		return b.setQuotas(r.SetQuotas)
+	case r.ChangeACLs != nil:
+		return b.changeACLs(r.ChangeACLs)
 	case r.ReserveProducerIDs != nil:
 		b.NextProducerID = max(b.NextProducerID, *r.ReserveProducerIDs)
 	case r.RestorePast != nil:

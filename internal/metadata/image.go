@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/btree"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 )
 
@@ -38,6 +39,7 @@ type Image struct {
 	configs       map[Resource]map[string]string // of all but topics, which hold their own
 	configVersion uint64
 	quotas        map[QuotaEntity]Quotas
+	acls          *acl.Set
 }
 
 // keyed is a tree's item. It is a value, so that a lookup allocates nothing.
@@ -50,6 +52,7 @@ type keyed[K any] struct {
 func Empty() *Image {
 	return &Image{
 		FormatLevel: MinFormatLevel,
+		acls:        acl.NewSet(),
 		byName:      btree.NewG(treeDegree, func(a, b keyed[string]) bool { return a.key < b.key }),
 		byID:        btree.NewG(treeDegree, func(a, b keyed[kafka.UUID]) bool { return bytes.Compare(a.key[:], b.key[:]) < 0 }),
 	}

@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"slices"
 	"time"
 
 	"highwater/internal/kafka"
@@ -34,6 +35,7 @@ type Record struct {
 	SetConfig          *ConfigChange      `json:"setConfig,omitempty"`
 	ReserveProducerIDs *int64             `json:"reserveProducerIDs,omitempty"` // all below this one
 	SetQuotas          *QuotaChange       `json:"setQuotas,omitempty"`
+	ChangeACLs         *ACLChange         `json:"changeACLs,omitempty"`
 	RestorePast        *Past              `json:"restorePast,omitempty"`
 }
 
@@ -93,6 +95,9 @@ func (im *Image) snapshot() Entry {
 	}
 	for _, e := range im.QuotaEntities() {
 		records = append(records, Record{SetQuotas: &QuotaChange{Entity: e, Values: im.quotas[e]}})
+	}
+	if im.acls.Len() > 0 {
+		records = append(records, Record{ChangeACLs: &ACLChange{Added: slices.Collect(im.acls.All())}})
 	}
 	past := &Past{DeletedTopics: im.deleted, ConfigVersion: im.configVersion}
 	return Entry{Base: im.Revision, Records: append(records, Record{RestorePast: past})}

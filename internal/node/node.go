@@ -53,6 +53,8 @@ type Node struct {
 	cancel   context.CancelFunc
 	tasks    sync.WaitGroup
 	stop     func() error
+
+	aclsLoaded atomic.Bool
 }
 
 // Start binds the node's addresses, claims its directories and returns.
@@ -112,6 +114,7 @@ func (n *Node) serve(bound *sockets) {
 		Settings: apiSettings(n.cfg), Images: n.images, Quorum: n.quorum, Controller: n.controller, Dial: n.env.Dial, Logger: n.logger(logging.Server),
 	}
 	services.Health, services.Audit, services.Levels = n.health, n.logger(logging.Audit), n.env.Levels
+	services.Authorizer = n.authorizer()
 	if n.broker != nil {
 		services.Replicas, services.Lifecycle, services.Groups = n.broker.replicas, n.broker.lifecycle, n.broker.groups
 		services.Transactions, services.ProducerIDs = n.broker.transactions, n.broker.producerIDs
@@ -159,6 +162,7 @@ func (n *Node) comeUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	n.aclsLoaded.Store(true)
 	n.server.AdmitClients()
 	close(n.serving)
 	return nil

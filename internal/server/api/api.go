@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/controller"
 	"highwater/internal/coordinator/group"
 	"highwater/internal/coordinator/txn"
@@ -57,6 +58,7 @@ type Services struct {
 	Transactions *txn.Coordinator        // nil without the broker role
 	ProducerIDs  *producerid.Allocator   // nil without the broker role
 	Traffic      *traffic.Meter          // nil without the broker role
+	Authorizer   *acl.Authorizer         // nil without access control
 	Dial         peer.Dialer
 	Health       func() peer.Health
 	Logger       *zap.Logger
@@ -73,6 +75,7 @@ type Router struct {
 	sessions   *fetchsession.Cache
 	forwarding chan struct{} // a slot for each request on its way to the controller
 	creations  creations
+	denials    denials
 
 	ctx    context.Context // of work that outlives the request that began it
 	cancel context.CancelFunc

@@ -1,0 +1,24 @@
+package node
+
+import "highwater/internal/auth/acl"
+
+// authorizer returns nil if access is not controlled.
+func (n *Node) authorizer() *acl.Authorizer {
+	if !n.cfg.Authorizes() {
+		return nil
+	}
+	settings := acl.Settings{SuperUsers: n.cfg.String("super.users"), OpenByDefault: n.cfg.Bool("allow.everyone.if.no.acl.found")}
+	return acl.NewAuthorizer(settings, n.loadedACLs)
+}
+
+// loadedACLs returns nil until the node has first caught up with the metadata.
+// An earlier image may lack a denial, or hold a permission long since revoked.
+func (n *Node) loadedACLs() *acl.Set {
+	if !n.aclsLoaded.Load() {
+		if !n.Quorum().CaughtUp {
+			return nil
+		}
+		n.aclsLoaded.Store(true)
+	}
+	return n.Image().ACLs()
+}

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+
+	"highwater/internal/auth/acl"
+	"highwater/internal/server"
+)
+
+// may reports whether the caller may do op to a resource. A denial is logged and
+// counted. The cluster's name is acl.ClusterName.
+func (r *Router) may(call *server.Call, op kmsg.ACLOperation, resource kmsg.ACLResourceType, name string) bool {
+	if r.Authorizer.Allows(call.Identity, op, resource, name) {
+		return true
+	}
+	r.noteDenial(call, op, resource, name)
+	return false
+}
+
+// sees is may without the record of a denial: for filtering a list, and for a
+// permission that another can stand in for.
+func (r *Router) sees(call *server.Call, op kmsg.ACLOperation, resource kmsg.ACLResourceType, name string) bool {
+	return r.Authorizer.Allows(call.Identity, op, resource, name)
+}
+
+// mayAny is may for at least one resource of a kind.
+func (r *Router) mayAny(call *server.Call, op kmsg.ACLOperation, resource kmsg.ACLResourceType) bool {
+	if r.Authorizer.AllowsAny(call.Identity, op, resource) {
+		return true
+	}
+	r.noteDenial(call, op, resource, acl.Wildcard)
+	return false
+}
+
+// operations returns a reply's field of authorized operations.
+func (r *Router) operations(call *server.Call, resource kmsg.ACLResourceType, name string) int32 {
+	return int32(r.Authorizer.Operations(call.Identity, resource, name))
+}
+
+// denials counts them by kind of resource.
+type denials [kmsg.ACLResourceTypeUser + 1]atomic.Int64
+
+// noteDenial leaves it to the log to hold back repeats.
+func (r *Router) noteDenial(call *server.Call, op kmsg.ACLOperation, resource kmsg.ACLResourceType, name string) {
+	r.denials[resource].Add(1)
+	message := "denied an operation"
+	if !r.Authorizer.Loaded() {
+		message = "denied an operation: only super.users pass until this node has loaded the ACLs"
+	}
+	if line := r.Logger.Check(zap.InfoLevel, message); line != nil {
+		line.Write(zap.String("principal", fmt.Sprintf("%.256s", call.Identity.Principal)), zap.String("host", call.Identity.Host),
+			zap.Stringer("operation", op), zap.Stringer("resource", resource), zap.String("name", fmt.Sprintf("%.256s", name)),
+			zap.String("api", kmsg.NameForKey(call.Key)))
+	}
+}
