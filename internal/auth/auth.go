@@ -16,6 +16,10 @@ const userType = "User:"
 // Anonymous is whoever has proved nothing.
 const Anonymous Principal = userType + "ANONYMOUS"
 
+// Self is a node that asks itself, in memory. It may do everything. No client
+// can become it, since all who authenticate are users.
+const Self Principal = "Node:self"
+
 // User returns the principal of an authenticated name.
 func User(name string) Principal { return Principal(userType + name) }
 

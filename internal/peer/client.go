@@ -8,6 +8,7 @@ package peer
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth"
+	"highwater/internal/auth/login"
 	"highwater/internal/bufpool"
 	"highwater/internal/iolock"
 )
@@ -27,6 +30,8 @@ const maxReplyBytes = 1 << 30
 type Endpoint struct {
 	Listener string
 	Address  string // host:port
+	// Protocol is said by a node whose listener others may have no settings for.
+	Protocol auth.Protocol `json:",omitempty"`
 }
 
 // Dialer opens a connection, resolving the name anew each time.
@@ -120,6 +125,9 @@ func (c *Client) withConn(ctx context.Context, to Endpoint, use func() error) er
 	}
 	defer c.turn.Unlock()
 
+	if session, expires := c.conn.(*login.Session); expires && c.endpoint == to && session.Renew(ctx) != nil {
+		c.disconnect() // A new connection either works, or says why not.
+	}
 	if c.conn == nil || c.endpoint != to {
 		c.disconnect()
 		conn, err := c.dial(ctx, to)
@@ -187,7 +195,7 @@ func (c *Client) decode(frame []byte, reply kmsg.Response) error {
 	return reply.ReadFrom(reader.Src)
 }
 
-// NotSentError is a failure before any byte left, so the peer did nothing.
+// NotSentError is a failure before any byte of the request left, so the peer did nothing.
 type NotSentError struct {
 	To    Endpoint
 	Cause error
@@ -197,3 +205,8 @@ func (e *NotSentError) Error() string {
 	return fmt.Sprintf("connecting to %s: %v", e.To.Address, e.Cause)
 }
 func (e *NotSentError) Unwrap() error { return e.Cause }
+
+// Undialled reports whether err came before anything accepted a connection.
+func Undialled(err error) bool {
+	return errors.As(err, new(*NotSentError)) && !errors.As(err, new(*login.Error))
+}

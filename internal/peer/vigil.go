@@ -70,8 +70,7 @@ func (v Vigil) Keep(ctx context.Context, client *Client) {
 		case provesGone(err):
 			gone = err
 		default:
-			_, undialled := errors.AsType[*NotSentError](err)
-			closed = closed || !undialled && !errors.Is(err, context.DeadlineExceeded)
+			closed = closed || !Undialled(err) && !errors.Is(err, context.DeadlineExceeded)
 		}
 		if gone != nil {
 			v.Report(gone)
