@@ -53,7 +53,7 @@ func (d *dump) showStep(step quorum.Step, committed bool) {
 	d.detail(map[bool]string{true: "snapshot", false: "entry"}[step.Snapshot], facts...)
 	if d.records {
 		for _, r := range entry.Records {
-			d.print("record", fact{"index", step.Index}, fact{"value", r})
+			d.print("record", fact{"index", step.Index}, fact{"value", r.WithoutSecrets()})
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
+	"highwater/internal/auth/users"
 	"highwater/internal/liveconfig"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
@@ -40,6 +41,8 @@ type Settings struct {
 	TopicDefaults map[string]string
 	// Static is what this node was started with, to describe and check settings by.
 	Static liveconfig.Node
+	// InitialUsers are stored if the cluster never had a user.
+	InitialUsers users.Initial
 }
 
 // Quorum is the controller's view of Raft.

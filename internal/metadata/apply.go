@@ -47,6 +47,7 @@ type builder struct {
 	owned       map[kafka.UUID]*Topic // copied already, so free to change
 	ownsConfigs bool                  // likewise
 	ownsQuotas  bool                  // likewise
+	ownsUsers   bool                  // likewise
 	restored    bool
 }
 
@@ -74,6 +75,8 @@ func (b *builder) apply(r Record) error {
 		return b.setQuotas(r.SetQuotas)
 	case r.ChangeACLs != nil:
 		return b.changeACLs(r.ChangeACLs)
+	case r.SetUser != nil:
+		return b.setUser(r.SetUser)
 	case r.ReserveProducerIDs != nil:
 		b.NextProducerID = max(b.NextProducerID, *r.ReserveProducerIDs)
 	case r.RestorePast != nil:

@@ -39,6 +39,8 @@ type Image struct {
 	configs       map[Resource]map[string]string // of all but topics, which hold their own
 	configVersion uint64
 	quotas        map[QuotaEntity]Quotas
+	users         map[string]Credentials
+	everHadUsers  bool
 	acls          *acl.Set
 }
 

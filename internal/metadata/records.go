@@ -36,6 +36,7 @@ type Record struct {
 	ReserveProducerIDs *int64             `json:"reserveProducerIDs,omitempty"` // all below this one
 	SetQuotas          *QuotaChange       `json:"setQuotas,omitempty"`
 	ChangeACLs         *ACLChange         `json:"changeACLs,omitempty"`
+	SetUser            *UserChange        `json:"setUser,omitempty"`
 	RestorePast        *Past              `json:"restorePast,omitempty"`
 }
 
@@ -99,6 +100,7 @@ func (im *Image) snapshot() Entry {
 	if im.acls.Len() > 0 {
 		records = append(records, Record{ChangeACLs: &ACLChange{Added: slices.Collect(im.acls.All())}})
 	}
+	records = append(records, im.userRecords()...)
 	past := &Past{DeletedTopics: im.deleted, ConfigVersion: im.configVersion}
 	return Entry{Base: im.Revision, Records: append(records, Record{RestorePast: past})}
 }
