@@ -91,7 +91,11 @@ func readApplicant(req *kmsg.BrokerRegistrationRequest) (applicant, error) {
 		b.Rack = *req.Rack
 	}
 	for _, l := range req.Listeners {
-		b.Listeners = append(b.Listeners, metadata.Listener{Name: l.Name, Host: l.Host, Port: l.Port})
+		protocol, known := peer.ProtocolWithID(l.SecurityProtocol)
+		if !known {
+			return applicant{}, kafka.Errorf(kerr.InvalidRegistration, "the security protocol %d is unknown", l.SecurityProtocol)
+		}
+		b.Listeners = append(b.Listeners, metadata.Listener{Name: l.Name, Host: l.Host, Port: l.Port, Protocol: protocol})
 	}
 	for _, id := range req.LogDirs {
 		if id != kafka.LostDirectory {

@@ -183,8 +183,7 @@ func (r *roster) owes(b *metadata.Broker, revision uint64, now time.Time) bool {
 	if !b.Active() {
 		return s.failure == nil && s.gone == nil
 	}
-	_, undialled := errors.AsType[*peer.NotSentError](s.failure)
-	return !undialled || s.gone != nil || errors.Is(s.failure, syscall.ECONNREFUSED)
+	return !peer.Undialled(s.failure) || s.gone != nil || errors.Is(s.failure, syscall.ECONNREFUSED)
 }
 
 // stillHeard reports whether b, though it may be fenced, is sending heartbeats.

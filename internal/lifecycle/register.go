@@ -89,7 +89,9 @@ func (b *Broker) registrationRequest(reg Registration) *kmsg.BrokerRegistrationR
 		request.Rack = &b.settings.Rack
 	}
 	for _, l := range b.settings.Listeners {
-		request.Listeners = append(request.Listeners, kmsg.BrokerRegistrationRequestListener{Name: l.Name, Host: l.Host, Port: l.Port})
+		request.Listeners = append(request.Listeners, kmsg.BrokerRegistrationRequestListener{
+			Name: l.Name, Host: l.Host, Port: l.Port, SecurityProtocol: peer.ProtocolID(l.Protocol),
+		})
 	}
 	for _, id := range reg.Directories {
 		request.LogDirs = append(request.LogDirs, id)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"highwater/internal/auth"
 	"highwater/internal/kafka"
 )
 
@@ -69,6 +70,8 @@ type Listener struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
 	Port uint16 `json:"port"`
+	// Protocol is empty for PLAINTEXT.
+	Protocol auth.Protocol `json:"protocol,omitempty"`
 }
 
 // Address returns "host:port".

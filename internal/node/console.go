@@ -1,6 +1,11 @@
 package node
 
-import "highwater/internal/console"
+import (
+	"slices"
+
+	"highwater/internal/console"
+	"highwater/internal/metadata"
+)
 
 // startConsole serves the HTTP address.
 func (n *Node) startConsole(bound *sockets) {
@@ -14,4 +19,12 @@ func (n *Node) startConsole(bound *sockets) {
 }
 
 // keepsStrangersOut reports whether a Kafka client must say who it is to learn of topics.
-func (n *Node) keepsStrangersOut() bool { return n.cfg.Authorizes() || n.cfg.Authenticates() }
+// A dedicated controller knows only the brokers' protocols, so it assumes that any but PLAINTEXT asks.
+func (n *Node) keepsStrangersOut() bool {
+	if n.cfg.Authorizes() || n.cfg.Authenticates() {
+		return true
+	}
+	return !n.cfg.IsBroker() && slices.ContainsFunc(n.Image().Brokers(), func(b *metadata.Broker) bool {
+		return slices.ContainsFunc(b.Listeners, func(l metadata.Listener) bool { return l.Protocol != "" })
+	})
+}

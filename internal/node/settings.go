@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"highwater/config"
+	"highwater/internal/auth"
 	"highwater/internal/controller"
 	"highwater/internal/fetcher"
 	"highwater/internal/kafka"
@@ -25,7 +26,19 @@ import (
 
 func nodeEndpoint(cfg *config.Config) peer.Endpoint {
 	l := nodeListener(cfg)
-	return peer.Endpoint{Listener: l.Name, Address: l.AdvertisedAddress()}
+	endpoint := peer.Endpoint{Listener: l.Name, Address: l.AdvertisedAddress()}
+	if !l.Controller { // Controllers dial it before the broker has registered.
+		endpoint.Protocol = announced(cfg.Protocol(l.Name))
+	}
+	return endpoint
+}
+
+// announced leaves PLAINTEXT unsaid.
+func announced(p auth.Protocol) auth.Protocol {
+	if p == auth.Plaintext {
+		return ""
+	}
+	return p
 }
 
 func dirsSettings(cfg *config.Config) dirs.Settings {
@@ -106,7 +119,9 @@ func lifecycleSettings(cfg *config.Config) lifecycle.Settings {
 	}
 	for _, l := range cfg.Listeners() {
 		if !l.Controller {
-			s.Listeners = append(s.Listeners, metadata.Listener{Name: l.Name, Host: l.AdvertisedHost, Port: l.AdvertisedPort})
+			s.Listeners = append(s.Listeners, metadata.Listener{
+				Name: l.Name, Host: l.AdvertisedHost, Port: l.AdvertisedPort, Protocol: announced(cfg.Protocol(l.Name)),
+			})
 		}
 	}
 	return s

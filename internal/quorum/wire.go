@@ -88,7 +88,7 @@ func (p part) encode() []byte {
 	b = kbin.AppendInt32(b, p.from.NodeID)
 	b = kbin.AppendInt64(b, int64(p.from.RaftID))
 	b = kbin.AppendInt64(b, int64(p.from.Instance))
-	b = kbin.AppendString(b, p.from.Endpoint.Listener)
+	b = kbin.AppendString(b, p.from.Endpoint.Label())
 	b = kbin.AppendString(b, p.from.Endpoint.Address)
 	b = kbin.AppendUuid(b, p.from.Directory)
 	b = kbin.AppendBool(b, p.from.IsController)
@@ -112,7 +112,7 @@ func decodePart(body []byte) (part, error) {
 	p := part{
 		from: sender{
 			ClusterID: r.String(), NodeID: r.Int32(), RaftID: uint64(r.Int64()), Instance: uint64(r.Int64()),
-			Endpoint: peer.Endpoint{Listener: r.String(), Address: r.String()}, Directory: r.Uuid(), IsController: r.Bool(),
+			Endpoint: peer.Labelled(r.String(), r.String()), Directory: r.Uuid(), IsController: r.Bool(),
 			Started: uint64(r.Int64()), Saves: uint64(r.Int64()), Pardoned: r.Bool(),
 		},
 		to: uint64(r.Int64()), committed: uint64(r.Int64()), token: uint64(r.Int64()),

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"highwater/internal/auth"
 )
 
 // maxLabelBytes bounds what is remembered of a name that a client gives itself.
@@ -19,6 +21,7 @@ type Connection struct {
 	Remote   string
 	Opened   time.Time
 
+	Principal                     auth.Principal
 	ClientID                      string // of its latest request
 	SoftwareName, SoftwareVersion string
 	FromNode                      bool
@@ -40,8 +43,9 @@ type tally struct {
 	requests, bytesIn, bytesOut atomic.Int64
 
 	// As last copied to facts. The connection's reader owns them.
-	clientID string
-	fromNode bool
+	principal auth.Principal
+	clientID  string
+	fromNode  bool
 
 	mu    sync.Mutex
 	facts Connection
@@ -57,6 +61,7 @@ func (s *Server) enrol(call *Call) (leave func()) {
 	}
 	c.serials++
 	t.server, t.facts = s, Connection{Serial: c.serials, Listener: call.Listener, Remote: call.Remote.String(), Opened: time.Now()}
+	t.facts.Principal = call.Identity.Principal
 	c.open[t] = struct{}{}
 	return func() {
 		c.mu.Lock()
@@ -69,11 +74,11 @@ func (s *Server) enrol(call *Call) (leave func()) {
 func (t *tally) count(call *Call, size int) {
 	t.requests.Add(1)
 	t.bytesIn.Add(int64(size))
-	if call.ClientID != t.clientID || call.fromNode != t.fromNode {
-		t.clientID, t.fromNode = call.ClientID, call.fromNode
+	if call.ClientID != t.clientID || call.fromNode != t.fromNode || call.Identity.Principal != t.principal {
+		t.clientID, t.fromNode, t.principal = call.ClientID, call.fromNode, call.Identity.Principal
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.facts.ClientID, t.facts.FromNode = label(call.ClientID), call.fromNode
+		t.facts.ClientID, t.facts.FromNode, t.facts.Principal = label(call.ClientID), call.fromNode, t.principal
 	}
 }
 

@@ -15,9 +15,6 @@ import (
 // An administrative change is logged by the node that makes it, from the request
 // and the reply. A node that forwards the request logs nothing.
 
-// anonymous is every caller's principal, since none is authenticated.
-const anonymous = "User:ANONYMOUS"
-
 // auditor notes the changes that a reply reports.
 type auditor func(trail, kmsg.Request, kmsg.Response)
 
@@ -88,7 +85,7 @@ func (t trail) note(code int16, what string, fields ...zap.Field) {
 		fields = append(fields, zap.String("error", kerr.TypedErrorForCode(code).Message))
 	}
 	t.router.Audit.Info(what, append(fields,
-		zap.String("principal", anonymous), zap.String("address", t.address),
+		zap.String("principal", string(t.call.Identity.Principal)), zap.String("address", t.address),
 		zap.String("client_id", fmt.Sprintf("%.256s", t.call.ClientID)), zap.String("api", kmsg.NameForKey(t.api)))...)
 }
 

@@ -14,12 +14,12 @@ import (
 // envelope serves a forwarded request as if its client had come here itself.
 func (r *Router) envelope(ctx context.Context, call *server.Call, req *kmsg.EnvelopeRequest) kmsg.Response {
 	resp := kmsg.NewPtrEnvelopeResponse()
-	data, err := r.serveEnclosed(ctx, call.Listener, req)
+	data, err := r.serveEnclosed(ctx, call, req)
 	resp.ResponseData, resp.ErrorCode = data, kafka.ErrorCode(err)
 	return resp
 }
 
-func (r *Router) serveEnclosed(ctx context.Context, l *server.Listener, req *kmsg.EnvelopeRequest) ([]byte, error) {
+func (r *Router) serveEnclosed(ctx context.Context, carrier *server.Call, req *kmsg.EnvelopeRequest) ([]byte, error) {
 	header := kbin.Reader{Src: req.RequestData}
 	key, version := header.Int16(), header.Int16()
 	row, err := r.find(admins, key, version)
@@ -33,12 +33,14 @@ func (r *Router) serveEnclosed(ctx context.Context, l *server.Listener, req *kms
 	}
 
 	route := &row.routes[version]
-	ctx, remote := withOrigin(ctx, req)
-	call := server.Call{Listener: l, Remote: remote}
+	ctx, call, err := withOrigin(ctx, carrier, req)
+	if err != nil {
+		return nil, err
+	}
 	if call.Parse(req.RequestData, route.Flexible) != nil {
 		return nil, kerr.InvalidRequest
 	}
-	reply, err := row.serve(ctx, &call) // The forwarding broker does the throttling.
+	reply, err := row.serve(ctx, call) // The forwarding broker does the throttling.
 	if err != nil {
 		return nil, kerr.InvalidRequest
 	}

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"time"
 
+	"highwater/internal/auth"
 	"highwater/internal/inspect/facts"
-	"highwater/internal/quota"
 	"highwater/internal/server"
 )
 
@@ -27,9 +27,9 @@ func watchConnections(ctx context.Context, call *server.Call, period time.Durati
 	for _, c := range call.Others() {
 		was := before[c.Serial]
 		all = append(all, facts.Connection{
-			Address: c.Remote, Listener: c.Listener.Name, Principal: "User:" + quota.Anonymous, Age: time.Since(c.Opened),
+			Address: c.Remote, Listener: c.Listener.Name, Principal: string(c.Principal), Age: time.Since(c.Opened),
 			ClientID: c.ClientID, SoftwareName: c.SoftwareName, SoftwareVersion: c.SoftwareVersion,
-			Node:    c.FromNode || c.SoftwareName == "" && (!c.Listener.Clients || transactionLink.MatchString(c.ClientID)),
+			Node:    c.FromNode || c.Principal == auth.Self || c.SoftwareName == "" && (!c.Listener.Clients || transactionLink.MatchString(c.ClientID)),
 			Total:   facts.Traffic{Requests: c.Requests, BytesIn: c.BytesIn, BytesOut: c.BytesOut},
 			Watched: facts.Traffic{Requests: c.Requests - was.Requests, BytesIn: c.BytesIn - was.BytesIn, BytesOut: c.BytesOut - was.BytesOut},
 		})
