@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -49,10 +50,18 @@ func (d *draft) alterUsers(changes []users.Change) []error {
 			if old == nil {
 				count++
 			}
+			d.beginUsers()
 			d.add(metadata.Record{SetUser: &metadata.UserChange{Name: change.Name, Credentials: next}})
 		}
 	}
 	return outcomes
+}
+
+// beginUsers comes before any user is stored.
+func (d *draft) beginUsers() {
+	if !d.image.EverHadUsers() {
+		d.addVisibly(metadata.Record{SetDecoyKey: []byte(rand.Text())})
+	}
 }
 
 // storeInitialUsers acts only on a cluster that never had a user, so that none
@@ -63,6 +72,7 @@ func (d *draft) storeInitialUsers() {
 		return
 	}
 	names := slices.Sorted(maps.Keys(initial))
+	d.beginUsers()
 	var records []metadata.Record
 	for _, name := range names {
 		records = append(records, metadata.Record{SetUser: &metadata.UserChange{Name: name, Credentials: initial[name]}})

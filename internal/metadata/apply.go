@@ -75,6 +75,8 @@ func (b *builder) apply(r Record) error {
 		return b.setQuotas(r.SetQuotas)
 	case r.ChangeACLs != nil:
 		return b.changeACLs(r.ChangeACLs)
+	case r.SetDecoyKey != nil:
+		b.decoyKey = r.SetDecoyKey
 	case r.SetUser != nil:
 		return b.setUser(r.SetUser)
 	case r.ReserveProducerIDs != nil:

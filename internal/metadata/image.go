@@ -40,7 +40,7 @@ type Image struct {
 	configVersion uint64
 	quotas        map[QuotaEntity]Quotas
 	users         map[string]Credentials
-	everHadUsers  bool
+	decoyKey      []byte // nil until the first user
 	acls          *acl.Set
 }
 

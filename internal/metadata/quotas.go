@@ -74,9 +74,9 @@ func (im *Image) QuotaEntities() []QuotaEntity {
 // entity that sets it. The user decides before the client id, and in each a name
 // comes before the default, and that before an entity that lacks the part.
 func (im *Image) QuotaFor(kind QuotaKind, user, clientID string) (float64, QuotaEntity) {
-	for _, u := range [...]QuotaName{{Name: user}, {Default: true}, {}} {
-		for i, c := range [...]QuotaName{{Name: clientID}, {Default: true}, {}} {
-			if i == 0 && clientID == "" {
+	for i, u := range [...]QuotaName{{Name: user}, {Default: true}, {}} {
+		for j, c := range [...]QuotaName{{Name: clientID}, {Default: true}, {}} {
+			if i == 0 && user == "" || j == 0 && clientID == "" {
 				continue // It would read as absent, and overtake the default.
 			}
 			entity := QuotaEntity{User: u, ClientID: c}

@@ -36,6 +36,7 @@ type Record struct {
 	ReserveProducerIDs *int64             `json:"reserveProducerIDs,omitempty"` // all below this one
 	SetQuotas          *QuotaChange       `json:"setQuotas,omitempty"`
 	ChangeACLs         *ACLChange         `json:"changeACLs,omitempty"`
+	SetDecoyKey        []byte             `json:"setDecoyKey,omitempty"` // comes with the first user
 	SetUser            *UserChange        `json:"setUser,omitempty"`
 	RestorePast        *Past              `json:"restorePast,omitempty"`
 }

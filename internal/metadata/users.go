@@ -27,10 +27,17 @@ func (im *Image) UserCount() int { return len(im.users) }
 func (im *Image) UserNames() []string { return slices.Sorted(maps.Keys(im.users)) }
 
 // EverHadUsers reports whether the cluster has stored a user, even if none is left.
-func (im *Image) EverHadUsers() bool { return im.everHadUsers }
+func (im *Image) EverHadUsers() bool { return im.decoyKey != nil }
+
+// DecoyKey returns the secret from which every node makes up the same salt for
+// a name that is no user's. It is nil until the cluster has had a user.
+func (im *Image) DecoyKey() []byte { return im.decoyKey }
 
 // WithoutSecrets returns r as it may be shown.
 func (r Record) WithoutSecrets() Record {
+	if r.SetDecoyKey != nil {
+		r.SetDecoyKey = make([]byte, len(r.SetDecoyKey))
+	}
 	if r.SetUser != nil {
 		shown := make(Credentials)
 		for mechanism, c := range r.SetUser.Credentials {
@@ -52,7 +59,6 @@ func (b *builder) setUser(change *UserChange) error {
 		b.users, b.ownsUsers = make(map[string]Credentials, len(shared)), true
 		maps.Copy(b.users, shared)
 	}
-	b.everHadUsers = true
 	if len(change.Credentials) == 0 {
 		delete(b.users, change.Name)
 	} else {
@@ -63,8 +69,8 @@ func (b *builder) setUser(change *UserChange) error {
 
 // userRecords returns the users' part of a snapshot.
 func (im *Image) userRecords() (records []Record) {
-	if im.everHadUsers && len(im.users) == 0 {
-		return []Record{{SetUser: new(UserChange)}} // Removing nobody says that there were some.
+	if im.EverHadUsers() {
+		records = append(records, Record{SetDecoyKey: im.decoyKey})
 	}
 	for _, name := range im.UserNames() {
 		records = append(records, Record{SetUser: &UserChange{Name: name, Credentials: im.users[name]}})

@@ -38,6 +38,7 @@ type Node struct {
 
 	dirs       *dirs.Manager
 	images     *metadata.Store
+	users      *scramUsers
 	quorum     *quorum.Quorum
 	controller *controller.Controller // nil without the role
 	broker     *broker                // nil without the role
@@ -61,9 +62,13 @@ type Node struct {
 // Recovery and joining the cluster go on in the background. A refused start
 // changes no file.
 func Start(cfg *config.Config, env Env) (*Node, error) {
+	scram, err := loadUsers(cfg)
+	if err != nil {
+		return nil, err
+	}
 	env = env.withLevels(cfg)
 	n := &Node{
-		cfg: cfg, env: env, images: metadata.NewStore(),
+		cfg: cfg, env: env, images: metadata.NewStore(), users: scram,
 		joining: iolock.New(), serving: make(chan struct{}), failed: make(chan error, 1),
 	}
 	bound, err := bind(cfg, env)
@@ -75,7 +80,9 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 		return nil, err
 	}
 	if cfg.IsController() {
-		n.controller = controller.Start(controllerSettings(cfg), n.quorum, n.images, env.Dial, n.logger(logging.Controller), env.Registry)
+		settings := controllerSettings(cfg)
+		settings.InitialUsers = scram.initial
+		n.controller = controller.Start(settings, n.quorum, n.images, env.Dial, n.logger(logging.Controller), env.Registry)
 	}
 	if cfg.IsBroker() {
 		n.broker = n.newBroker()
@@ -86,6 +93,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	n.cancel, n.stop = cancel, sync.OnceValue(n.shutDown)
 	n.tasks.Go(func() { n.watchForFailure(ctx) })
 	n.tasks.Go(func() { n.resignWhileHung(ctx) })
+	n.tasks.Go(func() { n.releaseLogins(ctx) })
 	n.tasks.Go(func() {
 		if err := n.comeUp(ctx); err != nil && ctx.Err() == nil {
 			n.fail(err)

@@ -78,12 +78,13 @@ type Settings struct {
 
 // Quorum is this node's part in the replicated log.
 type Quorum struct {
-	settings  Settings
-	self      sender // as it started: its Raft id may change, so see introduce
-	storeName string
-	damage    error // what kept the store from loading; it is set aside once we find our cluster
-	dial      peer.Dialer
-	logger    *zap.Logger
+	settings     Settings
+	self         sender // as it started: its Raft id may change, so see introduce
+	storeName    string
+	storedCommit uint64
+	damage       error // what kept the store from loading; it is set aside once we find our cluster
+	dial         peer.Dialer
+	logger       *zap.Logger
 
 	status     *watch.Value[Status]
 	controller *watch.Value[peer.Endpoint]
@@ -120,9 +121,10 @@ func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger 
 		return nil, errors.Join(err, store.Close())
 	}
 	q := &Quorum{
-		storeName: store.String(),
-		damage:    damage,
-		settings:  s,
+		storeName:    store.String(),
+		storedCommit: stored.Head.Commit,
+		damage:       damage,
+		settings:     s,
 		self: sender{
 			NodeID: s.NodeID, RaftID: stored.Head.RaftID, Instance: randomID(),
 			Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController,
@@ -154,6 +156,10 @@ func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger 
 	q.spawn(q.followList)
 	return q, nil
 }
+
+// StoredCommit returns the index up to which the state machine is rebuilt from
+// this node's own store, with no help from others.
+func (q *Quorum) StoredCommit() uint64 { return q.storedCommit }
 
 // load reads the store and checks that it is this node's.
 func load(store Storage, s Settings) (Contents, error) {

@@ -19,6 +19,7 @@ var auditors = map[kmsg.Key]auditor{
 	kmsg.AlterConfigs:              auditing(auditAlterConfigs),
 	kmsg.IncrementalAlterConfigs:   auditing(auditIncrementalAlterConfigs),
 	kmsg.AlterClientQuotas:         auditing(auditQuotas),
+	kmsg.AlterUserSCRAMCredentials: auditing(auditUsers),
 	kmsg.AlterPartitionAssignments: auditing(auditReassignments),
 	kmsg.ElectLeaders:              auditing(auditElections),
 	kmsg.DeleteRecords:             auditing(auditDeleteRecords),

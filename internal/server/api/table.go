@@ -39,6 +39,8 @@ func (r *Router) table() []row {
 		{key: kmsg.UnregisterBroker, on: clients | admins, needs: onCluster(opAlter), handler: blocking(r.unregisterBroker)},
 		{key: kmsg.DescribeClientQuotas, max: 1, on: clients, needs: onCluster(opDescribeConfigs), handler: blocking(r.describeClientQuotas)},
 		{key: kmsg.AlterClientQuotas, max: 1, on: clients | admins, needs: onCluster(opAlterConfigs), handler: blocking(r.alterClientQuotas)},
+		{key: kmsg.DescribeUserSCRAMCredentials, on: clients, needs: onCluster(opDescribe), handler: blocking(r.describeUsers)},
+		{key: kmsg.AlterUserSCRAMCredentials, on: clients | admins, needs: onCluster(opAlter), handler: blocking(r.alterUsers)},
 		{key: kmsg.Key(facts.Key), on: clients | admins, unlisted: true, needs: onCluster(opDescribe).and(onTopics(opDescribe)), handler: handler{serve: r.inspect, fromNode: evenWhileStarting}},
 
 		{key: kmsg.DescribeQuorum, max: 2, on: clients | admins, needs: onCluster(opDescribe), handler: blocking(r.describeQuorum)},

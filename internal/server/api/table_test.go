@@ -116,6 +116,7 @@ func TestClientsGetEveryVersionThatKafkaServes(t *testing.T) {
 		kmsg.TxnOffsetCommit: {0, 6}, kmsg.ListGroups: {0, 5}, kmsg.DescribeGroups: {0, 6}, kmsg.DeleteGroups: {0, 3},
 		kmsg.ConsumerGroupHeartbeat: {0, 1}, kmsg.ConsumerGroupDescribe: {0, 1},
 		kmsg.DescribeClientQuotas: {0, 1}, kmsg.AlterClientQuotas: {0, 1},
+		kmsg.DescribeUserSCRAMCredentials: {0, 0}, kmsg.AlterUserSCRAMCredentials: {0, 0},
 	}
 	rows := New(Services{}).rows
 	for key, versions := range kafka44 {

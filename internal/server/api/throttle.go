@@ -31,7 +31,7 @@ const (
 type serveFunc = func(context.Context, *server.Call) (server.Reply, error)
 
 func clientOf(call *server.Call) quota.Client {
-	return quota.Client{User: quota.Anonymous, ID: call.ClientID}
+	return quota.Client{User: call.Identity.Principal.Name(), ID: call.ClientID}
 }
 
 // throttled puts a handler under the client quotas. As KIP-219 has it for every

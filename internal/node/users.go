@@ -1,0 +1,76 @@
+package node
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"highwater/config"
+	"highwater/internal/auth"
+	"highwater/internal/auth/jaas"
+	"highwater/internal/auth/users"
+	"highwater/internal/metadata"
+	"highwater/internal/quorum"
+)
+
+// scramUsers is what a node knows of SCRAM users besides its image.
+type scramUsers struct {
+	initial         users.Initial
+	own             map[string]*users.Login // by listener
+	loaded, current chan struct{}           // as users.Directory has them
+}
+
+func loadUsers(cfg *config.Config) (*scramUsers, error) {
+	initial, err := users.ParseInitial(cfg.String(users.InitialKey))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", users.InitialKey, err)
+	}
+	u := &scramUsers{initial: initial, own: make(map[string]*users.Login), loaded: make(chan struct{}), current: make(chan struct{})}
+	for _, l := range cfg.Listeners() {
+		if !cfg.Protocol(l.Name).SASL() || l.Name != cfg.ControllerListener() && l.Name != cfg.InterBrokerListener() {
+			continue
+		}
+		mechanism, _ := cfg.LoginMechanism(l.Name)
+		if _, isScram := users.MechanismNamed(mechanism); !isScram {
+			continue
+		}
+		options, _, err := jaas.ForListener(cfg.ForListener(l.Name), l.Name, mechanism)
+		if err != nil {
+			return nil, err
+		}
+		if name, password, ok := options.Login(); ok {
+			u.own[l.Name] = &users.Login{Name: name, Password: password, Mechanism: mechanism}
+		}
+	}
+	return u, nil
+}
+
+func (n *Node) userDirectory(listener string) *users.Directory {
+	return &users.Directory{
+		Image: n.images.Image, Initial: n.users.initial, Loaded: n.users.loaded, Current: n.users.current,
+		ForNodes: listener == nodeListener(n.cfg).Name, Own: n.users.own[listener],
+	}
+}
+
+// credentials returns how a listener finds the SCRAM credentials of a name.
+func (n *Node) credentials(listener string) func(ctx context.Context, name, mechanism string) ([]auth.Credential, error) {
+	return n.userDirectory(listener).Credentials
+}
+
+// releaseLogins lets SCRAM logins go on as the image becomes fit to judge them.
+func (n *Node) releaseLogins(ctx context.Context) {
+	if _, err := n.images.Images().Await(ctx, func(im *metadata.Image) bool { return im.Index >= n.quorum.StoredCommit() }); err != nil {
+		return
+	}
+	close(n.users.loaded)
+	if _, err := n.quorum.Status().Await(ctx, func(s quorum.Status) bool { return s.CaughtUp }); err != nil {
+		return
+	}
+	close(n.users.current)
+	// A controller that has initial users stores them before it unfences a broker.
+	if len(n.users.initial) > 0 && n.broker != nil && n.AwaitServing(ctx) == nil && !n.Image().EverHadUsers() {
+		n.env.Logger.Warn("the initial users work only until the first user is created, because the controller has none to store",
+			zap.String("setting", users.InitialKey))
+	}
+}
