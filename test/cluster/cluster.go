@@ -23,6 +23,7 @@ import (
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/test/memnet"
+	"highwater/test/secure"
 )
 
 // Patience is how much fake time anything that must happen may take.
@@ -34,6 +35,7 @@ type Shape struct {
 	Settings             []string // "key=value", for every node
 	// NodeSettings, if not nil, gives a node settings of its own.
 	NodeSettings func(id int32) []string
+	Security     secure.Plan // under TLS, Hold sees no frames
 
 	containers map[int32]Container // see Containers
 	invalid    error               // why the containers could not start
@@ -52,6 +54,12 @@ func Combined(n int32, settings ...string) Shape {
 // without costing the quorum.
 func Separate(settings ...string) Shape {
 	return Shape{Brokers: []int32{1, 2, 3}, Controllers: []int32{7, 8, 9}, Settings: settings}
+}
+
+// Secured returns the shape with every listener secured.
+func (s Shape) Secured(plan secure.Plan) Shape {
+	s.Security = plan
+	return s
 }
 
 // Cluster is a running cluster. Its methods fail the test when they cannot do

@@ -18,6 +18,7 @@ import (
 	"highwater/internal/quorum"
 	"highwater/internal/vfs/memfs"
 	"highwater/test/memnet"
+	"highwater/test/secure"
 )
 
 // Where every node keeps its data, and listens.
@@ -77,7 +78,7 @@ func (n *Node) settings() []string {
 	var roles, listeners, voters []string
 	isController := slices.Contains(shape.Controllers, n.ID)
 	if slices.Contains(shape.Brokers, n.ID) || !isController {
-		roles, listeners = append(roles, "broker"), append(listeners, "PLAINTEXT://"+n.Address())
+		roles, listeners = append(roles, "broker"), append(listeners, shape.Security.Listener()+"://"+n.Address())
 	}
 	if isController {
 		roles, listeners = append(roles, "controller"), append(listeners, fmt.Sprint("CONTROLLER://", n.Host, ":", ControllerPort))
@@ -93,7 +94,7 @@ func (n *Node) settings() []string {
 		"controller.quorum.voters=" + strings.Join(voters, ","),
 		"log.dirs=" + DataDir,
 		"highwater.http.address=",
-	}, shape.Settings, n.Settings)
+	}, secure.Lines(shape.Security.Settings(n.Host)), shape.Settings, n.Settings)
 }
 
 // Start starts the node's process, without waiting for it to serve.

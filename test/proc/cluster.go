@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"highwater/test/secure"
 )
 
 // Layout says which nodes a cluster has. Ids count from 1: controllers first,
@@ -17,6 +19,8 @@ type Layout struct {
 	ExtraDisks int
 	// Settings are overrides for every node.
 	Settings map[string]string
+	// Security also has the options and the properties that clients then need.
+	Security secure.Plan
 }
 
 // Cluster is a set of nodes that are configured to find each other.
@@ -46,14 +50,15 @@ func New(binary, dir string, layout Layout) (*Cluster, error) {
 		voters = append(voters, fmt.Sprintf("%d@%s", n.ID, n.ControllerAddress))
 	}
 	for _, n := range c.Brokers {
-		n.addRole("broker", "PLAINTEXT://"+n.ClientAddress)
-		n.Settings["advertised.listeners"] = "PLAINTEXT://" + n.ClientAddress
+		n.addRole("broker", layout.Security.Listener()+"://"+n.ClientAddress)
+		n.Settings["advertised.listeners"] = layout.Security.Listener() + "://" + n.ClientAddress
 	}
 	for _, n := range c.Nodes {
 		n.Settings["controller.quorum.voters"] = strings.Join(voters, ",")
 		for disk := range layout.ExtraDisks {
 			n.Settings["log.dirs"] += "," + n.LogDir() + strconv.Itoa(disk+2)
 		}
+		maps.Copy(n.Settings, layout.Security.Settings("127.0.0.1", "localhost"))
 		maps.Copy(n.Settings, layout.Settings)
 	}
 	return c, nil

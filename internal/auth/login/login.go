@@ -35,6 +35,12 @@ func Password(mechanism, name, password string) (sasl.Mechanism, error) {
 	return nil, fmt.Errorf("%.40q is not supported; choose among %s, %s and %s", mechanism, auth.Plain, auth.ScramSHA256, auth.ScramSHA512)
 }
 
+// CheckMechanism returns an error unless Password knows the mechanism.
+func CheckMechanism(mechanism string) error {
+	_, err := Password(mechanism, "", "")
+	return err
+}
+
 // Open makes a new connection ready for requests, or closes it. host is the
 // name that the server's certificate must bear. If the login will expire, the
 // result is a *Session.
