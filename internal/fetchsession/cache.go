@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"highwater/internal/auth"
 	"highwater/internal/partition"
 )
 
@@ -42,6 +43,7 @@ const (
 // Request is the part of a Fetch request that concerns its session.
 type Request struct {
 	SessionID, Epoch int32
+	Owner            auth.Principal // to anyone else, a session does not exist
 	Follower         bool
 	ByID             bool // topics are named by id
 	Partitions       []Partition
@@ -89,7 +91,7 @@ func (c *Cache) Begin(r Request) (Round, error) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if previous := c.sessions[r.SessionID]; previous != nil {
+	if previous := c.sessions[r.SessionID]; previous != nil && previous.owner == r.Owner {
 		c.remove(previous)
 	}
 	now := time.Now()
@@ -98,7 +100,7 @@ func (c *Cache) Begin(r Request) (Round, error) {
 		return Round{Partitions: partitions}, nil
 	}
 	s := &session{
-		id: c.unusedID(), nextEpoch: 1, follower: r.Follower, byID: r.ByID,
+		id: c.unusedID(), nextEpoch: 1, owner: r.Owner, follower: r.Follower, byID: r.ByID,
 		created: now, used: now, swept: now, byKey: make(map[Key]*entry, len(partitions)),
 	}
 	if r.Follower && r.ByID {
@@ -115,7 +117,7 @@ func (c *Cache) resume(r Request) (Round, error) {
 	defer c.mu.Unlock()
 	s := c.sessions[r.SessionID]
 	switch {
-	case s == nil || s.follower != r.Follower:
+	case s == nil || s.owner != r.Owner || s.follower != r.Follower:
 		return Round{}, kerr.FetchSessionIDNotFound
 	case s.nextEpoch != r.Epoch:
 		return Round{}, kerr.InvalidFetchSessionEpoch

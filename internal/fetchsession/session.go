@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"highwater/internal/auth"
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
 )
@@ -60,6 +61,7 @@ type entry struct {
 type session struct {
 	id        int32
 	nextEpoch int32
+	owner     auth.Principal
 	follower  bool
 	byID      bool
 

@@ -27,6 +27,16 @@ const (
 // ErrNotHighwater says that a Kafka server answers, but not to our own API.
 var ErrNotHighwater = errors.New("speaks Kafka's protocol, but is not Highwater, or is a release that cannot be inspected")
 
+// ErrDenied says that the ACLs keep a node from answering.
+var ErrDenied = errors.New("denies access")
+
+func denial(q facts.Question) error {
+	if q.Topic != "" {
+		return fmt.Errorf("%w: this needs DESCRIBE on the cluster and on topic %q", ErrDenied, q.Topic)
+	}
+	return fmt.Errorf("%w: this needs DESCRIBE on the cluster", ErrDenied)
+}
+
 // reply is what came of asking one address.
 type reply struct {
 	*facts.Answer // nil if err is set
@@ -55,6 +65,9 @@ func (c *Inspector) ask(ctx context.Context, to peer.Endpoint, q facts.Question)
 	if err == nil {
 		answer := new(facts.Answer)
 		if json.Unmarshal(response.(*peer.Private).Body, answer) == nil {
+			if answer.Denied {
+				return reply{from: to, err: denial(q)}
+			}
 			return reply{Answer: answer, from: to}
 		}
 	}
@@ -105,7 +118,7 @@ func (c *Inspector) bootstrap(ctx context.Context, q facts.Question) (reply, err
 	}
 	var failures []string
 	for _, r := range replies {
-		if errors.Is(r.err, ErrNotHighwater) {
+		if errors.Is(r.err, ErrNotHighwater) || errors.Is(r.err, ErrDenied) {
 			return reply{}, fmt.Errorf("%s %w", r.from.Address, r.err)
 		}
 		failures = append(failures, fmt.Sprint(r.from.Address, " ", r.err))

@@ -29,6 +29,12 @@ func (c *Inspector) Status(ctx context.Context) (*Status, error) {
 
 	// Within a severity, causes come before their effects.
 	status.Problems = append([]Problem{}, slices.Concat(ofQuorum, s.clusterProblems(), ofNodes, ofPartitions)...)
+	if s.Partial {
+		status.Problems = append(status.Problems, Problem{
+			Severity: Notice, Subject: "topics", Advice: "To see all, ask as a user with DESCRIBE on every topic.",
+			Text: "Topics that you may not describe are left out, and so are their problems.",
+		})
+	}
 	slices.SortStableFunc(status.Problems, func(a, b Problem) int {
 		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
 	})

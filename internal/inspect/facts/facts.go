@@ -31,6 +31,11 @@ type Question struct {
 
 // Answer is one node's view.
 type Answer struct {
+	// Denied is all there is for an asker who may not describe the cluster, or the topic that it names.
+	Denied bool `json:"denied,omitempty"`
+	// Partial says that Topics lacks some, which the asker may not describe.
+	Partial bool `json:"partial,omitempty"`
+
 	ClusterID string    `json:"clusterID"` // empty until the node has joined one
 	Node      int32     `json:"node"`
 	Time      time.Time `json:"time"`

@@ -5,11 +5,26 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
 
 func (r *Router) alterConfigs(ctx context.Context, call *server.Call, req *kmsg.AlterConfigsRequest) kmsg.Response {
+	resp := kmsg.NewPtrAlterConfigsResponse()
+	resp.Resources = screened(req.Resources,
+		func(asked kmsg.AlterConfigsRequestResource) error {
+			return r.checkSettings(call, acl.AlterConfigs, asked.ResourceType, asked.ResourceName)
+		},
+		refuseConfigs,
+		func(permitted []kmsg.AlterConfigsRequestResource) []kmsg.AlterConfigsResponseResource {
+			req.Resources = permitted
+			return r.alterPermittedConfigs(ctx, call, req).Resources
+		})
+	return resp
+}
+
+func (r *Router) alterPermittedConfigs(ctx context.Context, call *server.Call, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
 	if call.Listener.Controller {
 		return r.Controller.AlterConfigs(ctx, req)
 	}
@@ -21,10 +36,13 @@ func (r *Router) alterConfigs(ctx context.Context, call *server.Call, req *kmsg.
 	}
 	resp = kmsg.NewPtrAlterConfigsResponse()
 	for _, asked := range req.Resources {
-		resp.Resources = append(resp.Resources, kmsg.AlterConfigsResponseResource{
-			ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
-			ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
-		})
+		resp.Resources = append(resp.Resources, refuseConfigs(asked, err))
 	}
 	return resp
+}
+
+func refuseConfigs(asked kmsg.AlterConfigsRequestResource, why error) kmsg.AlterConfigsResponseResource {
+	return kmsg.AlterConfigsResponseResource{
+		ResourceType: asked.ResourceType, ResourceName: asked.ResourceName, ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why),
+	}
 }

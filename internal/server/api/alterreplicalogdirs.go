@@ -10,6 +10,10 @@ import (
 )
 
 func (r *Router) alterReplicaLogDirs(_ context.Context, _ *server.Call, req *kmsg.AlterReplicaLogDirsRequest) kmsg.Response {
+	return answerMoves(req, r.Replicas.MoveReplica)
+}
+
+func answerMoves(req *kmsg.AlterReplicaLogDirsRequest, move func(name kafka.TopicPartition, dir string) error) *kmsg.AlterReplicaLogDirsResponse {
 	resp := kmsg.NewPtrAlterReplicaLogDirsResponse()
 	places := map[string]int{}
 	for _, dir := range req.Dirs {
@@ -20,7 +24,7 @@ func (r *Router) alterReplicaLogDirs(_ context.Context, _ *server.Call, req *kms
 			}
 			answers := &resp.Topics[places[t.Topic]]
 			for _, p := range t.Partitions {
-				err := r.Replicas.MoveReplica(kafka.TopicPartition{Topic: t.Topic, Partition: p}, dir.Dir)
+				err := move(kafka.TopicPartition{Topic: t.Topic, Partition: p}, dir.Dir)
 				answers.Partitions = append(answers.Partitions, kmsg.AlterReplicaLogDirsResponseTopicPartition{Partition: p, ErrorCode: kafka.ErrorCode(err)})
 			}
 		}

@@ -95,6 +95,7 @@ func New(services Services) *Router {
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	for _, row := range r.table() {
 		r.audit(&row)
+		r.guard(&row)
 		r.prepare(&row)
 		r.rows[row.key.Int16()] = &row
 	}

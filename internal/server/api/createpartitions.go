@@ -5,11 +5,26 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
 
 func (r *Router) createPartitions(ctx context.Context, call *server.Call, req *kmsg.CreatePartitionsRequest) kmsg.Response {
+	resp := kmsg.NewPtrCreatePartitionsResponse()
+	answers := screened(req.Topics,
+		func(t kmsg.CreatePartitionsRequestTopic) error { return r.checkTopic(call, acl.Alter, t.Topic) },
+		refusePartitions,
+		func(permitted []kmsg.CreatePartitionsRequestTopic) []kmsg.CreatePartitionsResponseTopic {
+			req.Topics = permitted
+			resp = r.createPermittedPartitions(ctx, call, req)
+			return resp.Topics
+		})
+	resp.Topics = answers
+	return resp
+}
+
+func (r *Router) createPermittedPartitions(ctx context.Context, call *server.Call, req *kmsg.CreatePartitionsRequest) *kmsg.CreatePartitionsResponse {
 	if call.Listener.Controller {
 		return mutate(ctx, r, call, req, 3, r.Controller.CreatePartitions)
 	}
@@ -21,9 +36,11 @@ func (r *Router) createPartitions(ctx context.Context, call *server.Call, req *k
 	}
 	resp = kmsg.NewPtrCreatePartitionsResponse()
 	for _, topic := range req.Topics {
-		resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{
-			Topic: topic.Topic, ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
-		})
+		resp.Topics = append(resp.Topics, refusePartitions(topic, err))
 	}
 	return resp
+}
+
+func refusePartitions(asked kmsg.CreatePartitionsRequestTopic, why error) kmsg.CreatePartitionsResponseTopic {
+	return kmsg.CreatePartitionsResponseTopic{Topic: asked.Topic, ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why)}
 }

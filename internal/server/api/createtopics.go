@@ -3,17 +3,34 @@ package api
 import (
 	"context"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
 
 func (r *Router) createTopics(ctx context.Context, call *server.Call, req *kmsg.CreateTopicsRequest) kmsg.Response {
-	if call.Listener.Controller {
-		return mutate(ctx, r, call, req, 6, r.Controller.CreateTopics)
+	resp := kmsg.NewPtrCreateTopicsResponse()
+	answers := screened(req.Topics,
+		func(t kmsg.CreateTopicsRequestTopic) error { return r.checkCreation(call, t.Topic) },
+		refuseCreation,
+		func(permitted []kmsg.CreateTopicsRequestTopic) []kmsg.CreateTopicsResponseTopic {
+			if req.Topics = permitted; call.Listener.Controller {
+				resp = mutate(ctx, r, call, req, 6, r.Controller.CreateTopics)
+			} else {
+				resp = r.forwardCreateTopics(ctx, call, req)
+			}
+			return resp.Topics
+		})
+	for i := range answers {
+		if t := &answers[i]; t.ErrorCode == 0 && !r.sees(call, acl.DescribeConfigs, acl.Topic, t.Topic) {
+			t.ConfigErrorCode, t.Configs, t.NumPartitions, t.ReplicationFactor = kerr.TopicAuthorizationFailed.Code, nil, -1, -1
+		}
 	}
-	return r.forwardCreateTopics(ctx, call, req)
+	resp.Topics = answers
+	return resp
 }
 
 func (r *Router) forwardCreateTopics(ctx context.Context, call *server.Call, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
@@ -24,11 +41,14 @@ func (r *Router) forwardCreateTopics(ctx context.Context, call *server.Call, req
 		return resp
 	}
 	resp = kmsg.NewPtrCreateTopicsResponse()
-	failed := kmsg.NewCreateTopicsResponseTopic()
-	failed.ErrorCode, failed.ErrorMessage = kafka.ErrorCode(err), kafka.ErrorMessage(err)
 	for _, topic := range req.Topics {
-		failed.Topic = topic.Topic
-		resp.Topics = append(resp.Topics, failed)
+		resp.Topics = append(resp.Topics, refuseCreation(topic, err))
 	}
 	return resp
+}
+
+func refuseCreation(asked kmsg.CreateTopicsRequestTopic, why error) kmsg.CreateTopicsResponseTopic {
+	t := kmsg.NewCreateTopicsResponseTopic()
+	t.Topic, t.ErrorCode, t.ErrorMessage = asked.Topic, kafka.ErrorCode(why), kafka.ErrorMessage(why)
+	return t
 }

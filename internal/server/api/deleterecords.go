@@ -5,12 +5,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/replicamanager"
 	"highwater/internal/server"
 )
 
-func (r *Router) deleteRecords(ctx context.Context, _ *server.Call, req *kmsg.DeleteRecordsRequest) kmsg.Response {
+func (r *Router) deleteRecords(ctx context.Context, call *server.Call, req *kmsg.DeleteRecordsRequest) kmsg.Response {
 	var deletions []replicamanager.Deletion
 	for _, t := range req.Topics {
 		for _, p := range t.Partitions {
@@ -18,7 +19,16 @@ func (r *Router) deleteRecords(ctx context.Context, _ *server.Call, req *kmsg.De
 			deletions = append(deletions, replicamanager.Deletion{Partition: name, Before: kafka.Offset(p.Offset)})
 		}
 	}
-	r.Replicas.DeleteRecords(ctx, millis(req.TimeoutMillis), deletions)
+	deletions = screened(deletions,
+		func(d replicamanager.Deletion) error { return r.checkTopic(call, acl.Delete, d.Partition.Topic) },
+		func(d replicamanager.Deletion, why error) replicamanager.Deletion {
+			d.LowWatermark, d.Err = kafka.NoOffset, why
+			return d
+		},
+		func(permitted []replicamanager.Deletion) []replicamanager.Deletion {
+			r.Replicas.DeleteRecords(ctx, millis(req.TimeoutMillis), permitted)
+			return permitted
+		})
 
 	resp := kmsg.NewPtrDeleteRecordsResponse()
 	for _, t := range req.Topics {

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
@@ -24,14 +25,18 @@ func (r *Router) describeCluster(_ context.Context, call *server.Call, req *kmsg
 	if call.Listener.Controller {
 		resp.EndpointType = controllerEndpoints
 	}
-	if err := checkEndpointType(req, resp.EndpointType); err != nil {
+	err := checkEndpointType(req, resp.EndpointType)
+	if call.Listener.Controller && !r.mayOnCluster(call, acl.Alter) { // Only administrators belong here.
+		err = kerr.ClusterAuthorizationFailed
+	}
+	if err != nil {
 		resp.ErrorCode, resp.ErrorMessage = kafka.ErrorCode(err), kafka.ErrorMessage(err)
 		return resp
 	}
 
 	resp.ClusterID = r.clusterID()
 	if req.IncludeClusterAuthorizedOperations {
-		resp.ClusterAuthorizedOperations = allClusterOperations
+		resp.ClusterAuthorizedOperations = r.clusterOperations(call)
 	}
 	if call.Listener.Controller {
 		r.describeControllers(resp)

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/liveconfig"
 	"highwater/internal/metadata"
@@ -16,12 +17,12 @@ import (
 // this many groups, brokers and repeats besides.
 const maxExtraDescriptions = 10_000
 
-func (r *Router) describeConfigs(_ context.Context, _ *server.Call, req *kmsg.DescribeConfigsRequest) kmsg.Response {
+func (r *Router) describeConfigs(_ context.Context, call *server.Call, req *kmsg.DescribeConfigsRequest) kmsg.Response {
 	image := r.Images.Image()
 	resp := kmsg.NewPtrDescribeConfigsResponse()
 	described, extra := make(map[metadata.Resource]bool), 0
 	for _, asked := range req.Resources {
-		resource, err := r.describable(image, asked)
+		resource, err := r.describable(call, image, asked)
 		if err == nil && (resource.Kind != metadata.TopicResource || described[resource]) {
 			if extra++; extra > maxExtraDescriptions {
 				err = kafka.Errorf(kerr.InvalidRequest, "one request may describe each topic once, and %d more resources", maxExtraDescriptions)
@@ -50,7 +51,10 @@ func (r *Router) entriesOf(image *metadata.Image, kind kmsg.ConfigResourceType, 
 }
 
 // describable refuses other brokers, whose static settings only they know.
-func (r *Router) describable(image *metadata.Image, asked kmsg.DescribeConfigsRequestResource) (metadata.Resource, error) {
+func (r *Router) describable(call *server.Call, image *metadata.Image, asked kmsg.DescribeConfigsRequestResource) (metadata.Resource, error) {
+	if err := r.checkSettings(call, acl.DescribeConfigs, asked.ResourceType, asked.ResourceName); err != nil {
+		return metadata.Resource{}, err
+	}
 	if asked.ResourceType == kmsg.ConfigResourceTypeBrokerLogger {
 		return metadata.OneBroker(r.NodeID), r.checkLoggersAreOurs(asked.ResourceName)
 	}

@@ -1,30 +1,33 @@
 package api
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
 
-func (r *Router) describeProducers(_ context.Context, _ *server.Call, req *kmsg.DescribeProducersRequest) kmsg.Response {
+func (r *Router) describeProducers(_ context.Context, call *server.Call, req *kmsg.DescribeProducersRequest) kmsg.Response {
 	resp := kmsg.NewPtrDescribeProducersResponse()
 	for _, t := range req.Topics {
 		topic := kmsg.DescribeProducersResponseTopic{Topic: t.Topic}
+		refused := cmp.Or(kafka.ValidateTopicName(t.Topic), r.checkTopic(call, acl.Read, t.Topic))
 		for _, index := range t.Partitions {
-			topic.Partitions = append(topic.Partitions, r.producersOf(kafka.TopicPartition{Topic: t.Topic, Partition: index}))
+			topic.Partitions = append(topic.Partitions, r.producersOf(kafka.TopicPartition{Topic: t.Topic, Partition: index}, refused))
 		}
 		resp.Topics = append(resp.Topics, topic)
 	}
 	return resp
 }
 
-func (r *Router) producersOf(name kafka.TopicPartition) kmsg.DescribeProducersResponseTopicPartition {
+func (r *Router) producersOf(name kafka.TopicPartition, refused error) kmsg.DescribeProducersResponseTopicPartition {
 	producers, err := r.Replicas.Producers(name)
-	if invalid := kafka.ValidateTopicName(name.Topic); invalid != nil {
-		err = invalid
+	if refused != nil {
+		producers, err = nil, refused
 	}
 	answer := kmsg.DescribeProducersResponseTopicPartition{Partition: name.Partition, ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err)}
 	for _, p := range producers {

@@ -2,11 +2,13 @@ package api
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/server"
@@ -18,6 +20,9 @@ func (r *Router) describeTopicPartitions(_ context.Context, call *server.Call, r
 	image := r.Images.Image()
 	view := clusterView{image: image, live: liveBrokers(image, call.Listener.Name)}
 	names := pagedNames(image, req.Topics)
+	if len(req.Topics) == 0 {
+		names = slices.DeleteFunc(names, func(name string) bool { return !r.sees(call, acl.Describe, acl.Topic, name) })
+	}
 	resp := kmsg.NewPtrDescribeTopicPartitionsResponse()
 
 	var cursor kmsg.DescribeTopicPartitionsRequestCursor
@@ -38,6 +43,10 @@ func (r *Router) describeTopicPartitions(_ context.Context, call *server.Call, r
 			resp.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name}
 			break
 		}
+		if err := r.checkTopic(call, acl.Describe, name); err != nil {
+			resp.Topics = append(resp.Topics, pagedTopic(name, err))
+			continue
+		}
 		topic := image.Topic(name)
 		if topic == nil {
 			resp.Topics = append(resp.Topics, pagedTopic(name, view.whyMissing(name)))
@@ -52,6 +61,11 @@ func (r *Router) describeTopicPartitions(_ context.Context, call *server.Call, r
 		if to < len(topic.Partitions) {
 			resp.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name, Partition: int32(to)}
 			break
+		}
+	}
+	for i := range resp.Topics {
+		if t := &resp.Topics[i]; t.ErrorCode != kerr.TopicAuthorizationFailed.Code {
+			t.AuthorizedOperations = r.operations(call, acl.Topic, *t.Topic)
 		}
 	}
 	return resp
@@ -74,7 +88,8 @@ func pagedNames(image *metadata.Image, asked []kmsg.DescribeTopicPartitionsReque
 
 func pagedTopic(name string, err error) kmsg.DescribeTopicPartitionsResponseTopic {
 	return kmsg.DescribeTopicPartitionsResponseTopic{
-		Topic: &name, ErrorCode: kafka.ErrorCode(err), IsInternal: kafka.IsInternalTopic(name), AuthorizedOperations: allTopicOperations,
+		Topic: &name, ErrorCode: kafka.ErrorCode(err), IsInternal: kafka.IsInternalTopic(name),
+		AuthorizedOperations: math.MinInt32, // Not told.
 	}
 }
 

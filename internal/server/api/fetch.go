@@ -9,8 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth"
+	"highwater/internal/auth/acl"
 	"highwater/internal/fetchsession"
 	"highwater/internal/kafka"
+	"highwater/internal/logstore"
+	"highwater/internal/metadata"
 	"highwater/internal/partition"
 	"highwater/internal/peer"
 	"highwater/internal/replicamanager"
@@ -24,6 +28,7 @@ var fetchReplies = sync.Pool{New: func() any { return new(fetchReply) }}
 // fetchReply holds a Fetch request from decoding until its records are sent.
 type fetchReply struct {
 	router   *Router
+	caller   auth.Identity
 	follower bool
 	params   replicamanager.FetchParams
 	hints    leaderHints
@@ -31,7 +36,7 @@ type fetchReply struct {
 	pending  replicamanager.Pending
 	response fetchResponse
 
-	reads    []replicamanager.Read // those whose topic id is unknown come last
+	reads    []replicamanager.Read // those that are refused on sight come last
 	places   []int                 // of each of the round's partitions in reads
 	outcomes []fetchsession.Outcome
 }
@@ -42,25 +47,32 @@ func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, erro
 		return nil, err
 	}
 	params := r.fetchParams(&req)
-	follower := params.ReplicaID != kafka.NoNode
-	if follower {
-		call.MarkNode()
-	} else {
+	var follower bool
+	mayRead := func(topic string) bool { return r.may(call, acl.Read, acl.Topic, topic) }
+	switch {
+	case params.ReplicaID == kafka.NoNode:
 		r.fitToQuota(call, &params)
+	case r.mayOnCluster(call, acl.ClusterAction):
+		follower, mayRead = true, everyTopic
+		call.MarkNode()
+	default: // It is no replica, and gets nothing, not even a session.
+		req.SessionEpoch, mayRead = fetchsession.FinalEpoch, noTopic
 	}
 
 	f := fetchReplies.Get().(*fetchReply)
-	f.router, f.follower, f.hints.listener = r, follower, call.Listener.Name
+	f.router, f.caller, f.follower, f.hints.listener = r, call.Identity, follower, call.Listener.Name
 	f.response.version, f.response.readCommitted = req.Version, params.ReadCommitted
+	session := sessionRequest(&req, follower, f.round.Partitions)
+	session.Owner = call.Identity.Principal
 	var err error
-	if f.round, err = r.sessions.Begin(sessionRequest(&req, follower, f.round.Partitions)); err != nil {
+	if f.round, err = r.sessions.Begin(session); err != nil {
 		f.response.errorCode = kafka.ErrorCode(err)
 		return f, nil
 	}
 	if f.round.Watch != nil {
 		r.endRests(req.ForgottenTopics, f.round.Watch)
 	}
-	known := f.plan()
+	known := f.plan(mayRead)
 	if len(known) < len(f.reads) {
 		params.MaxWait = 0 // A partition has failed already.
 	}
@@ -70,6 +82,9 @@ func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, erro
 	}
 	return f, nil
 }
+
+func everyTopic(string) bool { return true }
+func noTopic(string) bool    { return false }
 
 // endRests keeps a follower from seeming to fetch what it has forgotten.
 func (r *Router) endRests(forgotten []kmsg.FetchRequestForgottenTopic, watch *partition.Watch) {
@@ -136,24 +151,24 @@ func sessionRequest(req *kmsg.FetchRequest, follower bool, spare []fetchsession.
 }
 
 // plan makes a read of each of the round's partitions that has none, and returns
-// those worth trying. Ids are resolved anew each round: a session outlives topics.
-func (f *fetchReply) plan() []replicamanager.Read {
+// those worth trying. Ids are resolved and topics authorized anew each round: a
+// session outlives both topics and ACLs.
+func (f *fetchReply) plan(mayRead func(topic string) bool) []replicamanager.Read {
 	image := f.router.Images.Image()
 	first := len(f.reads)
-	known, unknown := first, len(f.round.Partitions)
-	f.reads = slices.Grow(f.reads, unknown-first)[:unknown]
+	known, refused := first, len(f.round.Partitions)
+	f.reads = slices.Grow(f.reads, refused-first)[:refused]
 	for i := first; i < len(f.reads); i++ {
 		p := &f.round.Partitions[i]
-		name := p.Topic.Name
-		if f.response.version >= 13 {
-			topic := image.TopicByID(p.Topic.ID)
-			if topic == nil {
-				unknown--
-				f.reads[unknown].Err = kerr.UnknownTopicID
-				f.places = append(f.places, unknown)
-				continue
-			}
-			name = topic.Name
+		name, err := f.nameOf(image, p.Topic)
+		if err == nil && !mayRead(name) {
+			err = kerr.TopicAuthorizationFailed
+		}
+		if err != nil {
+			refused--
+			f.reads[refused].Err = err
+			f.places = append(f.places, refused)
+			continue
 		}
 		f.reads[known] = replicamanager.Read{
 			Partition: kafka.TopicPartition{Topic: name, Partition: p.Partition}, TopicID: p.Topic.ID,
@@ -166,6 +181,16 @@ func (f *fetchReply) plan() []replicamanager.Read {
 	return f.reads[first:known]
 }
 
+func (f *fetchReply) nameOf(image *metadata.Image, asked fetchsession.Topic) (string, error) {
+	if f.response.version < 13 {
+		return asked.Name, nil
+	}
+	if topic := image.TopicByID(asked.ID); topic != nil {
+		return topic.Name, nil
+	}
+	return "", kerr.UnknownTopicID
+}
+
 func (f *fetchReply) Ready() bool { return f.pending == nil }
 
 func (f *fetchReply) Await(ctx context.Context) {
@@ -173,7 +198,24 @@ func (f *fetchReply) Await(ctx context.Context) {
 	// After a reply with records, the next fetch comes at once and reads the roused.
 	if f.round.Watch != nil && ctx.Err() == nil && f.recordBytes() == 0 {
 		f.router.sessions.Extend(&f.round)
-		f.router.Replicas.FetchRoused(f.params, f.plan())
+		f.router.Replicas.FetchRoused(f.params, f.plan(everyTopic))
+	}
+	if f.router.Authorizer != nil {
+		f.withholdRevoked()
+	}
+}
+
+// withholdRevoked follows a wait, which the caller can make as long as it likes.
+func (f *fetchReply) withholdRevoked() {
+	authorizer := f.router.Authorizer
+	isReplica := f.follower && authorizer.Allows(f.caller, acl.ClusterAction, acl.Cluster, acl.ClusterName)
+	for i := range f.reads {
+		read := &f.reads[i]
+		if read.Err != nil || isReplica || !f.follower && authorizer.Allows(f.caller, acl.Read, acl.Topic, read.Partition.Topic) {
+			continue
+		}
+		read.Records.Release()
+		read.Records, read.Err = logstore.Region{}, kerr.TopicAuthorizationFailed
 	}
 }
 

@@ -6,11 +6,26 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
 
 func (r *Router) incrementalAlterConfigs(ctx context.Context, call *server.Call, req *kmsg.IncrementalAlterConfigsRequest) kmsg.Response {
+	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
+	resp.Resources = screened(req.Resources,
+		func(asked kmsg.IncrementalAlterConfigsRequestResource) error {
+			return r.checkSettings(call, acl.AlterConfigs, asked.ResourceType, asked.ResourceName)
+		},
+		editOutcome,
+		func(permitted []kmsg.IncrementalAlterConfigsRequestResource) []kmsg.IncrementalAlterConfigsResponseResource {
+			req.Resources = permitted
+			return r.editPermittedConfigs(ctx, call, req).Resources
+		})
+	return resp
+}
+
+func (r *Router) editPermittedConfigs(ctx context.Context, call *server.Call, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
 	stored := *req
 	stored.Resources = slices.DeleteFunc(slices.Clone(req.Resources), isLoggers)
 	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
@@ -20,10 +35,7 @@ func (r *Router) incrementalAlterConfigs(ctx context.Context, call *server.Call,
 	for i, asked := range req.Resources {
 		if isLoggers(asked) {
 			err := r.alterLoggers(ctx, call, asked, req.ValidateOnly)
-			resp.Resources = slices.Insert(resp.Resources, min(i, len(resp.Resources)), kmsg.IncrementalAlterConfigsResponseResource{
-				ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
-				ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
-			})
+			resp.Resources = slices.Insert(resp.Resources, min(i, len(resp.Resources)), editOutcome(asked, err))
 		}
 	}
 	return resp
@@ -41,10 +53,13 @@ func (r *Router) alterStoredConfigs(ctx context.Context, call *server.Call, req 
 	}
 	resp = kmsg.NewPtrIncrementalAlterConfigsResponse()
 	for _, asked := range req.Resources {
-		resp.Resources = append(resp.Resources, kmsg.IncrementalAlterConfigsResponseResource{
-			ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
-			ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
-		})
+		resp.Resources = append(resp.Resources, editOutcome(asked, err))
 	}
 	return resp
+}
+
+func editOutcome(asked kmsg.IncrementalAlterConfigsRequestResource, err error) kmsg.IncrementalAlterConfigsResponseResource {
+	return kmsg.IncrementalAlterConfigsResponseResource{
+		ResourceType: asked.ResourceType, ResourceName: asked.ResourceName, ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
+	}
 }

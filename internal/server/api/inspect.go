@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/controller"
 	"highwater/internal/inspect/facts"
 	"highwater/internal/kafka"
@@ -51,9 +52,18 @@ func (r *Router) answer(ctx context.Context, call *server.Call, q facts.Question
 	for _, b := range image.Brokers() {
 		a.Brokers = append(a.Brokers, brokerFacts(b, call.Listener))
 	}
+	isNode := r.isNode(call)
+	hidden := func(topic string) bool { return !isNode && !r.sees(call, acl.Describe, acl.Topic, topic) }
+	if q.Topic != "" && !isNode && !r.may(call, acl.Describe, acl.Topic, q.Topic) {
+		return facts.Answer{Denied: true}
+	}
 	if q.Topics {
 		for t := range image.Topics() {
-			if q.Topic == "" || q.Topic == t.Name {
+			switch {
+			case q.Topic != "" && q.Topic != t.Name:
+			case hidden(t.Name):
+				a.Partial = true
+			default:
 				a.Topics = append(a.Topics, topicFacts(image, t, q.Topic != ""))
 			}
 		}
@@ -68,9 +78,10 @@ func (r *Router) answer(ctx context.Context, call *server.Call, q facts.Question
 	}
 	if q.Storage {
 		a.Disks, a.TopicBytes = r.Replicas.DescribeDisks()
+		maps.DeleteFunc(a.TopicBytes, func(topic string, _ int64) bool { return hidden(topic) })
 	}
 	if q.Storage || q.Topic != "" {
-		a.Replicas = r.Replicas.DescribeReplicas(q.Topic)
+		a.Replicas = slices.DeleteFunc(r.Replicas.DescribeReplicas(q.Topic), func(f facts.Replica) bool { return hidden(f.Topic) })
 	}
 	return a
 }

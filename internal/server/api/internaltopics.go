@@ -52,7 +52,9 @@ func (r *Router) createInternal(call *server.Call, name string, internal Interna
 			kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new(strconv.Itoa(internal.MinISR))})
 	}
 
-	result := r.requestCreation(call, topic)[0]
+	own := *call // A client needs no right to create the topic that its coordinator lives in.
+	own.Identity.Principal = ""
+	result := r.requestCreation(&own, topic)[0]
 	err := refusal(result)
 	if result.ErrorCode == kerr.InvalidReplicationFactor.Code && internal.ReplicationFactor != 0 {
 		err = fmt.Errorf("%s=%d is more than this cluster can hold; start more brokers, lower the setting or remove it: %w",

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/replicamanager"
 	"highwater/internal/server"
@@ -22,7 +23,11 @@ var specialTimestamps = map[int64]int16{
 	-6: 11, // earliest waiting for tiered storage
 }
 
-func (r *Router) listOffsets(ctx context.Context, _ *server.Call, req *kmsg.ListOffsetsRequest) kmsg.Response {
+func (r *Router) listOffsets(ctx context.Context, call *server.Call, req *kmsg.ListOffsetsRequest) kmsg.Response {
+	isReplica := req.ReplicaID >= 0 && r.isNode(call)
+	if !isReplica {
+		req.ReplicaID = min(req.ReplicaID, kafka.NoNode)
+	}
 	mentions := make(map[kafka.TopicPartition]int)
 	for _, topic := range req.Topics {
 		for _, p := range topic.Partitions {
@@ -34,6 +39,7 @@ func (r *Router) listOffsets(ctx context.Context, _ *server.Call, req *kmsg.List
 	for _, topic := range req.Topics {
 		answers := kmsg.NewListOffsetsResponseTopic()
 		answers.Topic = topic.Topic
+		allowed := isReplica || r.may(call, acl.Describe, acl.Topic, topic.Topic)
 		for _, p := range topic.Partitions {
 			query := replicamanager.OffsetQuery{
 				Partition:     kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition},
@@ -47,6 +53,8 @@ func (r *Router) listOffsets(ctx context.Context, _ *server.Call, req *kmsg.List
 			switch since, special := specialTimestamps[p.Timestamp]; {
 			case mentions[query.Partition] == 0:
 				continue // Answered already.
+			case !allowed:
+				answer.ErrorCode = kerr.TopicAuthorizationFailed.Code
 			case mentions[query.Partition] > 1:
 				answer.ErrorCode = kerr.InvalidRequest.Code
 			case p.Timestamp < 0 && (!special || req.Version < since):

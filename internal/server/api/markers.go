@@ -13,7 +13,12 @@ import (
 
 // writeTxnMarkers serves coordinators, and operators who abort a hanging transaction.
 func (r *Router) writeTxnMarkers(ctx context.Context, _ *server.Call, req *kmsg.WriteTxnMarkersRequest) kmsg.Response {
-	var writes []replicamanager.MarkerWrite
+	writes := markerWrites(req)
+	r.Replicas.WriteMarkers(ctx, writes)
+	return answerMarkers(req, writes)
+}
+
+func markerWrites(req *kmsg.WriteTxnMarkersRequest) (writes []replicamanager.MarkerWrite) {
 	for _, m := range req.Markers {
 		marker := record.Marker{ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch, Commit: m.Committed}
 		for _, t := range m.Topics {
@@ -23,8 +28,10 @@ func (r *Router) writeTxnMarkers(ctx context.Context, _ *server.Call, req *kmsg.
 			}
 		}
 	}
-	r.Replicas.WriteMarkers(ctx, writes)
+	return writes
+}
 
+func answerMarkers(req *kmsg.WriteTxnMarkersRequest, writes []replicamanager.MarkerWrite) *kmsg.WriteTxnMarkersResponse {
 	resp := kmsg.NewPtrWriteTxnMarkersResponse()
 	for _, m := range req.Markers {
 		answer := kmsg.WriteTxnMarkersResponseMarker{ProducerID: m.ProducerID}

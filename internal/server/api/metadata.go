@@ -8,26 +8,22 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/server"
 )
 
-// With no authorizer, a client may do all that can be done to a resource.
-const (
-	allTopicOperations = 1<<kmsg.ACLOperationRead | 1<<kmsg.ACLOperationWrite | 1<<kmsg.ACLOperationDelete | commonOperations
-
-	allClusterOperations = 1<<kmsg.ACLOperationClusterAction | 1<<kmsg.ACLOperationIdempotentWrite | commonOperations
-
-	commonOperations = 1<<kmsg.ACLOperationCreate | 1<<kmsg.ACLOperationAlter | 1<<kmsg.ACLOperationDescribe |
-		1<<kmsg.ACLOperationDescribeConfigs | 1<<kmsg.ACLOperationAlterConfigs
-)
-
 func (r *Router) metadata(ctx context.Context, call *server.Call, req *kmsg.MetadataRequest) kmsg.Response {
 	asked := askedTopics(req)
-	view := clusterView{image: r.Images.Image(), version: req.Version}
+	view := clusterView{image: r.Images.Image(), version: req.Version, denied: make(map[askedTopic]bool)}
+	for _, topic := range asked {
+		if topic.id.IsZero() && !r.may(call, acl.Describe, acl.Topic, topic.name) {
+			view.denied[topic] = true
+		}
+	}
 	if r.AutoCreateTopics && (req.AllowAutoTopicCreation || req.Version < 4) {
-		if missing := r.creatable(view.image, asked); len(missing) > 0 {
+		if missing := r.creatable(call, &view, asked); len(missing) > 0 {
 			view.refused = r.autoCreate(ctx, call, missing)
 			view.image = r.Images.Image()
 		}
@@ -38,19 +34,24 @@ func (r *Router) metadata(ctx context.Context, call *server.Call, req *kmsg.Meta
 	resp.Brokers, resp.ControllerID, resp.ClusterID = view.live, r.controllerFor(view.live), new(r.clusterID())
 	if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
 		for topic := range view.image.Topics() {
-			resp.Topics = append(resp.Topics, view.describe(topic))
+			if r.sees(call, acl.Describe, acl.Topic, topic.Name) {
+				resp.Topics = append(resp.Topics, view.describe(topic))
+			}
 		}
 	}
 	for _, topic := range asked {
+		if known := view.image.TopicByID(topic.id); known != nil && !r.may(call, acl.Describe, acl.Topic, known.Name) {
+			view.denied[topic] = true
+		}
 		resp.Topics = append(resp.Topics, view.lookUp(topic))
 	}
 
 	if req.IncludeClusterAuthorizedOperations {
-		resp.AuthorizedOperations = allClusterOperations
+		resp.AuthorizedOperations = r.clusterOperations(call)
 	}
-	if req.IncludeTopicAuthorizedOperations {
-		for i := range resp.Topics {
-			resp.Topics[i].AuthorizedOperations = allTopicOperations
+	for i := range resp.Topics {
+		if t := &resp.Topics[i]; req.IncludeTopicAuthorizedOperations && t.Topic != nil && t.ErrorCode != kerr.TopicAuthorizationFailed.Code {
+			t.AuthorizedOperations = r.operations(call, acl.Topic, *t.Topic)
 		}
 	}
 	return resp
@@ -84,15 +85,22 @@ type clusterView struct {
 	version int16
 	live    []brokerAddress
 
+	// denied has those that the caller may not describe, or would need to create and may not.
+	denied map[askedTopic]bool
+
 	// refused has each topic that was to be created: nil, or why it will not be.
 	refused map[string]error
 }
 
-// creatable leaves out an internal topic that has no coordinator here.
-func (r *Router) creatable(image *metadata.Image, asked []askedTopic) (names []string) {
+// creatable leaves out an internal topic that has no coordinator here, and notes
+// in the view those that the caller may not create.
+func (r *Router) creatable(call *server.Call, view *clusterView, asked []askedTopic) (names []string) {
 	for _, t := range asked {
-		_, coordinated := r.InternalTopics[t.name]
-		if image.Topic(t.name) == nil && kafka.ValidateTopicName(t.name) == nil && (coordinated || !kafka.IsInternalTopic(t.name)) {
+		switch _, coordinated := r.InternalTopics[t.name]; {
+		case view.denied[t] || view.image.Topic(t.name) != nil || kafka.ValidateTopicName(t.name) != nil:
+		case r.checkCreation(call, t.name) != nil:
+			view.denied[t] = true
+		case coordinated || !kafka.IsInternalTopic(t.name):
 			names = append(names, t.name)
 		}
 	}
@@ -102,6 +110,10 @@ func (r *Router) creatable(image *metadata.Image, asked []askedTopic) (names []s
 func (v *clusterView) lookUp(asked askedTopic) kmsg.MetadataResponseTopic {
 	missing := kmsg.NewMetadataResponseTopic()
 	if asked.id.IsZero() {
+		if v.denied[asked] {
+			missing.Topic, missing.ErrorCode = &asked.name, kerr.TopicAuthorizationFailed.Code
+			return missing
+		}
 		if topic := v.image.Topic(asked.name); topic != nil {
 			return v.describe(topic)
 		}
@@ -115,10 +127,14 @@ func (v *clusterView) lookUp(asked askedTopic) kmsg.MetadataResponseTopic {
 		missing.Topic, missing.ErrorCode = new(""), kerr.InvalidRequest.Code
 		return missing
 	}
-	if topic := v.image.TopicByID(asked.id); topic != nil {
+	switch topic := v.image.TopicByID(asked.id); {
+	case topic == nil:
+		missing.ErrorCode = kerr.UnknownTopicID.Code
+	case v.denied[asked]:
+		missing.ErrorCode = kerr.TopicAuthorizationFailed.Code
+	default:
 		return v.describe(topic)
 	}
-	missing.ErrorCode = kerr.UnknownTopicID.Code
 	return missing
 }
 
@@ -126,6 +142,8 @@ func (v *clusterView) whyMissing(name string) *kerr.Error {
 	switch refusal, creating := v.refused[name]; {
 	case kafka.ValidateTopicName(name) != nil || errors.Is(refusal, kerr.InvalidTopicException):
 		return kerr.InvalidTopicException
+	case errors.Is(refusal, kerr.TopicAuthorizationFailed):
+		return kerr.TopicAuthorizationFailed
 	case creating && refusal == nil:
 		return kerr.LeaderNotAvailable
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/record"
@@ -56,7 +57,7 @@ func (r *Router) produce(ctx context.Context, call *server.Call) (server.Reply, 
 		return nil, err
 	}
 	p.router, p.hints.listener, p.response.Version = r, call.Listener.Name, call.Version
-	p.plan(r.Images.Image())
+	p.plan(call, r.Images.Image())
 	params := replicamanager.ProduceParams{
 		Acks:          p.request.acks,
 		Timeout:       millis(p.request.timeoutMillis),
@@ -80,17 +81,27 @@ func (r *Router) produce(ctx context.Context, call *server.Call) (server.Reply, 
 
 // plan lays out the response, and makes an append of each partition that is not
 // refused on sight.
-func (p *produceReply) plan(image *metadata.Image) {
+func (p *produceReply) plan(call *server.Call, image *metadata.Image) {
+	mayTransact := !p.request.isTransactional() || p.router.may(call, acl.Write, acl.TransactionalID, string(p.request.transactionalID))
 	p.answers = slices.Grow(p.answers, len(p.request.partitions))
 	for _, topic := range p.request.topics {
 		name, known := topic.resolve(image)
+		var refused error
+		switch {
+		case !mayTransact:
+			refused = kerr.TransactionalIDAuthorizationFailed
+		case known == nil && topic.name == nil:
+			refused = kerr.UnknownTopicID
+		default:
+			refused = p.router.checkTopic(call, acl.Write, name)
+		}
 		first := len(p.answers)
 		for _, partition := range p.request.partitions[first : first+topic.partitions] {
 			answer := kmsg.NewProduceResponseTopicPartition()
 			answer.Partition = partition.index
 			switch {
-			case known == nil && topic.name == nil:
-				p.fail(&answer, kerr.UnknownTopicID)
+			case refused != nil:
+				p.fail(&answer, refused)
 			case known.Partition(partition.index) == nil:
 				p.fail(&answer, kerr.UnknownTopicOrPartition)
 			default:
@@ -103,6 +114,14 @@ func (p *produceReply) plan(image *metadata.Image) {
 		p.response.Topics = append(p.response.Topics,
 			kmsg.ProduceResponseTopic{Topic: name, TopicID: topic.id, Partitions: p.answers[first:]})
 	}
+}
+
+// isTransactional is false for a request that only names a transactional id.
+func (p *produceRequest) isTransactional() bool {
+	return p.transactionalID != nil && slices.ContainsFunc(p.partitions, func(partition producePartition) bool {
+		batch, _, err := record.Next(partition.records)
+		return err == nil && batch.IsTransactional()
+	})
 }
 
 // resolve returns a name that outlives the frame, and the topic if it exists.
