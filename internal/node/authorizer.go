@@ -1,6 +1,10 @@
 package node
 
-import "highwater/internal/auth/acl"
+import (
+	"highwater/internal/auth"
+	"highwater/internal/auth/acl"
+	"highwater/internal/coordinator/group"
+)
 
 // authorizer returns nil if access is not controlled.
 func (n *Node) authorizer() *acl.Authorizer {
@@ -21,4 +25,15 @@ func (n *Node) loadedACLs() *acl.Set {
 		n.aclsLoaded.Store(true)
 	}
 	return n.Image().ACLs()
+}
+
+// withTopicAccess gives the group coordinator an authorizer of its own, since a
+// pattern's sweep of every topic would crowd the data path's memo.
+func (n *Node) withTopicAccess(s group.Settings) group.Settings {
+	if authorizer := n.authorizer(); authorizer != nil {
+		s.MayDescribe = func(who auth.Identity, topic string) bool {
+			return authorizer.Allows(who, acl.Describe, acl.Topic, topic)
+		}
+	}
+	return s
 }

@@ -28,7 +28,7 @@ type Authorizer struct {
 // NewAuthorizer takes a function that returns the rules in force, or nil until
 // they are loaded. Until then only super users pass.
 func NewAuthorizer(s Settings, rules func() *Set) *Authorizer {
-	a := &Authorizer{openByDefault: s.OpenByDefault, rules: rules}
+	a := &Authorizer{superUsers: []auth.Principal{auth.Self}, openByDefault: s.OpenByDefault, rules: rules}
 	for user := range strings.SplitSeq(s.SuperUsers, ";") {
 		if user = strings.TrimSpace(user); user != "" {
 			a.superUsers = append(a.superUsers, auth.Principal(user))

@@ -228,7 +228,7 @@ func (sh *shard) replayClassic(id string, value *schema.GroupMetadataValue) {
 	for _, m := range value.Members {
 		g.state = stateStable
 		g.add(&classicMember{
-			id: m.MemberID, instanceID: m.InstanceID, caller: Caller{m.ClientID, m.ClientHost},
+			id: m.MemberID, instanceID: m.InstanceID, caller: Caller{ClientID: m.ClientID, Host: m.ClientHost},
 			sessionTimeout: millis(m.SessionTimeoutMillis), rebalanceTimeout: millis(m.RebalanceTimeoutMillis),
 			protocols:  []schema.ClassicProtocol{{Name: orZero(g.protocol), Metadata: bytes.Clone(m.Subscription)}},
 			assignment: bytes.Clone(m.Assignment),

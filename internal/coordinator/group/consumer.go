@@ -3,6 +3,7 @@ package group
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"highwater/internal/auth"
 	"highwater/internal/coordinator/group/assignor"
 	"highwater/internal/coordinator/group/schema"
 	"highwater/internal/kafka"
@@ -50,7 +51,8 @@ type consumerMember struct {
 	profile
 	progress
 
-	mustRejoin bool // This classic member has been told to, and its time runs.
+	identity   auth.Identity // zero until this coordinator has heard from it
+	mustRejoin bool          // This classic member has been told to, and its time runs.
 }
 
 func (m *consumerMember) classic() bool { return m.ClassicMemberMetadata != nil }

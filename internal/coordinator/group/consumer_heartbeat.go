@@ -128,11 +128,12 @@ func (g *consumerGroup) heartbeat(s *coordinator.Step, caller Caller, req *heart
 	was := orZero(before)
 	p := updatedProfile(was.profile, caller, req)
 	m := before
-	if m == nil || m.id != id || m.classic() || describesMember(req) || caller != (Caller{m.ClientID, m.ClientHost}) {
+	if m == nil || m.id != id || m.classic() || describesMember(req) || caller.ClientID != m.ClientID || caller.Host != m.ClientHost {
 		if m, err = g.enroll(s, id, &p, before); err != nil {
 			return nil, err
 		}
 	}
+	g.recognize(m, caller.Identity)
 	g.keepAlive(s, m)
 	timing := g.timing(s)
 	if err := g.retarget(s, timing.assignment); err != nil {

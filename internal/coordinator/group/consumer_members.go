@@ -53,7 +53,7 @@ func (g *consumerGroup) enroll(s *coordinator.Step, id string, p *profile, befor
 		after := g.subscriptions.clone()
 		after.add(old, -1)
 		after.add(p, 1)
-		records = append(records, g.epochRecord(g.epoch+1, after.resolve(s.Image).hash))
+		records = append(records, g.epochRecord(g.epoch+1, after.resolve(s.Image, g.visibleTo).hash))
 	}
 	if err := s.Write(records...); err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (g *consumerGroup) remove(s *coordinator.Step, cause string, leavers ...*co
 			records = append(records, g.memberTombstones(m.id)...)
 			after.add(&m.profile, -1)
 		}
-		err = s.Write(append(records, g.epochRecord(g.epoch+1, after.resolve(s.Image).hash))...)
+		err = s.Write(append(records, g.epochRecord(g.epoch+1, after.resolve(s.Image, g.visibleTo).hash))...)
 	}
 	if err != nil {
 		return err

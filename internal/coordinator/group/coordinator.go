@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
+	"highwater/internal/auth"
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
 	"highwater/internal/replicamanager"
@@ -25,7 +26,10 @@ import (
 const maxStringBytes = math.MaxInt16
 
 // Caller says where a request came from.
-type Caller struct{ ClientID, Host string }
+type Caller struct {
+	ClientID, Host string
+	Identity       auth.Identity
+}
 
 // shards is the coordinator runtime, which tests replace with a single shard.
 type shards interface {

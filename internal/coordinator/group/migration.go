@@ -85,7 +85,7 @@ func (g *classicGroup) asConsumerRecords(next *consumerGroup, image *metadata.Im
 	if g.state != stateStable {
 		groupEpoch++
 	}
-	return append(records, next.epochRecord(groupEpoch, next.subscriptions.resolve(image).hash), next.targetEpochRecord(epoch, 0)), ""
+	return append(records, next.epochRecord(groupEpoch, next.subscriptions.resolve(image, next.visibleTo).hash), next.targetEpochRecord(epoch, 0)), ""
 }
 
 // downgrade turns g, less the leavers, into a classic group, in one batch. Its
@@ -103,7 +103,7 @@ func (g *consumerGroup) downgrade(s *coordinator.Step, leavers []*consumerMember
 	for _, m := range staying {
 		protocols := m.ClassicMemberMetadata.SupportedProtocols
 		next.add(&classicMember{
-			id: m.id, instanceID: m.InstanceID, caller: Caller{m.ClientID, m.ClientHost}, protocols: protocols,
+			id: m.id, instanceID: m.InstanceID, caller: Caller{ClientID: m.ClientID, Host: m.ClientHost}, protocols: protocols,
 			sessionTimeout: millis(m.ClassicMemberMetadata.SessionTimeoutMs), rebalanceTimeout: millis(m.RebalanceTimeoutMs),
 			assignment: embedAssignment(m.assigned, protocols[0].Metadata, s.Image),
 		})

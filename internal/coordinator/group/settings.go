@@ -3,6 +3,7 @@ package group
 import (
 	"time"
 
+	"highwater/internal/auth"
 	"highwater/internal/record"
 )
 
@@ -53,4 +54,7 @@ type Settings struct {
 	OffsetMetadataMaxBytes        int           // offset.metadata.max.bytes, 4096
 	CommitTimeout                 time.Duration // offsets.commit.timeout.ms, 5000
 	Codec                         record.Codec  // offsets.topic.compression.codec, 0 (none)
+
+	// MayDescribe keeps topics out of a pattern. It is nil without access control.
+	MayDescribe func(who auth.Identity, topic string) bool
 }

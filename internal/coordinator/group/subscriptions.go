@@ -38,8 +38,8 @@ func sortedNames(names []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// topicView is what a group's subscriptions mean in one image. It follows from
-// those two alone, so only its hash is recorded.
+// topicView is what a group's subscriptions mean in one image. It can be
+// found again, so only its hash is recorded.
 type topicView struct {
 	image   *metadata.Image
 	sizes   map[kafka.UUID]int32           // of every subscribed topic
@@ -47,7 +47,7 @@ type topicView struct {
 	hash    int64                          // changes when sizes does
 }
 
-func (ss subscriptions) resolve(image *metadata.Image) *topicView {
+func (ss subscriptions) resolve(image *metadata.Image, visibleTo visibility) *topicView {
 	v := &topicView{image: image, sizes: map[kafka.UUID]int32{}, matches: map[string]map[kafka.UUID]bool{}}
 	for name := range ss.names {
 		if topic := image.Topic(name); topic != nil {
@@ -55,13 +55,13 @@ func (ss subscriptions) resolve(image *metadata.Image) *topicView {
 		}
 	}
 	for pattern := range ss.patterns {
-		v.match(pattern)
+		v.match(pattern, visibleTo(pattern))
 	}
 	return v
 }
 
-// match includes the topics whose whole name matches pattern.
-func (v *topicView) match(pattern string) {
+// match includes the visible topics whose whole name matches pattern.
+func (v *topicView) match(pattern string, visible func(*metadata.Topic) bool) {
 	re, err := regexp.Compile(pattern)
 	if err != nil {
 		return // Such a pattern was refused when it came.
@@ -69,7 +69,7 @@ func (v *topicView) match(pattern string) {
 	re.Longest()
 	matched := map[kafka.UUID]bool{}
 	for topic := range v.image.Topics() {
-		if re.FindString(topic.Name) == topic.Name {
+		if re.FindString(topic.Name) == topic.Name && visible(topic) {
 			matched[topic.ID] = true
 			v.include(topic)
 		}
@@ -114,7 +114,7 @@ func (v *topicView) topicsOf(p *profile) []kafka.UUID {
 // a subscription changes.
 func (g *consumerGroup) topics(image *metadata.Image) *topicView {
 	if g.view == nil || g.view.image != image {
-		g.view = g.subscriptions.resolve(image)
+		g.view = g.subscriptions.resolve(image, g.visibleTo)
 	}
 	return g.view
 }

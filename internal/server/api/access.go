@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -34,6 +35,19 @@ func (r *Router) mayAny(call *server.Call, op kmsg.ACLOperation, resource kmsg.A
 	}
 	r.noteDenial(call, op, resource, acl.Wildcard)
 	return false
+}
+
+// withhold takes from names those to which the caller may not do op, and returns
+// each of them once.
+func (r *Router) withhold(call *server.Call, op kmsg.ACLOperation, resource kmsg.ACLResourceType, names *[]string) (denied []string) {
+	isDenied := make(map[string]bool)
+	*names = slices.DeleteFunc(*names, func(name string) bool {
+		if !isDenied[name] && !r.may(call, op, resource, name) {
+			isDenied[name], denied = true, append(denied, name)
+		}
+		return isDenied[name]
+	})
+	return denied
 }
 
 // operations returns a reply's field of authorized operations.

@@ -20,6 +20,8 @@ var auditors = map[kmsg.Key]auditor{
 	kmsg.IncrementalAlterConfigs:   auditing(auditIncrementalAlterConfigs),
 	kmsg.AlterClientQuotas:         auditing(auditQuotas),
 	kmsg.AlterUserSCRAMCredentials: auditing(auditUsers),
+	kmsg.CreateACLs:                auditing(auditCreateACLs),
+	kmsg.DeleteACLs:                auditing(auditDeleteACLs),
 	kmsg.AlterPartitionAssignments: auditing(auditReassignments),
 	kmsg.ElectLeaders:              auditing(auditElections),
 	kmsg.DeleteRecords:             auditing(auditDeleteRecords),

@@ -2,33 +2,46 @@ package api
 
 import (
 	"context"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/server"
 )
 
-// The kinds of key that have a coordinator.
-const (
-	groupKey       = 0
-	transactionKey = 1
-)
+// keyKinds has the kinds of key that have a coordinator, by their number.
+var keyKinds = map[int8]struct {
+	topic    string // whose leaders coordinate
+	resource kmsg.ACLResourceType
+	denial   error
+}{
+	0: {kafka.OffsetsTopic, acl.Group, kerr.GroupAuthorizationFailed},
+	1: {kafka.TransactionsTopic, acl.TransactionalID, kerr.TransactionalIDAuthorizationFailed},
+}
 
 func (r *Router) findCoordinator(ctx context.Context, call *server.Call, req *kmsg.FindCoordinatorRequest) kmsg.Response {
-	topic, refused := coordinatorTopic(req.CoordinatorType)
-	if refused == nil {
-		refused = r.ensureInternal(ctx, call, topic)
-	}
-	image := r.Images.Image()
-	find := func(key string) kmsg.FindCoordinatorResponseCoordinator {
-		at, err := noCoordinator, refused
-		if err == nil {
-			at, err = coordinatorOf(image, topic, key, call.Listener.Name)
+	kind, known := keyKinds[req.CoordinatorType]
+	// Only a key that may be described has the topic created.
+	ensureTopic := sync.OnceValue(func() error { return r.ensureInternal(ctx, call, kind.topic) })
+	locate := func(key string) (brokerAddress, error) {
+		if !known {
+			return noCoordinator, kafka.Errorf(kerr.InvalidRequest, "keys of type %d have no coordinator", req.CoordinatorType)
 		}
+		if !r.may(call, acl.Describe, kind.resource, key) {
+			return noCoordinator, kind.denial
+		}
+		if err := ensureTopic(); err != nil {
+			return noCoordinator, err
+		}
+		return coordinatorOf(r.Images.Image(), kind.topic, key, call.Listener.Name)
+	}
+	find := func(key string) kmsg.FindCoordinatorResponseCoordinator {
+		at, err := locate(key)
 		return kmsg.FindCoordinatorResponseCoordinator{
 			Key: key, NodeID: at.NodeID, Host: at.Host, Port: at.Port,
 			ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err),
@@ -49,17 +62,6 @@ func (r *Router) findCoordinator(ctx context.Context, call *server.Call, req *km
 		}
 	}
 	return resp
-}
-
-// coordinatorTopic names the topic whose leaders coordinate a kind of key.
-func coordinatorTopic(keyType int8) (string, error) {
-	switch keyType {
-	case groupKey:
-		return kafka.OffsetsTopic, nil
-	case transactionKey:
-		return kafka.TransactionsTopic, nil
-	}
-	return "", kafka.Errorf(kerr.InvalidRequest, "keys of type %d have no coordinator", keyType)
 }
 
 var noCoordinator = brokerAddress{NodeID: kafka.NoNode, Port: -1}

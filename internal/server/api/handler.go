@@ -37,11 +37,6 @@ func blocking[R kmsg.Request](answer func(context.Context, *server.Call, R) kmsg
 	}}
 }
 
-// direct is blocking for a method that speaks the wire's types itself.
-func direct[R kmsg.Request, A kmsg.Response](answer func(context.Context, R) A) handler {
-	return blocking(func(ctx context.Context, _ *server.Call, req R) kmsg.Response { return answer(ctx, req) })
-}
-
 // private is blocking for the keys that only our nodes speak.
 func private(answer func(context.Context, *peer.Private) (*peer.Private, error)) handler {
 	return handler{serve: func(_ context.Context, call *server.Call) (server.Reply, error) {

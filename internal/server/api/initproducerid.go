@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/auth/acl"
 	"highwater/internal/server"
 )
 
@@ -15,9 +16,12 @@ import (
 const producerIDWait = 5 * time.Second
 
 // initProducerID gives an idempotent producer a new id, even if it had one.
-func (r *Router) initProducerID(ctx context.Context, _ *server.Call, req *kmsg.InitProducerIDRequest) kmsg.Response {
+func (r *Router) initProducerID(ctx context.Context, call *server.Call, req *kmsg.InitProducerIDRequest) kmsg.Response {
 	resp := kmsg.NewPtrInitProducerIDResponse()
 	resp.ProducerID, resp.ProducerEpoch = -1, -1
+	if resp.ErrorCode = r.refuseProducer(call, req.TransactionalID); resp.ErrorCode != 0 {
+		return resp
+	}
 	switch {
 	case req.TransactionalID != nil && *req.TransactionalID == "", (req.ProducerID == -1) != (req.ProducerEpoch == -1):
 		resp.ErrorCode = kerr.InvalidRequest.Code
@@ -35,4 +39,18 @@ func (r *Router) initProducerID(ctx context.Context, _ *server.Call, req *kmsg.I
 	}
 	resp.ProducerID, resp.ProducerEpoch = id, 0
 	return resp
+}
+
+// refuseProducer returns 0 if the caller may have an id. Whoever may write to
+// some topic may do so idempotently.
+func (r *Router) refuseProducer(call *server.Call, transactionalID *string) int16 {
+	switch {
+	case transactionalID != nil:
+		if !r.may(call, acl.Write, acl.TransactionalID, *transactionalID) {
+			return txnDenied
+		}
+	case !r.sees(call, acl.IdempotentWrite, acl.Cluster, acl.ClusterName) && !r.mayAny(call, acl.Write, acl.Topic):
+		return kerr.ClusterAuthorizationFailed.Code
+	}
+	return 0
 }
