@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/config"
+	"highwater/internal/node"
 )
 
 // configReport is what `config check --json` prints.
@@ -70,7 +71,12 @@ func (refusal) Is(target error) bool { return target == errProblem }
 
 func checkConfig(out io.Writer, sources config.Sources, asJSON bool) error {
 	cfg, err := config.Load(sources)
-	if errors.As(err, new(*config.SettingError)) {
+	refused := errors.As(err, new(*config.SettingError))
+	if err == nil {
+		err = node.Check(cfg)
+		refused = err != nil
+	}
+	if refused {
 		if asJSON {
 			if err := printJSON(out, configReport{Error: err.Error(), File: sources.File, Settings: []config.Entry{}, Warnings: []string{}}); err != nil {
 				return err

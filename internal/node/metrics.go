@@ -41,6 +41,7 @@ func (n *Node) registerMetrics() {
 func (n *Node) collect(out metrics.Scrape) {
 	out.Int(buildSeries, 1, cmp.Or(n.env.Version, "dev"), runtime.Version())
 	out.Bool(readySeries, n.Ready() == nil)
+	n.security.stores.collect(out)
 	for dir, condition := range n.dirs.Conditions() {
 		out.Bool(fullSeries, condition.Full, dir)
 		out.Bool(hungSeries, condition.Hung, dir)

@@ -33,8 +33,9 @@ const maxHandOver = 12 * time.Second
 
 // Node is a broker, a controller, or both.
 type Node struct {
-	cfg *config.Config
-	env Env
+	cfg      *config.Config
+	env      Env
+	security *security
 
 	dirs       *dirs.Manager
 	images     *metadata.Store
@@ -62,16 +63,20 @@ type Node struct {
 // Recovery and joining the cluster go on in the background. A refused start
 // changes no file.
 func Start(cfg *config.Config, env Env) (*Node, error) {
+	security, err := loadSecurity(cfg)
+	if err != nil {
+		return nil, err
+	}
 	scram, err := loadUsers(cfg)
 	if err != nil {
 		return nil, err
 	}
 	env = env.withLevels(cfg)
 	n := &Node{
-		cfg: cfg, env: env, images: metadata.NewStore(), users: scram,
+		cfg: cfg, env: env, images: metadata.NewStore(), security: security, users: scram,
 		joining: iolock.New(), serving: make(chan struct{}), failed: make(chan error, 1),
 	}
-	bound, err := bind(cfg, env)
+	bound, err := bind(cfg, env, security)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +98,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	n.cancel, n.stop = cancel, sync.OnceValue(n.shutDown)
 	n.tasks.Go(func() { n.watchForFailure(ctx) })
 	n.tasks.Go(func() { n.resignWhileHung(ctx) })
+	n.tasks.Go(func() { n.renewStores(ctx) })
 	n.tasks.Go(func() { n.releaseLogins(ctx) })
 	n.tasks.Go(func() {
 		if err := n.comeUp(ctx); err != nil && ctx.Err() == nil {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net"
 
@@ -25,7 +26,7 @@ type boundListener struct {
 }
 
 // bind takes every address, or none.
-func bind(cfg *config.Config, env Env) (*sockets, error) {
+func bind(cfg *config.Config, env Env, security *security) (*sockets, error) {
 	s := new(sockets)
 	for _, l := range cfg.Listeners() {
 		socket, err := env.Listen(l.BindAddress)
@@ -38,6 +39,8 @@ func bind(cfg *config.Config, env Env) (*sockets, error) {
 			Clients:    !l.Controller,
 			Controller: l.Controller,
 			Nodes:      l.Controller || l.Name == nodeListener(cfg).Name,
+			Protocol:   cfg.Protocol(l.Name),
+			TLS:        security.servedStore(l.Name),
 		}})
 	}
 	address := cfg.String(httpAddressKey)
@@ -47,6 +50,9 @@ func bind(cfg *config.Config, env Env) (*sockets, error) {
 	switch socket, err := env.Listen(address); {
 	case err == nil:
 		s.http = socket
+		if cfg.Bool(httpTLSKey) {
+			s.http = tls.NewListener(socket, security.stores.all()[config.HTTPListener].Server())
+		}
 	case cfg.IsSet(httpAddressKey):
 		s.close()
 		return nil, fmt.Errorf("%s: %w", httpAddressKey, err)
@@ -60,7 +66,8 @@ func bind(cfg *config.Config, env Env) (*sockets, error) {
 // logListeners comes before the node joins, which a wrong address may prevent.
 func logListeners(cfg *config.Config, logger *zap.Logger) {
 	for _, l := range cfg.Listeners() {
-		logger.Info("listening", zap.String("listener", l.Name), zap.String("bound", l.BindAddress), zap.String("advertised", l.AdvertisedAddress()))
+		logger.Info("listening", zap.String("listener", l.Name), zap.String("protocol", string(cfg.Protocol(l.Name))),
+			zap.String("bound", l.BindAddress), zap.String("advertised", l.AdvertisedAddress()))
 	}
 }
 

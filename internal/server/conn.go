@@ -40,6 +40,7 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
+	socket = secured(socket, listener)
 	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr(), Mute: new(Mute), tally: new(tally)}}
 	c.call.Identity = auth.Stranger(c.call.Remote)
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
@@ -57,7 +58,7 @@ func (c *conn) run() {
 	defer counts.closed.Add(1)
 	defer c.server.enrol(&c.call)()
 
-	var err error
+	err := c.handshake()
 	for err == nil && c.server.ctx.Err() == nil {
 		err = c.serveNext()
 	}

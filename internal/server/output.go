@@ -152,6 +152,7 @@ func (o *Output) send() error {
 		// Or each piece would be a packet of its own, and wake the peer.
 		cork(o.socket, true)
 		defer cork(o.socket, false)
+		promiseMore(o.socket, true)
 	}
 	sent := 0
 	for _, s := range o.splices {
@@ -168,6 +169,7 @@ func (o *Output) send() error {
 			return errRegionChanged
 		}
 	}
+	promiseMore(o.socket, false)
 	return o.write(o.B[sent:])
 }
 

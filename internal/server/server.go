@@ -17,6 +17,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"highwater/internal/auth"
+	"highwater/internal/auth/certs"
 	"highwater/internal/peer"
 )
 
@@ -33,6 +35,9 @@ type Listener struct {
 	Clients    bool // Kafka clients, and followers
 	Nodes      bool // the other nodes of the cluster
 	Controller bool // requests for this node's controller
+
+	Protocol auth.Protocol
+	TLS      *certs.Store // nil for none
 }
 
 // Server serves any number of listeners.

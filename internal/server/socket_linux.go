@@ -60,7 +60,7 @@ func cork(socket net.Conn, hold bool) {
 // awaitHangUp reports true once the peer has closed, even behind unread bytes.
 // It reports false at the read deadline, and at once if it cannot tell.
 func awaitHangUp(socket net.Conn) bool {
-	raw := rawConn(socket)
+	raw := rawConn(beneathTLS(socket))
 	return raw != nil && nil == raw.Read(func(fd uintptr) (done bool) {
 		for {
 			ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
