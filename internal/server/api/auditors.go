@@ -60,6 +60,12 @@ func auditCreateTopics(t trail, req *kmsg.CreateTopicsRequest, resp *kmsg.Create
 		for _, c := range asked[topic.Topic].Configs {
 			settings[c.Name] = t.shown(topic.ErrorCode, c.Name, c.Value)
 		}
+		// The reply leaves these out for a caller who may not describe the topic's settings.
+		if topic.ConfigErrorCode != 0 {
+			if made := t.router.Images.Image().TopicByID(topic.TopicID); made != nil {
+				topic.NumPartitions, topic.ReplicationFactor = int32(len(made.Partitions)), int16(len(made.Partitions[0].Replicas))
+			}
+		}
 		t.note(topic.ErrorCode, "created a topic", zap.String("topic", topic.Topic), zap.Stringer("id", kafka.UUID(topic.TopicID)),
 			zap.Int32("partitions", topic.NumPartitions), zap.Int16("replication_factor", topic.ReplicationFactor), zap.Reflect("settings", settings))
 	}
@@ -170,9 +176,9 @@ func auditDeleteOffsets(t trail, req *kmsg.OffsetDeleteRequest, resp *kmsg.Offse
 	notes.noteIn(t, group)
 }
 
-// auditMarkers leaves out coordinators, which only their client id tells from operators.
+// auditMarkers leaves out coordinators, which their client id tells from operators.
 func auditMarkers(t trail, _ *kmsg.WriteTxnMarkersRequest, resp *kmsg.WriteTxnMarkersResponse) {
-	if strings.HasPrefix(t.call.ClientID, "broker-") && strings.HasSuffix(t.call.ClientID, "-transactions") {
+	if strings.HasPrefix(t.call.ClientID, "broker-") && strings.HasSuffix(t.call.ClientID, "-transactions") && t.router.isNode(t.call) {
 		return
 	}
 	for _, marker := range resp.Markers {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/auth/acl"
 )
 
 // need is what an API asks of its caller, where there is an authorizer. The zero
@@ -24,29 +26,16 @@ type permission struct {
 	resource  kmsg.ACLResourceType
 }
 
-// The operations, for short.
-const (
-	opRead            = kmsg.ACLOperationRead
-	opWrite           = kmsg.ACLOperationWrite
-	opCreate          = kmsg.ACLOperationCreate
-	opDelete          = kmsg.ACLOperationDelete
-	opAlter           = kmsg.ACLOperationAlter
-	opDescribe        = kmsg.ACLOperationDescribe
-	opClusterAction   = kmsg.ACLOperationClusterAction
-	opDescribeConfigs = kmsg.ACLOperationDescribeConfigs
-	opAlterConfigs    = kmsg.ACLOperationAlterConfigs
-)
-
 var (
 	nothing   = need{open: true}
-	beingNode = onCluster(opClusterAction)
+	beingNode = onCluster(acl.ClusterAction)
 )
 
 func onCluster(anyOf ...kmsg.ACLOperation) need { return need{cluster: anyOf} }
 
-func onTopics(op kmsg.ACLOperation) need { return onEach(op, kmsg.ACLResourceTypeTopic) }
-func onGroups(op kmsg.ACLOperation) need { return onEach(op, kmsg.ACLResourceTypeGroup) }
-func onTxnIDs(op kmsg.ACLOperation) need { return onEach(op, kmsg.ACLResourceTypeTransactionalId) }
+func onTopics(op kmsg.ACLOperation) need { return onEach(op, acl.Topic) }
+func onGroups(op kmsg.ACLOperation) need { return onEach(op, acl.Group) }
+func onTxnIDs(op kmsg.ACLOperation) need { return onEach(op, acl.TransactionalID) }
 
 func onEach(op kmsg.ACLOperation, resource kmsg.ACLResourceType) need {
 	return need{each: []permission{{op, resource}}}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -86,11 +87,7 @@ func refuseMarkers(req *kmsg.WriteTxnMarkersRequest, why error) *kmsg.WriteTxnMa
 }
 
 func refuseACLCreations(req *kmsg.CreateACLsRequest, why error) *kmsg.CreateACLsResponse {
-	resp := kmsg.NewPtrCreateACLsResponse()
-	for range req.Creations {
-		resp.Results = append(resp.Results, kmsg.CreateACLsResponseResult{ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why)})
-	}
-	return resp
+	return createACLsReply(slices.Repeat([]error{why}, len(req.Creations)))
 }
 
 func refuseACLDeletions(req *kmsg.DeleteACLsRequest, why error) *kmsg.DeleteACLsResponse {

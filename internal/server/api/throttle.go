@@ -45,7 +45,7 @@ func (r *Router) throttled(serve serveFunc) serveFunc {
 		}
 		start := time.Now()
 		reply, err := serve(ctx, call)
-		if err != nil || isFollowers(call, reply) {
+		if err != nil || r.isFollowers(call, reply) {
 			return reply, err
 		}
 		m := &meter{
@@ -63,10 +63,10 @@ func (r *Router) throttled(serve serveFunc) serveFunc {
 }
 
 // isFollowers knows the two requests that a follower shares with clients.
-func isFollowers(call *server.Call, reply server.Reply) bool {
+func (r *Router) isFollowers(call *server.Call, reply server.Reply) bool {
 	if call.Key == kmsg.ListOffsets.Int16() {
 		var req kmsg.ListOffsetsRequest
-		return decode(call, &req) == nil && req.ReplicaID >= 0
+		return decode(call, &req) == nil && req.ReplicaID >= 0 && r.isNode(call)
 	}
 	fetch, ok := reply.(*fetchReply)
 	return ok && fetch.follower
