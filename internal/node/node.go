@@ -22,6 +22,7 @@ import (
 	"highwater/internal/logging"
 	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
+	"highwater/internal/peer"
 	"highwater/internal/quorum"
 	"highwater/internal/server"
 	"highwater/internal/server/api"
@@ -36,6 +37,7 @@ type Node struct {
 	cfg      *config.Config
 	env      Env
 	security *security
+	own      map[peer.Endpoint]*ownListener
 
 	dirs       *dirs.Manager
 	images     *metadata.Store
@@ -80,6 +82,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	n.own, n.env.Dial = ownListeners(cfg, bound), n.secureDialer(env.Dial)
 	if err := n.openStorage(); err != nil {
 		bound.close()
 		return nil, err
@@ -87,7 +90,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	if cfg.IsController() {
 		settings := controllerSettings(cfg)
 		settings.InitialUsers = scram.initial
-		n.controller = controller.Start(settings, n.quorum, n.images, env.Dial, n.logger(logging.Controller), env.Registry)
+		n.controller = controller.Start(settings, n.quorum, n.images, n.env.Dial, n.logger(logging.Controller), env.Registry)
 	}
 	if cfg.IsBroker() {
 		n.broker = n.newBroker()
@@ -139,6 +142,9 @@ func (n *Node) serve(bound *sockets) {
 	n.registerMetrics()
 	for _, l := range bound.kafka {
 		n.server.Serve(l.socket, l.info)
+	}
+	for _, l := range n.own {
+		n.server.Serve(l, l.info)
 	}
 	if bound.http != nil {
 		n.startConsole(bound)

@@ -12,7 +12,7 @@ import (
 // since from inside a container the advertised address may lead nowhere.
 func (n *Node) newPage(bound *sockets) *page.Page {
 	dial := func(ctx context.Context, to peer.Endpoint) (net.Conn, error) {
-		if self := n.Image().Broker(n.cfg.NodeID()); self != nil {
+		if self := n.Image().Broker(n.cfg.NodeID()); self != nil && n.own[to] == nil {
 			advertised, _ := self.Listener(to.Listener)
 			for _, l := range bound.kafka {
 				if l.info.Name == to.Listener && advertised.Address() == to.Address {

@@ -1,14 +1,17 @@
 package node
 
 import (
+	"sync"
+
 	"highwater/config"
 )
 
 // security is what a node's settings for TLS and SASL lead to, once the files
 // that they name are read.
 type security struct {
-	cfg    *config.Config
-	stores stores
+	cfg       *config.Config
+	stores    stores
+	passwords sync.Map // by the listener that they log in to
 }
 
 // loadSecurity comes before the node binds an address or changes a file. An
@@ -16,6 +19,9 @@ type security struct {
 func loadSecurity(cfg *config.Config) (*security, error) {
 	s := &security{cfg: cfg}
 	if err := s.loadStores(); err != nil {
+		return nil, err
+	}
+	if err := s.loadCredentials(); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -43,6 +43,9 @@ func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
 	socket = secured(socket, listener)
 	c := &conn{server: s, socket: socket, call: Call{Listener: listener, Remote: socket.RemoteAddr(), Mute: new(Mute), tally: new(tally)}}
 	c.call.Identity = auth.Stranger(c.call.Remote)
+	if listener.Own {
+		c.call.Identity.Principal = auth.Self
+	}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.in.socket = socket
 	c.in.reset()

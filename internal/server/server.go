@@ -35,6 +35,7 @@ type Listener struct {
 	Clients    bool // Kafka clients, and followers
 	Nodes      bool // the other nodes of the cluster
 	Controller bool // requests for this node's controller
+	Own        bool // only this node itself, in memory
 
 	Protocol auth.Protocol
 	TLS      *certs.Store // nil for none
