@@ -48,5 +48,6 @@ require (
 	github.com/xdg-go/stringprep v1.0.5 // indirect
 	go.uber.org/multierr v1.10.0 // indirect
 	golang.org/x/crypto v0.11.0 // indirect
+	golang.org/x/term v0.48.0 // indirect
 	software.sslmate.com/src/go-pkcs12 v0.8.0 // indirect
 )
