@@ -103,8 +103,8 @@ func (c contender) stopped(layout proc.Layout, arrange func(*proc.Cluster) error
 }
 
 // running starts a cluster, and waits for all its brokers.
-func (c contender) running(ctx context.Context, layout proc.Layout) (rig, func(), error) {
-	r, remove, err := c.stopped(layout, nil)
+func (c contender) running(ctx context.Context, layout proc.Layout, arrange func(*proc.Cluster) error) (rig, func(), error) {
+	r, remove, err := c.stopped(layout, arrange)
 	if err != nil {
 		return r, nil, err
 	}

@@ -45,6 +45,8 @@ var rows = []row{
 	beside(oneNode, "codecs", "one node, lz4 and zstd batches of JSON events: CPU per record", codecsRow),
 	beside(oneNode, "small", "one node, one 100-byte record per request, 64 connections: requests per CPU-second", smallRow),
 	beside(oneNode, "tools", "one node under Kafka's ProducerPerformance and ConsumerPerformance: CPU per GiB", toolsRow),
+	beside(overTLS, "tlsproduce", "one node, 16 KiB batches over TLS 1.3, five in flight: CPU per GiB", tlsProduceRow),
+	beside(overTLS, "tlsfetch", "one node, 1 MiB fetches over TLS 1.3: CPU per GiB", tlsFetchRow),
 	beside(threeNodes, "replicated", "three replicas, acks=all, 16 KiB batches, with a consumer: bytes per CPU-second and per second", replicatedCost),
 	beside(threeNodes, "durable", "three replicas, flush.messages=1, 64 producers of 1 KiB records: records per second", durableRate),
 	beside(threeNodes, "latency", "three replicas, producer to consumer, at 1,000 records a second and at half of Kafka's top rate", endToEndLatency),

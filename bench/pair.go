@@ -18,6 +18,8 @@ const pairPatience = 20 * time.Minute
 // share their clusters, so that Kafka's JIT compiles its common code once.
 type setting struct {
 	layout proc.Layout
+	// arrange, if not nil, changes a cluster before it starts.
+	arrange func(*proc.Cluster) error
 	// warmCommon gives a new cluster of Kafka every kind of load that its rows
 	// have, so that none of them later throws compiled code away.
 	warmCommon func(context.Context, rig) error
@@ -27,14 +29,16 @@ type setting struct {
 
 var (
 	// oneNode has both brokers' defaults, but for what lets a consumer start at once.
-	oneNode = &setting{proc.Layout{Combined: 1, Settings: map[string]string{
+	oneNode = &setting{layout: proc.Layout{Combined: 1, Settings: map[string]string{
 		"group.initial.rebalance.delay.ms": "0",
 		"offsets.topic.num.partitions":     "1",
 		"offsets.topic.replication.factor": "1",
-	}}, warmOneNode, 20 * time.Second}
+	}}, warmCommon: warmOneNode, rowWarmUp: 20 * time.Second}
 
 	// threeNodes makes acks=all wait for at least two replicas.
-	threeNodes = &setting{proc.Layout{Combined: 3, Settings: map[string]string{"min.insync.replicas": "2"}}, warmThreeNodes, 30 * time.Second}
+	threeNodes = &setting{
+		layout: proc.Layout{Combined: 3, Settings: map[string]string{"min.insync.replicas": "2"}}, warmCommon: warmThreeNodes, rowWarmUp: 30 * time.Second,
+	}
 )
 
 // pair is a cluster of each broker. Both stay up between their turns.
@@ -81,7 +85,7 @@ func (l lab) startPair(ctx context.Context, s *setting) (*pair, error) {
 		theirs.Settings = map[string]string{"log.segment.delete.delay.ms": "200", "log.initial.task.delay.ms": "200"}
 		maps.Copy(theirs.Settings, s.layout.Settings)
 	}
-	kafka, closeKafka, err := contender(apacheKafka).running(ctx, theirs)
+	kafka, closeKafka, err := contender(apacheKafka).running(ctx, theirs, s.arrange)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +97,7 @@ func (l lab) startPair(ctx context.Context, s *setting) (*pair, error) {
 			return nil, fmt.Errorf("%w\n%s", err, kafka.Logs())
 		}
 	}
-	ours, closeOurs, err := contender(l.highwater).running(ctx, s.layout)
+	ours, closeOurs, err := contender(l.highwater).running(ctx, s.layout, s.arrange)
 	if err != nil {
 		closeKafka()
 		return nil, err

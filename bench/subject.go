@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -27,6 +28,7 @@ func newTopicName() string { return fmt.Sprint(topic, topicsMade.Add(1)) }
 type subject struct {
 	*proc.Process
 	address, topic string
+	tls            *tls.Config // nil for plaintext
 }
 
 // host lends a subject for the time of work.
@@ -38,7 +40,7 @@ type host func(ctx context.Context, work func(context.Context, subject) error) e
 // bareHost starts a bare loop for each piece of work.
 func bareHost(ctx context.Context, work func(context.Context, subject) error) error {
 	return withServer(ctx, startBareLoop, func(ctx context.Context, s *server) error {
-		return work(ctx, subject{s.Process, s.address, topic})
+		return work(ctx, subject{Process: s.Process, address: s.address, topic: topic})
 	})
 }
 
@@ -48,7 +50,8 @@ func (r rig) host() host {
 	return func(ctx context.Context, work func(context.Context, subject) error) error {
 		ctx, cancel := context.WithTimeout(ctx, turnPatience)
 		defer cancel()
-		s := subject{node.Process, node.ClientAddress, newTopicName()}
+		s := subject{Process: node.Process, address: node.ClientAddress, topic: newTopicName()}
+		s.preferTLS(node)
 		if err := r.admin.CreateTopic(s.topic, nil, []int32{node.ID}); err != nil {
 			return err
 		}
@@ -137,6 +140,9 @@ func (s subject) dialLoad(ctx context.Context, batch []byte) (l *load, hangUp fu
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.address)
 	if err != nil {
 		return nil, nil, err
+	}
+	if s.tls != nil {
+		conn = tls.Client(conn, s.tls)
 	}
 	l = newLoad(conn, 0)
 	l.topic, l.batch = s.topic, batch
