@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -25,6 +26,11 @@ func (r *Router) alterConfigs(ctx context.Context, call *server.Call, req *kmsg.
 }
 
 func (r *Router) alterPermittedConfigs(ctx context.Context, call *server.Call, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
+	for i, asked := range req.Resources {
+		req.Resources[i].Configs = slices.DeleteFunc(slices.Clone(asked.Configs), func(c kmsg.AlterConfigsRequestResourceConfig) bool {
+			return r.Static.AsksForRenewal(asked.ResourceType, asked.ResourceName, c.Name, c.Value)
+		})
+	}
 	if call.Listener.Controller {
 		return r.Controller.AlterConfigs(ctx, req)
 	}

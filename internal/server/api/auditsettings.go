@@ -26,7 +26,9 @@ func (t trail) noteSettings(code int16, what string, of configResource, settings
 // change passed its checks.
 func (t trail) shown(code int16, name string, value *string) string {
 	isTopics := func(s topicconfig.Setting) bool { return s.Name == name }
-	isSecret := func(s liveconfig.Setting) bool { return s.Name == name && s.Type == topicconfig.Password }
+	isSecret := func(s liveconfig.Setting) bool {
+		return s.Type == topicconfig.Password && strings.HasSuffix(strings.ToLower(name), s.Name) // Also under a listener's prefix.
+	}
 	switch {
 	case value == nil:
 		return "(default)"

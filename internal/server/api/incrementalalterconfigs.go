@@ -8,6 +8,7 @@ import (
 
 	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
+	"highwater/internal/liveconfig"
 	"highwater/internal/server"
 )
 
@@ -28,6 +29,11 @@ func (r *Router) incrementalAlterConfigs(ctx context.Context, call *server.Call,
 func (r *Router) editPermittedConfigs(ctx context.Context, call *server.Call, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
 	stored := *req
 	stored.Resources = slices.DeleteFunc(slices.Clone(req.Resources), isLoggers)
+	for i, asked := range stored.Resources {
+		stored.Resources[i].Configs = slices.DeleteFunc(slices.Clone(asked.Configs), func(edit liveconfig.Edit) bool {
+			return edit.Op == kmsg.IncrementalAlterConfigOpSet && r.Static.AsksForRenewal(asked.ResourceType, asked.ResourceName, edit.Name, edit.Value)
+		})
+	}
 	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
 	if len(stored.Resources) > 0 {
 		resp = r.alterStoredConfigs(ctx, call, &stored)
