@@ -78,6 +78,9 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 		cfg: cfg, env: env, images: metadata.NewStore(), security: security, users: scram,
 		joining: iolock.New(), serving: make(chan struct{}), failed: make(chan error, 1),
 	}
+	if security.realms, err = loadRealms(cfg, n.usersOf); err != nil {
+		return nil, err
+	}
 	bound, err := bind(cfg, env, security)
 	if err != nil {
 		return nil, err

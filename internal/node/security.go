@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"highwater/config"
+	"highwater/internal/auth/sasl"
 )
 
 // security is what a node's settings for TLS and SASL lead to, once the files
@@ -11,7 +12,8 @@ import (
 type security struct {
 	cfg       *config.Config
 	stores    stores
-	passwords sync.Map // by the listener that they log in to
+	passwords sync.Map               // by the listener that they log in to
+	realms    map[string]*sasl.Realm // by listener; Start adds them, as they need the node's users
 }
 
 // loadSecurity comes before the node binds an address or changes a file. An
@@ -32,6 +34,9 @@ func Check(cfg *config.Config) error {
 	if _, err := loadSecurity(cfg); err != nil {
 		return err
 	}
-	_, err := loadUsers(cfg)
+	if _, err := loadUsers(cfg); err != nil {
+		return err
+	}
+	_, err := loadRealms(cfg, func(string) sasl.Users { return nil })
 	return err
 }

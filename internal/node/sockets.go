@@ -41,6 +41,7 @@ func bind(cfg *config.Config, env Env, security *security) (*sockets, error) {
 			Nodes:      l.Controller || l.Name == nodeListener(cfg).Name,
 			Protocol:   cfg.Protocol(l.Name),
 			TLS:        security.servedStore(l.Name),
+			SASL:       security.realms[l.Name],
 		}})
 	}
 	address := cfg.String(httpAddressKey)

@@ -7,7 +7,6 @@ import (
 	"go.uber.org/zap"
 
 	"highwater/config"
-	"highwater/internal/auth"
 	"highwater/internal/auth/jaas"
 	"highwater/internal/auth/users"
 	"highwater/internal/metadata"
@@ -51,11 +50,6 @@ func (n *Node) userDirectory(listener string) *users.Directory {
 		Image: n.images.Image, Initial: n.users.initial, Loaded: n.users.loaded, Current: n.users.current,
 		ForNodes: listener == nodeListener(n.cfg).Name, Own: n.users.own[listener],
 	}
-}
-
-// credentials returns how a listener finds the SCRAM credentials of a name.
-func (n *Node) credentials(listener string) func(ctx context.Context, name, mechanism string) ([]auth.Credential, error) {
-	return n.userDirectory(listener).Credentials
 }
 
 // releaseLogins lets SCRAM logins go on as the image becomes fit to judge them.

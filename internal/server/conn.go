@@ -37,6 +37,7 @@ type conn struct {
 	call    Call
 	replies replyQueue
 	in      input
+	login   *login // nil without SASL
 }
 
 func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
@@ -62,6 +63,7 @@ func (c *conn) run() {
 	defer c.server.enrol(&c.call)()
 
 	err := c.handshake()
+	defer c.beginLogin()()
 	for err == nil && c.server.ctx.Err() == nil {
 		err = c.serveNext()
 	}
@@ -77,6 +79,9 @@ func (c *conn) run() {
 }
 
 func (c *conn) serveNext() error {
+	if err := c.login.advance(); err != nil {
+		return err
+	}
 	route, size, err := c.readPrefix()
 	if err != nil {
 		return err
@@ -94,6 +99,9 @@ func (c *conn) serveNext() error {
 		return err
 	}
 	if err := c.call.Parse(c.in.unread()[sizeBytes:size], route.Flexible); err != nil {
+		return err
+	}
+	if err := c.login.confirm(route); err != nil {
 		return err
 	}
 	if route.Class == Internal {
@@ -139,7 +147,8 @@ func (c *conn) readPrefix() (*Route, int, error) {
 		return nil, 0, fmt.Errorf("a %s frame of %d bytes%s is above the limit of %d",
 			kmsg.NameForKey(key), size, guessProtocol(c.in.unread()), limit)
 	}
-	return route, sizeBytes + size, nil
+	route, err = c.login.screen(route, kmsg.Key(key), size)
+	return route, sizeBytes + size, err
 }
 
 // guessProtocol names the two that are most often sent here by mistake.
@@ -226,7 +235,7 @@ func (c *conn) awaitAdmission(route *Route, size int) error {
 		return nil
 	default:
 	}
-	if route.Class == Internal || !c.call.Listener.Clients {
+	if route.Class == Internal || !c.call.Listener.Clients || c.login.serves(route) {
 		return nil
 	}
 	if err := c.call.Parse(c.in.unread()[sizeBytes:size], route.Flexible); err != nil {
@@ -235,6 +244,7 @@ func (c *conn) awaitAdmission(route *Route, size int) error {
 	if route.FromNode != nil && route.FromNode(&c.call) {
 		return nil
 	}
+	defer c.login.pause()()
 	var err error
 	c.watching(func() {
 		select {

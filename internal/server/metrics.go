@@ -72,6 +72,7 @@ func (s *stats) collect(out metrics.Scrape) {
 		out.Int(openSeries, opened-closed, name)
 		out.Int(openedSeries, opened, name)
 		out.Int(closedSeries, closed, name)
+		l.logins.collect(out, name)
 	}
 }
 

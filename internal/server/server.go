@@ -19,6 +19,7 @@ import (
 
 	"highwater/internal/auth"
 	"highwater/internal/auth/certs"
+	"highwater/internal/auth/sasl"
 	"highwater/internal/peer"
 )
 
@@ -39,6 +40,7 @@ type Listener struct {
 
 	Protocol auth.Protocol
 	TLS      *certs.Store // nil for none
+	SASL     *sasl.Realm  // likewise
 }
 
 // Server serves any number of listeners.

@@ -38,7 +38,10 @@ type apiStats struct {
 	codes    [countedCodes]atomic.Int64
 }
 
-type listenerStats struct{ opened, closed atomic.Int64 }
+type listenerStats struct {
+	opened, closed atomic.Int64
+	logins         loginStats
+}
 
 func newStats() *stats {
 	return &stats{born: time.Now(), listeners: map[string]*listenerStats{}, windows: map[string]*metrics.Window{}}

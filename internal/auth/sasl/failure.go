@@ -4,10 +4,10 @@ import "github.com/twmb/franz-go/pkg/kerr"
 
 // Failure is the end of a login, and of its connection.
 type Failure struct {
-	Code    *kerr.Error
-	Message string // for the client
-	Reason  string // for the log, which may know more
-	User    string // only one who exists: any other name may be a mistyped password
+	Code    *kerr.Error // nil if there is no verdict, and so no answer
+	Message string      // for the client
+	Reason  string      // for the log, which may know more
+	User    string      // only one who exists: any other name may be a mistyped password
 }
 
 func refuse(reason string) *Failure {

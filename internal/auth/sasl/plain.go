@@ -1,6 +1,7 @@
 package sasl
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"strings"
@@ -18,7 +19,7 @@ func newPlain(passwords map[string]string) plain {
 	return p
 }
 
-func (p plain) step(token []byte) ([]byte, string, *Failure) {
+func (p plain) step(_ context.Context, token []byte) ([]byte, string, *Failure) {
 	fields := strings.SplitN(string(token), "\x00", 4)
 	if len(fields) != 3 {
 		return nil, "", refuse("the PLAIN message is malformed")
@@ -37,4 +38,4 @@ func (p plain) step(token []byte) ([]byte, string, *Failure) {
 	return nil, user, nil
 }
 
-func (plain) current() bool { return true }
+func (plain) current(context.Context) bool { return true }

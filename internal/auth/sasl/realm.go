@@ -6,6 +6,7 @@
 package sasl
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/sha512"
 	"fmt"
@@ -20,7 +21,11 @@ import (
 
 // Users are those who may log in with SCRAM.
 type Users interface {
-	Credential(name, mechanism string) (auth.Credential, bool)
+	// Credentials returns those that prove a name, all with one salt and number
+	// of iterations. It may wait until it knows.
+	Credentials(ctx context.Context, name, mechanism string) ([]auth.Credential, error)
+	// Sample returns the credential of some user, which pick chooses, if there is one.
+	Sample(mechanism string, pick uint32) (auth.Credential, bool)
 	// Secret keys the salts that unknown users are given. Real salts are the
 	// same on every node and after a restart, so it should be too.
 	Secret() []byte
@@ -47,9 +52,9 @@ type offer struct {
 // exchange is the server's half of one login.
 type exchange interface {
 	// step answers a token. It names the user once that is proved.
-	step(token []byte) (answer []byte, user string, failure *Failure)
+	step(ctx context.Context, token []byte) (answer []byte, user string, failure *Failure)
 	// current reports whether the password that was proved is still the user's.
-	current() bool
+	current(ctx context.Context) bool
 }
 
 // Load reads a listener's settings. An error starts with the key at fault.

@@ -1,20 +1,17 @@
 package sasl
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/base64"
 	"fmt"
 	"hash"
-	"math/big"
+	"slices"
 
 	"highwater/internal/auth"
 )
-
-// DefaultIterations is what Kafka's tools choose, and what an unknown user is told.
-const DefaultIterations = 4096
 
 // scram serves one login by SCRAM (RFC 5802), without channel binding.
 type scram struct {
@@ -23,22 +20,24 @@ type scram struct {
 	users     Users
 
 	// From the first message on.
-	first      clientFirst
-	credential auth.Credential // a decoy unless known
-	known      bool
-	nonce      string // the client's and ours
-	challenge  string
+	first       clientFirst
+	credentials []auth.Credential // a decoy unless known
+	known       bool
+	nonce       string // the client's and ours
+	challenge   string
+
+	proved []byte // the stored key that fitted
 }
 
-func (s *scram) step(token []byte) ([]byte, string, *Failure) {
+func (s *scram) step(ctx context.Context, token []byte) ([]byte, string, *Failure) {
 	if s.challenge == "" {
-		failure := s.greet(string(token))
+		failure := s.greet(ctx, string(token))
 		return []byte(s.challenge), "", failure
 	}
 	return s.verify(string(token))
 }
 
-func (s *scram) greet(message string) *Failure {
+func (s *scram) greet(ctx context.Context, message string) *Failure {
 	first, ok := parseClientFirst(message)
 	switch {
 	case !ok:
@@ -51,20 +50,17 @@ func (s *scram) greet(message string) *Failure {
 	if failure := checkAuthzid(first.authzid, first.user); failure != nil {
 		return failure
 	}
-	s.first, s.credential = first, s.decoy(first.user)
-	if credential, known := s.users.Credential(first.user, s.mechanism); known {
-		s.credential, s.known = credential, true
+	credentials, err := s.users.Credentials(ctx, first.user, s.mechanism)
+	if err != nil {
+		return &Failure{Reason: "this node has yet to load its users"}
 	}
-	s.nonce = first.nonce + rand.Text()
-	s.challenge = fmt.Sprintf("r=%s,s=%s,i=%d", s.nonce, base64.StdEncoding.EncodeToString(s.credential.Salt), s.credential.Iterations)
+	decoy := decoy(s.users, first.user, s.mechanism) // For every user, so that each takes as long.
+	if s.known = len(credentials) > 0; !s.known {
+		credentials = append(credentials, decoy)
+	}
+	s.first, s.credentials, s.nonce = first, credentials, first.nonce+rand.Text()
+	s.challenge = fmt.Sprintf("r=%s,s=%s,i=%d", s.nonce, base64.StdEncoding.EncodeToString(credentials[0].Salt), credentials[0].Iterations)
 	return nil
-}
-
-// decoy returns a credential that no password fits, the same at every try.
-func (s *scram) decoy(user string) auth.Credential {
-	seed := sign(sha256.New, s.users.Secret(), s.mechanism+" "+user)
-	key := make([]byte, s.hash().Size())
-	return auth.Credential{Salt: saltFrom(seed), Iterations: DefaultIterations, StoredKey: key, ServerKey: key}
 }
 
 func (s *scram) verify(message string) ([]byte, string, *Failure) {
@@ -80,37 +76,30 @@ func (s *scram) verify(message string) ([]byte, string, *Failure) {
 		return nil, "", refuse("the SCRAM nonce is not this login's")
 	}
 	transcript := s.first.bare + "," + s.challenge + "," + final.unproved
-	clientKey := make([]byte, len(final.proof))
-	subtle.XORBytes(clientKey, final.proof, sign(s.hash, s.credential.StoredKey, transcript))
-	storedKey := s.hash()
-	storedKey.Write(clientKey)
-	if !hmac.Equal(storedKey.Sum(nil), s.credential.StoredKey) || !s.known {
-		return nil, "", wrongPassword(s.first.user, s.known)
+	for _, c := range s.credentials {
+		if s.proves(final.proof, c.StoredKey, transcript) && s.known {
+			s.proved = c.StoredKey
+			return base64.StdEncoding.AppendEncode([]byte("v="), sign(s.hash, c.ServerKey, transcript)), s.first.user, nil
+		}
 	}
-	signature := sign(s.hash, s.credential.ServerKey, transcript)
-	return base64.StdEncoding.AppendEncode([]byte("v="), signature), s.first.user, nil
+	return nil, "", wrongPassword(s.first.user, s.known)
 }
 
-func (s *scram) current() bool {
-	now, known := s.users.Credential(s.first.user, s.mechanism)
-	return known && hmac.Equal(now.StoredKey, s.credential.StoredKey)
+func (s *scram) proves(proof, storedKey []byte, transcript string) bool {
+	clientKey := sign(s.hash, storedKey, transcript)
+	subtle.XORBytes(clientKey, clientKey, proof)
+	digest := s.hash()
+	digest.Write(clientKey)
+	return hmac.Equal(digest.Sum(nil), storedKey)
+}
+
+func (s *scram) current(ctx context.Context) bool {
+	credentials, err := s.users.Credentials(ctx, s.first.user, s.mechanism)
+	return err == nil && slices.ContainsFunc(credentials, func(c auth.Credential) bool { return hmac.Equal(c.StoredKey, s.proved) })
 }
 
 func sign(hash func() hash.Hash, key []byte, text string) []byte {
 	mac := hmac.New(hash, key)
 	mac.Write([]byte(text))
 	return mac.Sum(nil)
-}
-
-// NewSalt returns a random salt that looks like an unknown user's.
-func NewSalt() []byte {
-	seed := make([]byte, sha256.Size)
-	_, _ = rand.Read(seed) // It never fails.
-	return saltFrom(seed)
-}
-
-// saltFrom writes 130 bits of a digest in base 36, as Kafka's tools write their salts.
-func saltFrom(digest []byte) []byte {
-	n := new(big.Int).SetBytes(digest)
-	return n.Rsh(n, uint(8*len(digest)-130)).Append(nil, 36)
 }

@@ -1,6 +1,7 @@
 package sasl
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -52,7 +53,9 @@ func (s *Session) Lifetime() time.Duration { return s.realm.offers[s.mechanism].
 func (s *Session) Expired() bool { return !s.expires.IsZero() && time.Now().After(s.expires) }
 
 // Current reports whether the last login's password is still the user's.
-func (s *Session) Current() bool { return s.state == LoggedIn && s.exchange.current() }
+func (s *Session) Current(ctx context.Context) bool {
+	return s.state == LoggedIn && s.exchange.current(ctx)
+}
 
 // Begin starts a login, or the renewal of one.
 func (s *Session) Begin(mechanism string) *Failure {
@@ -71,11 +74,11 @@ func (s *Session) Begin(mechanism string) *Failure {
 }
 
 // Step answers the client's next token, which it does not keep.
-func (s *Session) Step(token []byte) ([]byte, *Failure) {
+func (s *Session) Step(ctx context.Context, token []byte) ([]byte, *Failure) {
 	if s.state != Proving {
 		return nil, s.fail(&Failure{Code: kerr.IllegalSaslState, Reason: "a token came outside a login"})
 	}
-	answer, user, failure := s.exchange.step(token)
+	answer, user, failure := s.exchange.step(ctx, token)
 	switch {
 	case failure != nil:
 		return nil, s.fail(failure)

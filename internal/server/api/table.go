@@ -20,6 +20,8 @@ func (r *Router) table() []row {
 		{key: kmsg.ListOffsets, min: 1, max: 11, on: clients, needs: onTopics(acl.Describe), handler: blocking(r.listOffsets)},
 		{key: kmsg.Metadata, max: 13, on: clients, needs: onTopics(acl.Describe), handler: blocking(r.metadata)},
 		{key: kmsg.ApiVersions, max: 5, on: clients | admins, needs: nothing, handler: blocking(r.apiVersions)},
+		{key: kmsg.SASLHandshake, max: 1, on: clients | admins, needs: nothing, handler: blocking(saslHandshake)},
+		{key: kmsg.SASLAuthenticate, max: 2, on: clients | admins, needs: nothing, handler: blocking(saslAuthenticate)},
 		{key: kmsg.CreateTopics, max: 7, on: clients | admins, needs: onTopics(acl.Create), handler: blocking(r.createTopics)},
 		{key: kmsg.DeleteTopics, max: 6, on: clients | admins, needs: onTopics(acl.Delete), handler: blocking(r.deleteTopics)},
 		{key: kmsg.DeleteRecords, max: 2, on: clients, needs: onTopics(acl.Delete), handler: blocking(r.deleteRecords)},

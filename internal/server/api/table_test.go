@@ -70,8 +70,8 @@ func greeting(version int16) *kmsg.ApiVersionsRequest {
 }
 
 func TestEachListenerServesAndAdvertisesItsOwnAPIs(t *testing.T) {
-	forClients := []int16{0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 37, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 55, 60, 61, 64, 65, 66, 68, 69, 74, 75, 80, 81, 94}
-	forController := []int16{18, 19, 20, 29, 30, 31, 32, 33, 37, 43, 44, 45, 46, 49, 51, 55, 56, 58, 60, 62, 63, 64, 67, 73, 80, 81, 94}
+	forClients := []int16{0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 55, 60, 61, 64, 65, 66, 68, 69, 74, 75, 80, 81, 94}
+	forController := []int16{17, 18, 19, 20, 29, 30, 31, 32, 33, 36, 37, 43, 44, 45, 46, 49, 51, 55, 56, 58, 60, 62, 63, 64, 67, 73, 80, 81, 94}
 	forNodes := []int16{peer.KeyRaftMessages, peer.KeyQuorum, peer.KeyHealth, facts.Key}
 	forBrokers := append([]int16{kmsg.LeaderAndISR.Int16(), peer.KeyBrokerProbe, peer.KeyTraffic}, forNodes...)
 	for name, c := range map[string]struct {
@@ -115,7 +115,7 @@ func TestClientsGetEveryVersionThatKafkaServes(t *testing.T) {
 		kmsg.OffsetCommit: {1, 10}, kmsg.OffsetFetch: {1, 10}, kmsg.OffsetDelete: {0, 0}, // OffsetCommit v1 is for sarama.
 		kmsg.TxnOffsetCommit: {0, 6}, kmsg.ListGroups: {0, 5}, kmsg.DescribeGroups: {0, 6}, kmsg.DeleteGroups: {0, 3},
 		kmsg.ConsumerGroupHeartbeat: {0, 1}, kmsg.ConsumerGroupDescribe: {0, 1},
-		kmsg.DescribeClientQuotas: {0, 1}, kmsg.AlterClientQuotas: {0, 1},
+		kmsg.DescribeClientQuotas: {0, 1}, kmsg.AlterClientQuotas: {0, 1}, kmsg.SASLHandshake: {0, 1}, kmsg.SASLAuthenticate: {0, 2},
 		kmsg.DescribeUserSCRAMCredentials: {0, 0}, kmsg.AlterUserSCRAMCredentials: {0, 0},
 	}
 	rows := New(Services{}).rows
