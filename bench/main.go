@@ -52,6 +52,7 @@ var rows = []row{
 	beside(threeNodes, "latency", "three replicas, producer to consumer, at 1,000 records a second and at half of Kafka's top rate", endToEndLatency),
 	single("txn", "server CPU of transactions of 1,000 records of 1 KiB over that of idempotent writes (16 records a batch)", "×", atMost(1.3), alone(transactionCost)),
 	single("committed", "server CPU of read_committed fetches over plain ones (10,000 aborted transactions of 16 KiB)", "×", atMost(1.2), onOneBroker(isolationCost)),
+	single("acls", "server CPU of 100-byte produce requests under 10,000 ACLs over that with no authorizer", "×", atMost(1.05), aclCost),
 	{name: "start", about: "a node on an empty directory: its first write, and its memory when idle", measure: coldStart},
 	{name: "partitions", about: "10,000 partitions on one node", measure: manyPartitions(10_000)},
 	{name: "bigkill", about: "kill -9 of a node that leads 1,000 of 3,000 partitions of three replicas", measure: bigKill(1000)},
