@@ -12,7 +12,8 @@ import (
 )
 
 var wellFormed = map[string]Options{
-	`M required;`: {},
+	"M required\\\n a=\"1\" \\ b=2; \\":                       {"a": "1", "b": "2"},
+	`M required;`:                                             {},
 	`M REQUIRED a="1" b='2' c=3 d = e-f_g.h ;`:                {"a": "1", "b": "2", "c": "3", "d": "e-f_g.h"},
 	`M optional "user_a@b.c"="x y;=}" empty="";`:              {"user_a@b.c": "x y;=}", "empty": ""},
 	`M required a="\"\\\n\t\q\101\477\351é";`:                 {"a": "\"\\\n\tqA'7éé"},

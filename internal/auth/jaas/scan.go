@@ -38,6 +38,8 @@ func (s *scanner) more() bool {
 		switch rest := s.text[s.at:]; {
 		case strings.IndexByte(spaces, rest[0]) >= 0:
 			s.at++
+		case rest[0] == '\\' && lengthBefore(rest[1:], spaces) == 0:
+			s.at++ // Variables are written with these, as other images copy them into a properties file.
 		case strings.HasPrefix(rest, "//"):
 			s.at += lengthBefore(rest, "\r\n")
 		case strings.HasPrefix(rest, "/*"):
@@ -81,7 +83,7 @@ func (s *scanner) word(what string) string {
 		return s.quoted()
 	}
 	rest := s.text[s.at:]
-	length := lengthBefore(rest, spaces+punctuation+quotes+"/")
+	length := lengthBefore(rest, spaces+punctuation+quotes+`/\`)
 	if length == 0 {
 		s.fail("expected " + what)
 	}

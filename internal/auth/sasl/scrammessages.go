@@ -10,8 +10,8 @@ const (
 	plainHeader = "n,,"
 
 	// maxMessageBytes bounds what a login keeps of a stranger's message. It has
-	// room for the longest name that a user can be stored under.
-	maxMessageBytes = 64 << 10
+	// room for the longest name that a user can have, escaped and given twice.
+	maxMessageBytes = 8 << 10
 )
 
 var unescapeName = strings.NewReplacer("=2C", ",", "=3D", "=")
