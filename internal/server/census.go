@@ -75,11 +75,16 @@ func (t *tally) count(call *Call, size int) {
 	t.requests.Add(1)
 	t.bytesIn.Add(int64(size))
 	if call.ClientID != t.clientID || call.fromNode != t.fromNode || call.Identity.Principal != t.principal {
-		t.clientID, t.fromNode, t.principal = call.ClientID, call.fromNode, call.Identity.Principal
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.facts.ClientID, t.facts.FromNode, t.facts.Principal = label(call.ClientID), call.fromNode, t.principal
+		t.identify(call)
 	}
+}
+
+// identify publishes what is now known of the caller.
+func (t *tally) identify(call *Call) {
+	t.clientID, t.fromNode, t.principal = call.ClientID, call.fromNode, call.Identity.Principal
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.facts.ClientID, t.facts.FromNode, t.facts.Principal = label(t.clientID), t.fromNode, t.principal
 }
 
 func (t *tally) describe() Connection {

@@ -35,6 +35,7 @@ func (c *conn) handshake() error {
 		c.call.Identity.Principal, err = listener.TLS.Principal(socket.session.ConnectionState())
 	}
 	if err == nil {
+		c.call.tally.identify(&c.call)
 		return nil
 	}
 	// Probes connect and leave.
