@@ -46,6 +46,12 @@ var filler = sync.OnceValues(func() (key, certificate bag) {
 
 // decryptKey opens an encrypted PKCS#8 key, from a store or from PEM.
 func decryptKey(der []byte, password string) (crypto.PrivateKey, error) {
+	if encrypted, ok := asTripleDES(der); ok {
+		if key, err := x509.ParsePKCS8PrivateKey(encrypted.decrypt(password)); err == nil {
+			return key, nil
+		}
+		return nil, errKeyPassword
+	}
 	_, certificate := filler()
 	key, _, _, err := pkcs12.DecodeChain(pack(password, safeOf(certificate, bag{Type: encryptedKeyBag, Value: tagged(der)})), password)
 	// Only the text tells. A wrong password gives bad padding or, rarely, good padding around noise.
