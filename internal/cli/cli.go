@@ -47,6 +47,8 @@ func Run(ctx context.Context, p Process) int {
 		newClientsCommand(),
 		newTopicCommand(),
 		newGroupCommand(),
+		newUserCommand(),
+		newACLCommand(),
 		newProduceCommand(),
 		newConsumeCommand(),
 		newRebalanceCommand(),

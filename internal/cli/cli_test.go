@@ -91,13 +91,13 @@ func TestAFailureIsOneLineAndItsStatus(t *testing.T) {
 	file, _, controller := nodeFile(t)
 	taken := listen(t).Addr().String()
 	for want, args := range map[string][]string{
-		"(did you mean dev or serve?)": {"serv"},
-		"`broker serve --help`":        {"serve", "--port", "1"},
-		"one settings file":            {"serve", file, "node.id=1"},
-		"missing.properties":           {"serve", "missing.properties"},
-		"node.id: ":                    {"serve", file, "--override", "node.id=one"},
-		taken:                          {"serve", file, "--override", "listeners=PLAINTEXT://" + taken + ",CONTROLLER://" + controller},
-		file:                           {"serve", file, "--override", "log.dirs=" + filepath.Join(file, "data")},
+		"(did you mean dev or serve or user?)": {"serv"},
+		"`broker serve --help`":                {"serve", "--port", "1"},
+		"one settings file":                    {"serve", file, "node.id=1"},
+		"missing.properties":                   {"serve", "missing.properties"},
+		"node.id: ":                            {"serve", file, "--override", "node.id=one"},
+		taken:                                  {"serve", file, "--override", "listeners=PLAINTEXT://" + taken + ",CONTROLLER://" + controller},
+		file:                                   {"serve", file, "--override", "log.dirs=" + filepath.Join(file, "data")},
 	} {
 		status, stdout, stderr := run(t, "", args...)
 		wantStatus := exitFailed

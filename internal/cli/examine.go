@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -13,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/internal/inspect"
-	"highwater/internal/peer"
 )
 
 // nodePatience is how long status, explain and clients wait for one node.
@@ -25,10 +23,14 @@ func examine[T any](cmd *cobra.Command, r *remote, watch time.Duration, work fun
 	if err != nil {
 		return found, err
 	}
+	dial, err := r.security.peerDialer(r.dial)
+	if err != nil {
+		return found, err
+	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout+watch)
 	defer cancel()
 	found, err = work(&inspect.Inspector{
-		Dial:      func(ctx context.Context, to peer.Endpoint) (net.Conn, error) { return r.dial(ctx, "tcp", to.Address) },
+		Dial:      dial,
 		Bootstrap: seeds,
 		Patience:  min(nodePatience, r.timeout/3), // It may wait for brokers, and then for the controller.
 	}, ctx)
@@ -39,7 +41,7 @@ func examine[T any](cmd *cobra.Command, r *remote, watch time.Duration, work fun
 	case ctx.Err() != nil:
 		err = fmt.Errorf("the cluster did not answer within %v; raise --timeout", r.timeout)
 	case errors.Is(err, inspect.ErrNoBroker):
-		err = fmt.Errorf("%w; start or resume it, or name another broker with --bootstrap-server", err)
+		err = fmt.Errorf("%w; start or resume it, or name another broker with --bootstrap-server; %s", err, r.security.advice())
 	case errors.Is(err, inspect.ErrNotHighwater):
 		err = fmt.Errorf("%w; give --bootstrap-server a Highwater broker", err)
 	}

@@ -28,17 +28,23 @@ func newKafkaStorageCommand(p Process) *cobra.Command {
 	return cmd
 }
 
-// A node formats its own storage, so all that is left to do is to pass the id on.
+// A node formats its own storage, so all that is left to do is to pass
+// the id and the users on.
 func newKafkaFormatCommand(p Process) *cobra.Command {
 	var id, file string
+	var scramUsers []string
 	var ignoreFormatted bool
 	cmd := &cobra.Command{
 		Use:   "format",
-		Short: "Note the cluster id for the node's first start",
+		Short: "Note the cluster id and users for the node's first start",
 		Args:  needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if id == "" {
 				return usagef(cmd, "--cluster-id is missing")
+			}
+			initial, err := asInitialUsers(scramUsers)
+			if err != nil {
+				return usageError(cmd, err)
 			}
 			// The image's own file starts out empty, and must not hide a mounted one.
 			if info, err := os.Stat(file); err == nil && info.Size() == 0 {
@@ -62,12 +68,16 @@ func newKafkaFormatCommand(p Process) *cobra.Command {
 					return err
 				}
 			}
+			if err := noteInitialUsers(cfg, initial); err != nil {
+				return err
+			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), safe(outcome))
 			return err
 		},
 	}
 	cmd.Flags().StringVarP(&id, "cluster-id", "t", "", "the cluster's `ID`")
 	cmd.Flags().StringVarP(&file, "config", "c", "", "the node's settings `FILE`")
+	cmd.Flags().StringArrayVarP(&scramUsers, "add-scram", "S", nil, "a first user, as `MECHANISM=[name=NAME,password=PASSWORD]`; may be repeated")
 	cmd.Flags().BoolVarP(&ignoreFormatted, "ignore-formatted", "g", false, "succeed if the storage is formatted already")
 	return cmd
 }

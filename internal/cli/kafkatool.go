@@ -40,14 +40,17 @@ func newKafkaQuery(use, short string, query func(context.Context, *kgo.Client) (
 		},
 	}
 	cmd.Flags().StringVarP(&r.servers, "bootstrap-server", "b", "localhost:9092", "a broker's `HOST:PORT`")
+	r.security.register(cmd)
 	return cmd
 }
 
 func newKafkaClusterIDCommand() *cobra.Command {
-	return newKafkaQuery("cluster-id", "Print the cluster's id", func(ctx context.Context, client *kgo.Client) (string, error) {
+	cmd := newKafkaQuery("cluster-id", "Print the cluster's id", func(ctx context.Context, client *kgo.Client) (string, error) {
 		cluster, err := kadm.NewClient(client).BrokerMetadata(ctx)
 		return "Cluster ID: " + safe(cluster.Cluster) + "\n", err
 	})
+	cmd.Flags().VarP(cmd.Flag("command-config").Value, "config", "c", "the older name of --command-config")
+	return cmd
 }
 
 // The bootstrap server alone is asked, so that one node's health check does not

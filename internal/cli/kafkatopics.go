@@ -35,6 +35,7 @@ func newKafkaTopicsCommand() *cobra.Command {
 		flags.Bool(action, false, "run broker topic "+action)
 	}
 	flags.String("bootstrap-server", "localhost:9092", "a broker's `HOST:PORT`")
+	new(commandConfig).register(cmd)
 	flags.StringArray("topic", nil, "the topic's `NAME`, which is not a pattern")
 	flags.String("partitions", "", "the `NUMBER` of partitions")
 	flags.String("replication-factor", "", "the `NUMBER` of replicas")
@@ -67,7 +68,7 @@ func asTopicCommand(cmd *cobra.Command) ([]string, error) {
 	}
 
 	args := []string{"topic", action}
-	for _, option := range []string{"bootstrap-server", "partitions", "replication-factor", "if-not-exists", "if-exists"} {
+	for _, option := range []string{"bootstrap-server", "command-config", "partitions", "replication-factor", "if-not-exists", "if-exists"} {
 		if flags.Changed(option) {
 			args = append(args, "--"+option+"="+flags.Lookup(option).Value.String())
 		}

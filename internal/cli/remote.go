@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,9 +28,10 @@ const (
 // remote holds the flags of every command that talks to a cluster, and is the
 // only source of their connections.
 type remote struct {
-	servers string
-	timeout time.Duration
-	json    bool
+	servers  string
+	timeout  time.Duration
+	json     bool
+	security commandConfig
 
 	silent silentNodes
 }
@@ -37,6 +40,7 @@ func (r *remote) register(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&r.servers, "bootstrap-server", "b", "localhost:9092", "a broker's `HOST:PORT`, or several with commas between")
 	cmd.Flags().DurationVar(&r.timeout, "timeout", defaultTimeout, "give up when the cluster has not answered for this `DURATION`")
 	cmd.Flags().BoolVar(&r.json, "json", false, "print JSON")
+	r.security.register(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if r.timeout <= 0 {
 			return errors.New("--timeout must be above zero, such as 10s")
@@ -46,14 +50,17 @@ func (r *remote) register(cmd *cobra.Command) {
 	}
 }
 
-// seeds returns the bootstrap servers, less any PLAINTEXT:// before them.
+// seeds returns the bootstrap servers, less any protocol before them. Only
+// --command-config secures a connection, so without it that must be PLAINTEXT.
 func (r *remote) seeds() ([]string, error) {
 	seeds := strings.Fields(strings.ReplaceAll(r.servers, ",", " "))
 	if len(seeds) == 0 {
 		return nil, errors.New("--bootstrap-server is empty; give it a broker's HOST:PORT")
 	}
 	for i, seed := range seeds {
-		seeds[i] = strings.TrimPrefix(seed, "PLAINTEXT://")
+		if protocol, address, found := strings.Cut(seed, "://"); found && (protocol == "PLAINTEXT" || r.security.path != "") {
+			seeds[i] = address
+		}
 		if _, port, err := net.SplitHostPort(seeds[i]); err != nil || !isPort(port) {
 			return nil, fmt.Errorf("cannot use %q; give --bootstrap-server a broker's HOST:PORT", seed)
 		}
@@ -82,15 +89,22 @@ func (r *remote) connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, 
 }
 
 func (r *remote) newClient(seed string, options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(seed), kgo.Dialer(r.silent.avoid(r.dial)), kgo.ClientID("highwater-cli"), kgo.AlwaysRetryEOF(), kgo.DisableClientMetrics(),
+	secured, err := r.security.kafkaOptions(r.silent.avoid(r.dial))
+	if err != nil {
+		return nil, err
+	}
+	return kgo.NewClient(slices.Concat(secured, []kgo.Opt{
+		kgo.SeedBrokers(seed), kgo.ClientID("highwater-cli"), kgo.AlwaysRetryEOF(), kgo.DisableClientMetrics(),
 		kgo.RequestTimeoutOverhead(nodeTimeout), kgo.MetadataMinAge(250 * time.Millisecond),
-	}, options...)...)
+	}, options)...)
 }
 
 func (r *remote) firstToAnswer(ctx context.Context) (string, error) {
 	seeds, err := r.seeds()
 	if err != nil {
+		return "", err
+	}
+	if _, err := r.security.load(); err != nil {
 		return "", err
 	}
 	patience := min(r.timeout, connectTimeout)
@@ -112,8 +126,13 @@ func (r *remote) firstToAnswer(ctx context.Context) (string, error) {
 	if ctx.Err() != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return "", errInterrupted
 	}
+	if i := slices.IndexFunc(failures, isRefusal); i >= 0 {
+		return "", fmt.Errorf("cannot log in to %s (%w); %s", seeds[i], failures[i], r.security.advice())
+	}
 	if err = failures[0]; race.Err() != nil {
 		err = fmt.Errorf("waited %v", patience)
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+		return "", fmt.Errorf("%s hung up; %s", seeds[0], r.security.advice())
 	}
 	return "", fmt.Errorf("no broker answers at %s (%w); start one, or give its address with --bootstrap-server", r.servers, err)
 }

@@ -48,9 +48,9 @@ func (a *Authorizer) Allows(who auth.Identity, op kmsg.ACLOperation, resource km
 // Operations returns all that who may do to a resource.
 func (a *Authorizer) Operations(who auth.Identity, resource kmsg.ACLResourceType, name string) Operations {
 	if a == nil {
-		return operationsOn(resource)
+		return OperationsOn(resource)
 	}
-	return a.permitted(question{who, resource, name}) & operationsOn(resource)
+	return a.permitted(question{who, resource, name}) & OperationsOn(resource)
 }
 
 func (a *Authorizer) permitted(q question) Operations {

@@ -27,8 +27,8 @@ const everything Operations = 1<<(lastOperation+1) - 1
 // Has reports whether op is among them.
 func (o Operations) Has(op kmsg.ACLOperation) bool { return o&(1<<op) != 0 }
 
-// operationsOn returns those that mean something for a kind of resource.
-func operationsOn(resource kmsg.ACLResourceType) Operations {
+// OperationsOn returns those that mean something for a kind of resource.
+func OperationsOn(resource kmsg.ACLResourceType) Operations {
 	const configs = 1<<DescribeConfigs | 1<<AlterConfigs
 	switch resource {
 	case Topic:
