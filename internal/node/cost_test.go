@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 }
 
 // dialNewNode starts a node with the topic "t", on real files and sockets.
-func dialNewNode(t *testing.T) net.Conn {
+func dialNewNode(t *testing.T, settings ...string) net.Conn {
 	bound := map[string]net.Listener{}
 	bind := func() string {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -43,11 +43,11 @@ func dialNewNode(t *testing.T) net.Conn {
 		return l.Addr().String()
 	}
 	clients, controller := bind(), bind()
-	cfg, err := config.Load(config.Sources{Overrides: []string{
+	cfg, err := config.Load(config.Sources{Overrides: append([]string{
 		"node.id=1", "process.roles=broker,controller", "log.dirs=" + t.TempDir(), "highwater.http.address=",
 		"listeners=PLAINTEXT://" + clients + ",CONTROLLER://" + controller,
 		"controller.listener.names=CONTROLLER", "controller.quorum.voters=1@" + controller,
-	}})
+	}, settings...)})
 	must(t, err)
 	env := node.RealEnv(zap.NewNop())
 	env.Listen = func(address string) (net.Listener, error) { return bound[address], nil }
@@ -119,5 +119,16 @@ func TestAllocationsOfAProduceRequestFromSocketToSocket(t *testing.T) {
 		if least > c.limit {
 			t.Errorf("%s: %v allocations for a request, want at most %v", name, least, c.limit)
 		}
+	}
+}
+
+func TestAnAuthorizerAddsNoAllocationToAProduceRequest(t *testing.T) {
+	conn := dialNewNode(t, "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found=true")
+	produce, least := repeater(t, conn, recordtest.Batch("x")), math.Inf(1)
+	for try := 0; try < 20 && least > 0; try++ {
+		least = min(least, testing.AllocsPerRun(100, produce))
+	}
+	if least > 0 {
+		t.Errorf("%v allocations for a request", least)
 	}
 }

@@ -155,6 +155,7 @@ func TestABadACLFailsAloneAndTooManyTogether(t *testing.T) {
 			func(a *aclOf) { a.ResourceName = "\xff" },
 			func(a *aclOf) { a.ResourceName = strings.Repeat("n", 5000) },
 			func(a *aclOf) { a.Principal = "alice" },
+			func(a *aclOf) { a.Host = "" },
 			func(a *aclOf) { a.Host = "10.0.0.0/33" },
 			func(a *aclOf) { a.Operation = kmsg.ACLOperationAny },
 			func(a *aclOf) { a.Operation = -1 },

@@ -70,6 +70,8 @@ func (r Rule) Check() error {
 		return errors.New("the only name of a CLUSTER resource is " + ClusterName)
 	case !strings.Contains(string(r.Principal), ":"):
 		return errors.New("a principal is a type and a name, as in User:billing")
+	case r.Host == "":
+		return errors.New("the host is empty; * stands for any")
 	case !utf8.ValidString(r.Name) || !utf8.ValidString(string(r.Principal)) || !utf8.ValidString(r.Host):
 		return errors.New("an ACL's name, principal and host must be UTF-8")
 	case strings.Contains(r.Host, "/"):
