@@ -235,3 +235,14 @@ groups:
           description: >-
             Find it with `kafka-transactions.sh find-hanging`, and end it with `abort`. If transaction.max.timeout.ms
             is above its default of 15 minutes, raise this threshold too.
+
+      - alert: HighwaterCertificateExpiring
+        expr: highwater_certificate_expiry_timestamp_seconds{job=~"highwater.*"} - time() < 14 * 24 * 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The certificate of listener {{ $labels.listener }} on {{ $labels.instance }} runs out within 14 days.
+          description: >-
+            Replace the key store's file, which needs no restart. If that has been done, the node's log says why it
+            keeps the old one. For certificates that live only days, lower this threshold.

@@ -5,6 +5,7 @@ package console
 import (
 	"errors"
 	"fmt"
+	"log"
 	"net"
 	"net/http"
 	"sync"
@@ -64,7 +65,7 @@ func Start(l net.Listener, served Routes, access Access, logger *zap.Logger) *Se
 	s := new(Server)
 	s.http = &http.Server{
 		Handler:        routes,
-		ErrorLog:       errorLog,
+		ErrorLog:       log.New(failureLog{logger}, "", 0),
 		MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,

@@ -8,7 +8,7 @@ import (
 
 var (
 	loginsSeries         = series.Counter("kafka_server_socket_server_metrics_successful_authentication_total", "SASL logins.", "listener")
-	failedLoginsSeries   = series.Counter("kafka_server_socket_server_metrics_failed_authentication_total", "SASL logins that were refused.", "listener")
+	failedLoginsSeries   = series.Counter("kafka_server_socket_server_metrics_failed_authentication_total", "SASL logins and TLS handshakes that failed.", "listener")
 	renewalsSeries       = series.Counter("kafka_server_socket_server_metrics_successful_reauthentication_total", "Logins renewed.", "listener")
 	failedRenewalsSeries = series.Counter("kafka_server_socket_server_metrics_failed_reauthentication_total", "Renewals that were refused.", "listener")
 	expiredSeries        = series.Gauge("kafka_server_socket_server_metrics_expired_connections_killed_count", "Connections closed for an expired login.", "listener")

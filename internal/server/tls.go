@@ -40,6 +40,7 @@ func (c *conn) handshake() error {
 	}
 	// Probes connect and leave.
 	if !errors.Is(err, io.EOF) && !peerIsGone(err) && c.server.ctx.Err() == nil {
+		c.server.stats.listener(listener.Name).logins.first.failed.Add(1)
 		c.server.logger.Warn("a TLS handshake failed", zap.String("listener", listener.Name),
 			zap.Stringer("remote", c.call.Remote), zap.NamedError("reason", explainHandshake(err)))
 		if failure, ok := errors.AsType[tls.RecordHeaderError](err); !ok || failure.Conn == nil {

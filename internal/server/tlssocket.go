@@ -82,7 +82,9 @@ func (s *tlsSocket) Write(data []byte) (n int, err error) {
 
 // Close does not wait long for a peer that has stopped reading.
 func (s *tlsSocket) Close() error {
-	defer time.AfterFunc(farewellTimeout, func() { _ = s.Conn.Close() }).Stop()
+	hangUp := func() { _ = s.Conn.Close() }
+	defer hangUp() // A second Close thus ends a first that still waits.
+	defer time.AfterFunc(farewellTimeout, hangUp).Stop()
 	s.records.urgent.Store(true)
 	return s.session.Close()
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,11 +112,15 @@ func record(t *testing.T, file string, names []string, before, after samples) {
 	var input []fields
 	for _, series := range slices.Sorted(maps.Keys(used)) {
 		first, second := "_x20", "stale"
+		origin := 0.0
+		if strings.Contains(series, "_timestamp_seconds{") { // promtool's clock starts at 0.
+			origin = float64(time.Now().Unix())
+		}
 		if value, ok := before[series]; ok {
-			first = fmt.Sprintf("%fx19", value)
+			first = fmt.Sprintf("%fx19", value-origin)
 		}
 		if value, ok := after[series]; ok {
-			second = fmt.Sprintf("%fx20", value)
+			second = fmt.Sprintf("%fx20", value-origin)
 		}
 		input = append(input, fields{"series": series, "values": first + " " + second})
 	}

@@ -3,6 +3,7 @@ package deploy
 import (
 	"bytes"
 	"errors"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ import (
 	"highwater/internal/vfs"
 	"highwater/internal/vfs/memfs"
 	"highwater/test/cluster"
+	"highwater/test/pki"
+	"highwater/test/secure"
 )
 
 // A story prepares a healthy cluster and hands its fault to observe, which
@@ -44,6 +47,7 @@ var faults = map[string]struct {
 	"records are too large":   {1, nil, writeTooMuch, []string{"HighwaterWritesFailing"}},
 	"a follower is far away":  {3, nil, delayAFollower, []string{"HighwaterWritesSlow"}},
 	"a consumer stops":        {1, nil, stopConsuming, []string{"HighwaterGroupLagging"}},
+	"a certificate runs out":  {1, nil, shortenTheCertificate, []string{"HighwaterCertificateExpiring"}},
 	"a transaction is let be": {1, []string{"transaction.max.timeout.ms=3600000"}, abandonATransaction, []string{"HighwaterTransactionStuck"}},
 }
 
@@ -202,4 +206,17 @@ func abandonATransaction(t *testing.T, c *cluster.Cluster, observe func(func()))
 		time.Sleep(21 * time.Minute)
 	})
 	topic.Delete()
+}
+
+func shortenTheCertificate(t *testing.T, c *cluster.Cluster, observe func(func())) {
+	ca, n := pki.New("ca"), c.Node(1)
+	stores := ca.Settings(t, pki.PEM, ca.Issue("CN=node"))
+	n.Terminate()
+	n.Settings = append(secure.Lines(stores), "listeners=PLAINTEXT://node1:9092,CONTROLLER://node1:9093,SSL://node1:9094")
+	n.Start()
+	c.AwaitReady()
+	observe(func() {
+		brief := ca.IssueBetween(time.Now(), time.Now().Add(13*24*time.Hour), "CN=node")
+		must(t, os.WriteFile(stores["ssl.keystore.location"], brief.KeyStore(pki.PEM), 0o600))
+	})
 }
