@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -60,19 +61,42 @@ func Accept(data []byte, rules Rules) (Batch, error) {
 	if err := rules.checkHeader(b); err != nil {
 		return nil, err
 	}
-	maxTimestamp, err := rules.checkRecords(b)
+	codec, forced := CodecNamed(rules.Topic.Compression)
+	if !forced {
+		codec = b.Codec()
+	}
+	if b.Codec() == None && codec == None {
+		return rules.acceptRecords(b, codec, produced)
+	}
+	accepted, err := rules.acceptIn(quickLane, b, codec, quick)
+	if errors.Is(err, errNotQuick) {
+		return rules.acceptIn(slowLane, b, codec, produced)
+	}
+	return accepted, err
+}
+
+func (r *Rules) acceptIn(l lane, b Batch, codec Codec, within reach) (Batch, error) {
+	l.enter()
+	defer l.leave()
+	return r.acceptRecords(b, codec, within)
+}
+
+// acceptRecords checks b's records, and returns them in that codec.
+func (r *Rules) acceptRecords(b Batch, codec Codec, within reach) (Batch, error) {
+	how := decoding{within, r.ZstdPool}
+	maxTimestamp, err := r.checkRecords(b, how)
 	if err != nil {
 		return nil, err
 	}
-	rules.correctHeader(b, maxTimestamp)
-
-	if codec, forced := CodecNamed(rules.Topic.Compression); forced && codec != b.Codec() {
-		if b, err = b.recompress(codec, levelFor(codec, rules.Topic), rules.Topic.MaxMessageBytes, rules.ZstdPool); err != nil {
-			return nil, err
-		}
-		if err := rules.checkSize(b); err != nil {
-			return nil, err
-		}
+	r.correctHeader(b, maxTimestamp)
+	if codec == b.Codec() {
+		return b, nil
+	}
+	if b, err = b.recompress(codec, levelFor(codec, r.Topic), r.Topic.MaxMessageBytes, how); err == nil {
+		err = r.checkSize(b)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return b, nil
 }
@@ -129,8 +153,8 @@ func (r *Rules) checkHeader(b Batch) error {
 }
 
 // checkRecords parses every record, and returns the greatest timestamp.
-func (r *Rules) checkRecords(b Batch) (maxTimestamp int64, err error) {
-	s, err := b.scan(false, r.ZstdPool)
+func (r *Rules) checkRecords(b Batch, how decoding) (maxTimestamp int64, err error) {
+	s, err := b.scan(false, how)
 	if err != nil {
 		return 0, err
 	}

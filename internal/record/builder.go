@@ -79,7 +79,7 @@ func (b *Builder) Build() Batch {
 	if b.Codec == None {
 		return batch
 	}
-	batch, err := batch.recompress(b.Codec, defaultLevel, math.MaxInt32, nil)
+	batch, err := batch.recompress(b.Codec, defaultLevel, math.MaxInt32, decoding{reach: stored})
 	if err != nil {
 		panic(fmt.Sprintf("record: compressing in memory: %v", err))
 	}

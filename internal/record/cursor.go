@@ -21,7 +21,7 @@ const windowSize = 64 << 10
 var (
 	errTruncated = errors.New("the records end too early")
 	errVarint    = errors.New("a number is too long")
-	errExpansion = kafka.Errorf(kerr.MessageTooLarge, "the batch expands to more than %d bytes", MaxDecompressedSize)
+	errExpansion = kafka.Errorf(kerr.MessageTooLarge, "the batch expands to more than %d bytes, the limit for a decompressed batch", MaxDecompressedSize)
 )
 
 // cursor reads a batch's records: in place, or else through a window that
@@ -35,19 +35,20 @@ type cursor struct {
 
 	source  decoder         // nil if not compressed
 	buffer  *bufpool.Buffer // holds window, if compressed
+	reach   reach
 	drained bool
 }
 
-func openCursor(codec Codec, payload []byte, pool *ZstdPool) (cursor, error) {
+func openCursor(codec Codec, payload []byte, how decoding) (cursor, error) {
 	if codec == None {
 		return cursor{window: payload, drained: true}, nil
 	}
-	source, err := openDecoder(codec, payload, pool)
+	source, err := openDecoder(codec, payload, how)
 	if err != nil {
 		return cursor{}, unreadable(err)
 	}
 	buffer := bufpool.Get(windowSize)
-	return cursor{window: buffer.B[:0], source: source, buffer: buffer}, nil
+	return cursor{window: buffer.B[:0], source: source, buffer: buffer, reach: how.reach}, nil
 }
 
 func (c *cursor) close() {
@@ -67,7 +68,7 @@ func (c *cursor) fail(cause error) {
 }
 
 func unreadable(cause error) error {
-	if errors.Is(cause, errExpansion) {
+	if errors.Is(cause, kerr.MessageTooLarge) {
 		return cause
 	}
 	return invalid("the batch's records cannot be read: %w", cause)
@@ -132,8 +133,8 @@ func (c *cursor) fill(n int) bool {
 		read, err := c.source.Read(c.window[len(c.window):cap(c.window)])
 		c.window = c.window[:len(c.window)+read]
 		switch {
-		case c.passed+len(c.window) > MaxDecompressedSize:
-			c.fail(errExpansion)
+		case c.passed+len(c.window) > c.reach.bytes:
+			c.fail(c.reach.beyond)
 		case errors.Is(err, io.EOF):
 			c.drained = true
 		case err != nil:

@@ -13,19 +13,19 @@ import (
 // decoder streams the records of one compressed batch at a time.
 type decoder interface {
 	io.Reader
-	start(payload []byte) error
+	start(payload []byte, within reach) error
 	// release forgets the payload, and returns the decoder to its pool.
 	release()
 }
 
 var idleDecoders codecPool
 
-func openDecoder(codec Codec, payload []byte, pool *ZstdPool) (decoder, error) {
+func openDecoder(codec Codec, payload []byte, how decoding) (decoder, error) {
 	if codec == None || codec > Zstd {
 		return nil, fmt.Errorf("there is no decoder for %v", codec)
 	}
-	d := decoderFor(codec, pool)
-	if err := d.start(payload); err != nil {
+	d := decoderFor(codec, how.pool)
+	if err := d.start(payload, how.reach); err != nil {
 		d.release()
 		return nil, err
 	}
@@ -53,7 +53,7 @@ type gzipDecoder struct {
 	payload bytes.Reader
 }
 
-func (d *gzipDecoder) start(payload []byte) error {
+func (d *gzipDecoder) start(payload []byte, _ reach) error {
 	d.payload.Reset(payload)
 	return d.Reset(&d.payload)
 }
@@ -68,7 +68,7 @@ type lz4Decoder struct {
 	payload bytes.Reader
 }
 
-func (d *lz4Decoder) start(payload []byte) error {
+func (d *lz4Decoder) start(payload []byte, _ reach) error {
 	// The library reads more kinds of frame than Kafka's consumers do.
 	const magic, independentBlocks = "\x04\x22\x4d\x18", 0x20
 	if len(payload) <= len(magic) || string(payload[:len(magic)]) != magic || payload[len(magic)]&independentBlocks == 0 {

@@ -26,10 +26,10 @@ func levelFor(codec Codec, topic *topicconfig.Config) int {
 
 // recompress returns a copy of b in another codec, or MESSAGE_TOO_LARGE as
 // soon as that passes limit bytes. The records must have been checked.
-func (b Batch) recompress(codec Codec, level, limit int, pool *ZstdPool) (Batch, error) {
+func (b Batch) recompress(codec Codec, level, limit int, how decoding) (Batch, error) {
 	var records io.Reader = bytes.NewReader(b[HeaderSize:])
 	if b.Codec() != None {
-		source, err := openDecoder(b.Codec(), b[HeaderSize:], pool)
+		source, err := openDecoder(b.Codec(), b[HeaderSize:], how)
 		if err != nil {
 			return nil, unreadable(err)
 		}

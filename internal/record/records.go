@@ -20,13 +20,17 @@ type Record struct {
 func (b Batch) Each(fn func(Record) bool) error { return b.each(true, fn) }
 
 // EachTimestamp is Each without keys, values and headers. It never holds a
-// whole decompressed record, however large.
+// whole decompressed record, however large. fn must not block.
 func (b Batch) EachTimestamp(fn func(offset kafka.Offset, timestamp int64) bool) error {
+	if len(b) >= HeaderSize && b.Codec() != None {
+		searchLane.enter()
+		defer searchLane.leave()
+	}
 	return b.each(false, func(r Record) bool { return fn(r.Offset, r.Timestamp) })
 }
 
 func (b Batch) each(withBytes bool, fn func(Record) bool) error {
-	s, err := b.scan(withBytes, nil)
+	s, err := b.scan(withBytes, decoding{reach: stored})
 	if err != nil {
 		return err
 	}
@@ -69,11 +73,11 @@ type scanner struct {
 
 // scan starts on b's records. Without withBytes, only offsets and timestamps
 // are filled in, though all is checked.
-func (b Batch) scan(withBytes bool, pool *ZstdPool) (scanner, error) {
+func (b Batch) scan(withBytes bool, how decoding) (scanner, error) {
 	if err := b.checkWhole(); err != nil {
 		return scanner{}, err
 	}
-	c, err := openCursor(b.Codec(), b[HeaderSize:], pool)
+	c, err := openCursor(b.Codec(), b[HeaderSize:], how)
 	return scanner{cursor: c, withBytes: withBytes, left: b.Count(), baseOffset: b.BaseOffset(), baseTimestamp: b.BaseTimestamp()}, err
 }
 

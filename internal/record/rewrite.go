@@ -78,5 +78,5 @@ func (w *Rewriter) Rewrite(b Batch, keep []bool, horizon int64) (Batch, error) {
 	if b.Codec() == None {
 		return w.batch, nil
 	}
-	return w.batch.recompress(b.Codec(), levelFor(b.Codec(), w.Topic), math.MaxInt32, nil)
+	return w.batch.recompress(b.Codec(), levelFor(b.Codec(), w.Topic), math.MaxInt32, decoding{reach: stored})
 }

@@ -31,12 +31,13 @@ var (
 type snappyDecoder struct {
 	rest    []byte // the blocks not yet decoded
 	framed  bool
+	reach   reach
 	decoded *bufpool.Buffer
 	unread  []byte // the end of decoded
 }
 
-func (d *snappyDecoder) start(payload []byte) error {
-	d.rest = payload
+func (d *snappyDecoder) start(payload []byte, within reach) error {
+	d.rest, d.reach = payload, within
 	if d.framed = len(payload) >= len(xerialHeader) && bytes.HasPrefix(payload, []byte(xerialMagic)); d.framed {
 		d.rest = payload[len(xerialHeader):]
 	}
@@ -80,8 +81,8 @@ func (d *snappyDecoder) decode(block []byte) error {
 		return err
 	case size > maxSnappyRatio*len(block):
 		return errSnappyLength
-	case size > MaxDecompressedSize:
-		return errExpansion
+	case size > d.reach.bytes:
+		return d.reach.beyond
 	}
 	d.decoded.Release()
 	d.decoded = bufpool.Get(size)

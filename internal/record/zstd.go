@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -12,19 +13,18 @@ import (
 // A zstd frame declares how far back it may refer, as a power of two, and a
 // decoder reserves that much.
 const (
-	zstdNarrowWindowLog = 23 // 8 MiB is enough up to level 19, and for any batch that expands to less.
-	zstdWideWindowLog   = 27 // 128 MiB is what consumers allow, and what level 22 declares.
+	zstdNarrowWindowLog   = 23 // 8 MiB is enough up to level 19, and for any batch that expands to less.
+	zstdProducedWindowLog = 25 // 32 MiB is enough up to level 20, and likewise.
+	zstdWideWindowLog     = 27 // 128 MiB is what consumers allow, and what level 22 declares.
+	zstdWindowLogStep     = 2
 
 	zstdMaxBlockSize = 128 << 10
 )
 
-// ZstdPool lets one node's batches share zstd decoders, and lets only one at a
-// time have a wide window. Those decoders hold channels, so unlike the other
-// codecs' they cannot belong to the package. The zero value is ready for use.
-type ZstdPool struct {
-	idle sync.Pool
-	wide sync.Mutex
-}
+// ZstdPool lets one node's batches share zstd decoders. Those hold channels, so
+// unlike the other codecs' they cannot belong to the package. The zero value is
+// ready for use.
+type ZstdPool struct{ idle sync.Pool }
 
 // decoder makes a new one if p is nil.
 func (p *ZstdPool) decoder() *zstdDecoder {
@@ -38,39 +38,46 @@ func (p *ZstdPool) decoder() *zstdDecoder {
 }
 
 // zstdDecoder tries a narrow window first, because the top levels declare a
-// huge one even for a few bytes. If that falls short it starts again with a
-// wide one, which it does not keep.
+// huge one even for a few bytes. Each time that falls short it starts again with
+// a wider one, which it does not keep.
 type zstdDecoder struct {
-	pool         *ZstdPool
-	narrow, wide *zstd.Decoder
-	payload      []byte
-	unread       bytes.Reader
-	delivered    int64 // by narrow
+	pool            *ZstdPool
+	narrow, current *zstd.Decoder
+	windowLog       int // of current
+	reach           reach
+	payload         []byte
+	unread          bytes.Reader
+	delivered       int64
 }
 
 func newZstdReader(source io.Reader, windowLog int) (*zstd.Decoder, error) {
 	return zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<windowLog))
 }
 
-func (d *zstdDecoder) start(payload []byte) (err error) {
+func (d *zstdDecoder) start(payload []byte, within reach) (err error) {
 	if d.narrow == nil {
 		if d.narrow, err = newZstdReader(nil, zstdNarrowWindowLog); err != nil {
 			return err
 		}
 	}
-	d.payload, d.delivered = payload, 0
-	d.unread.Reset(narrowZstdWindow(payload))
+	d.payload, d.reach, d.delivered = payload, within, 0
+	d.current, d.windowLog = d.narrow, zstdNarrowWindowLog
+	d.unread.Reset(narrowZstdWindow(payload, d.windowLog))
 	return d.narrow.Reset(&d.unread)
 }
 
 func (d *zstdDecoder) Read(p []byte) (int, error) {
-	if d.wide != nil {
-		return d.wide.Read(p)
-	}
-	n, err := d.narrow.Read(p)
+	n, err := d.current.Read(p)
 	d.delivered += int64(n)
-	if d.mayBeTooNarrow(err) {
-		err = d.widen()
+	for d.mayBeTooNarrow(err) {
+		switch {
+		case d.windowLog < d.reach.zstdWindowLog:
+			err = d.widen()
+		case d.windowLog == zstdNarrowWindowLog:
+			return n, d.reach.beyond
+		default:
+			return n, fmt.Errorf("within the limit for a zstd window, %d bytes: %w", 1<<d.windowLog, err)
+		}
 	}
 	return n, err
 }
@@ -82,38 +89,44 @@ func (d *zstdDecoder) mayBeTooNarrow(err error) bool {
 		return false
 	}
 	return errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) ||
-		d.delivered+zstdMaxBlockSize > 1<<zstdNarrowWindowLog
+		d.delivered+zstdMaxBlockSize > 1<<d.windowLog
 }
 
-// widen brings a wide decoder to where the narrow one stopped.
+// widen brings a decoder with the next window to where the current one stopped.
 func (d *zstdDecoder) widen() error {
-	wide, err := newZstdReader(bytes.NewReader(d.payload), zstdWideWindowLog)
+	d.closeWide()
+	d.windowLog += zstdWindowLogStep
+	wide, err := newZstdReader(bytes.NewReader(narrowZstdWindow(d.payload, d.windowLog)), d.windowLog)
 	if err != nil {
 		return err
 	}
-	d.pool.wide.Lock()
-	d.wide = wide
+	d.current = wide
 	_, err = io.CopyN(io.Discard, wide, d.delivered)
 	return err
 }
 
-func (d *zstdDecoder) release() {
-	if d.wide != nil {
-		d.wide.Close()
-		d.pool.wide.Unlock()
+func (d *zstdDecoder) closeWide() {
+	if d.current != nil && d.current != d.narrow {
+		d.current.Close()
 	}
-	d.payload, d.wide = nil, nil
+	d.current = d.narrow
+}
+
+func (d *zstdDecoder) release() {
+	d.closeWide()
+	d.payload = nil
 	d.unread.Reset(nil)
 	d.pool.idle.Put(d)
 }
 
-// narrowZstdWindow returns the frame with a wide window declared as narrow.
-func narrowZstdWindow(frame []byte) []byte {
+// narrowZstdWindow returns the frame with a wide window declared as that one.
+func narrowZstdWindow(frame []byte, windowLog int) []byte {
 	const (
 		magic                           = "\x28\xb5\x2f\xfd"
 		flagsAt, windowAt, noWindowFlag = 4, 5, 0x20
-		narrow, wide                    = (zstdNarrowWindowLog - 10) << 3, (zstdWideWindowLog - 10) << 3
+		wide                            = (zstdWideWindowLog - 10) << 3
 	)
+	narrow := byte(windowLog-10) << 3
 	declaresWindow := len(frame) > windowAt && string(frame[:flagsAt]) == magic && frame[flagsAt]&noWindowFlag == 0
 	if declaresWindow && narrow < frame[windowAt] && frame[windowAt] <= wide {
 		frame = bytes.Clone(frame)
