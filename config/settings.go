@@ -191,6 +191,7 @@ var table = []section{
 		{"connections.max.idle.ms", longFrom(-1), "600000",
 			"Close a connection that has been idle this long. -1 never does."},
 	}},
+	{"Limits on clients' state", stateSettings},
 	{"Classic groups", []setting{
 		{"group.min.session.timeout.ms", intFrom(1), "6000",
 			"The shortest session that a member may ask for."},

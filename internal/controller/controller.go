@@ -37,6 +37,8 @@ type Settings struct {
 	DefaultPartitions        int32 // num.partitions
 	DefaultReplicationFactor int16 // default.replication.factor
 	DeleteTopicEnable        bool
+	// MaxPartitions bounds the cluster and MaxTopicPartitions one topic, unless 0.
+	MaxPartitions, MaxTopicPartitions int
 	// TopicDefaults holds this node's static defaults, by topic-level name.
 	TopicDefaults map[string]string
 	// Static is what this node was started with, to describe and check settings by.

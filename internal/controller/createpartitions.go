@@ -68,7 +68,7 @@ func (tp *topicPlanner) grow(asked kmsg.CreatePartitionsRequestTopic) error {
 
 func (tp *topicPlanner) assignAdded(t *metadata.Topic, asked kmsg.CreatePartitionsRequestTopic) ([][]int32, error) {
 	added, factor := int(asked.Count)-len(t.Partitions), len(t.Partitions[0].Replicas)
-	if err := tp.checkRoom(added); err != nil {
+	if err := tp.checkRoom(t.Name, added); err != nil {
 		return nil, err
 	}
 	if asked.Assignment == nil {

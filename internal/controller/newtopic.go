@@ -17,8 +17,6 @@ import (
 const (
 	// maxPartitionsPerRequest bounds the size of one entry.
 	maxPartitionsPerRequest = 10_000
-	// maxPartitions bounds the size of the image.
-	maxPartitions = 1_000_000
 	// reservedTopic is the name under which Kafka's tools know the metadata log.
 	reservedTopic = "__cluster_metadata"
 )
@@ -147,12 +145,21 @@ func readConfig(entries []kmsg.CreateTopicsRequestTopicConfig) (map[string]strin
 	return config, topicconfig.ValidateRelations(config)
 }
 
-func (tp *topicPlanner) checkRoom(partitions int) error {
-	switch {
+// checkRoom spares internal topics, without which groups and transactions could
+// not be served.
+func (tp *topicPlanner) checkRoom(topic string, partitions int) error {
+	had := 0
+	if t := tp.image.Topic(topic); t != nil {
+		had = len(t.Partitions)
+	}
+	switch perTopic, inAll := tp.settings.MaxTopicPartitions, tp.settings.MaxPartitions; {
 	case partitions > maxPartitionsPerRequest-tp.adding:
 		return kafka.Errorf(kerr.PolicyViolation, "one request may create at most %d partitions", maxPartitionsPerRequest)
-	case partitions > maxPartitions-tp.existing-tp.adding:
-		return kafka.Errorf(kerr.PolicyViolation, "a cluster holds at most %d partitions", maxPartitions)
+	case kafka.IsInternalTopic(topic):
+	case perTopic > 0 && had+partitions > perTopic:
+		return kafka.Errorf(kerr.PolicyViolation, "the topic would pass highwater.max.partitions.per.topic, which is %d", perTopic)
+	case inAll > 0 && tp.existing+tp.adding+partitions > inAll:
+		return kafka.Errorf(kerr.PolicyViolation, "the cluster would pass highwater.max.partitions, which is %d", inAll)
 	}
 	return nil
 }
@@ -169,7 +176,7 @@ func (tp *topicPlanner) placeReplicas(asked kmsg.CreateTopicsRequestTopic) ([][]
 	if err := tp.checkBrokers(factor); err != nil {
 		return nil, err
 	}
-	if err := tp.checkRoom(partitions); err != nil {
+	if err := tp.checkRoom(asked.Topic, partitions); err != nil {
 		return nil, err
 	}
 	return tp.placer.place(partitions, factor), nil
@@ -196,7 +203,7 @@ func (tp *topicPlanner) readAssignment(asked kmsg.CreateTopicsRequestTopic) ([][
 	if asked.NumPartitions != -1 || asked.ReplicationFactor != -1 {
 		return nil, kafka.Errorf(kerr.InvalidRequest, "with an assignment, the partition count and the replication factor must be -1")
 	}
-	if err := tp.checkRoom(len(asked.ReplicaAssignment)); err != nil {
+	if err := tp.checkRoom(asked.Topic, len(asked.ReplicaAssignment)); err != nil {
 		return nil, err
 	}
 	assignment := make([][]int32, len(asked.ReplicaAssignment))

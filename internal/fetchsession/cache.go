@@ -25,9 +25,6 @@ const (
 )
 
 const (
-	// maxCachedPartitions bounds all sessions together.
-	maxCachedPartitions = 500_000
-
 	// maxTopicNameBytes keeps names that no topic can have out of the cache.
 	maxTopicNameBytes = 255
 
@@ -66,16 +63,17 @@ type Round struct {
 
 // Cache holds one broker's sessions.
 type Cache struct {
-	slots int
+	slots, maxPartitions int
 
 	mu         sync.Mutex
 	sessions   map[int32]*session
 	partitions int
 }
 
-// NewCache returns a Cache for at most slots sessions.
-func NewCache(slots int) *Cache {
-	return &Cache{slots: slots, sessions: make(map[int32]*session)}
+// NewCache returns a Cache for at most slots sessions, which together hold at
+// most maxPartitions.
+func NewCache(slots, maxPartitions int) *Cache {
+	return &Cache{slots: slots, maxPartitions: maxPartitions, sessions: make(map[int32]*session)}
 }
 
 // Begin says what a request asks for, and reuses r.Partitions to do so. An error
@@ -131,7 +129,7 @@ func (c *Cache) resume(r Request) (Round, error) {
 	s.update(r.Partitions, r.Forgotten)
 	c.partitions += s.size() - before
 	switch {
-	case c.partitions > maxCachedPartitions || !cacheable(r.Partitions):
+	case c.partitions > c.maxPartitions || !cacheable(r.Partitions):
 		c.remove(s)
 		return Round{}, kerr.FetchSessionIDNotFound
 	case s.size() == 0:
@@ -173,10 +171,10 @@ func (c *Cache) Finish(round Round, outcomes []Outcome) error {
 
 // makeRoom evicts until a new session fits, and reports whether it does.
 func (c *Cache) makeRoom(follower bool, size int, now time.Time) bool {
-	if size > maxCachedPartitions {
+	if size > c.maxPartitions {
 		return false
 	}
-	for len(c.sessions) >= c.slots || c.partitions+size > maxCachedPartitions {
+	for len(c.sessions) >= c.slots || c.partitions+size > c.maxPartitions {
 		victim := c.victim(follower, size, now)
 		if victim == nil {
 			return false

@@ -14,6 +14,8 @@ import (
 	"highwater/internal/kafka"
 )
 
+const maxCachedPartitions = 500_000
+
 func key(index int32) Key { return Key{Topic: Topic{Name: "t"}, Partition: index} }
 
 func wanting(indexes ...int32) (partitions []Partition) {
@@ -82,7 +84,7 @@ func TestAnIncrementalReplyHoldsExactlyThePartitionsWithNews(t *testing.T) {
 		"error":          {Outcome{Failed: true}, true},
 		"divergence":     {Outcome{Redirects: true}, true},
 	} {
-		f := open(t, NewCache(1), false, 0, 1, 2)
+		f := open(t, NewCache(1, maxCachedPartitions), false, 0, 1, 2)
 		_, told := f.fetch(nil)
 		expect(t, "no news", told)
 		_, told = f.fetch(map[int32]Outcome{1: news.Outcome})
@@ -94,14 +96,14 @@ func TestAnIncrementalReplyHoldsExactlyThePartitionsWithNews(t *testing.T) {
 }
 
 func TestTheEndOfAnErrorIsNews(t *testing.T) {
-	f := open(t, NewCache(1), false, 0, 1)
+	f := open(t, NewCache(1, maxCachedPartitions), false, 0, 1)
 	f.fetch(map[int32]Outcome{1: {Failed: true}})
 	_, told := f.fetch(nil)
 	expect(t, "after the error", told, 1)
 }
 
 func TestARequestAddsMovesAndForgetsPartitions(t *testing.T) {
-	f := open(t, NewCache(1), false, 0, 1, 2)
+	f := open(t, NewCache(1, maxCachedPartitions), false, 0, 1, 2)
 	f.next.Partitions, f.next.Forgotten = []Partition{{Key: key(2), Offset: 9}, {Key: key(3)}}, []Key{key(0), key(7)}
 	read, told := f.fetch(nil)
 	expect(t, "read", read, 1, 2, 3)
@@ -112,7 +114,7 @@ func TestARequestAddsMovesAndForgetsPartitions(t *testing.T) {
 }
 
 func TestPartitionsThatGaveRecordsGoToTheBack(t *testing.T) {
-	f := open(t, NewCache(1), false, 0, 1, 2, 3)
+	f := open(t, NewCache(1, maxCachedPartitions), false, 0, 1, 2, 3)
 	f.fetch(map[int32]Outcome{0: {HasRecords: true}, 2: {HasRecords: true}})
 	read, _ := f.fetch(map[int32]Outcome{1: {HasRecords: true}})
 	expect(t, "second round", read, 1, 3, 0, 2)
@@ -121,7 +123,7 @@ func TestPartitionsThatGaveRecordsGoToTheBack(t *testing.T) {
 }
 
 func TestAWrongEpochOrSessionForcesAFullFetch(t *testing.T) {
-	f := open(t, NewCache(1), false, 0)
+	f := open(t, NewCache(1, maxCachedPartitions), false, 0)
 	id := f.next.SessionID
 	for _, c := range []struct {
 		request Request
@@ -146,7 +148,7 @@ func TestAWrongEpochOrSessionForcesAFullFetch(t *testing.T) {
 }
 
 func TestAnOvertakenRoundChangesNothing(t *testing.T) {
-	f := open(t, NewCache(1), false, 0)
+	f := open(t, NewCache(1, maxCachedPartitions), false, 0)
 	stale, _ := f.cache.Begin(f.next)
 	f.next.Epoch++
 	f.next.Partitions = wanting(1)
@@ -166,7 +168,7 @@ func TestARequestThatEndsASessionOvertakesTheRoundThatWaits(t *testing.T) {
 		"it forgets all":      {Forgotten: []Key{key(0)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := open(t, NewCache(1), false, 0)
+			f := open(t, NewCache(1, maxCachedPartitions), false, 0)
 			waiting, _ := f.cache.Begin(f.next)
 			last.SessionID, last.Epoch = f.next.SessionID, f.next.Epoch+1
 			if _, _ = f.cache.Begin(last); f.cached() {
@@ -180,7 +182,7 @@ func TestARequestThatEndsASessionOvertakesTheRoundThatWaits(t *testing.T) {
 }
 
 func TestTheEpochWrapsToOne(t *testing.T) {
-	f := open(t, NewCache(1), false, 0)
+	f := open(t, NewCache(1, maxCachedPartitions), false, 0)
 	f.cache.sessions[f.next.SessionID].nextEpoch, f.next.Epoch = math.MaxInt32, math.MaxInt32
 	f.fetch(nil)
 	f.next.Epoch = 1
@@ -196,7 +198,7 @@ func TestASessionEndsWhenClosedEmptiedOrAbused(t *testing.T) {
 			r.Partitions = []Partition{{Key: Key{Topic: Topic{Name: strings.Repeat("x", maxTopicNameBytes+1)}}}}
 		},
 	} {
-		f := open(t, NewCache(1), false, 0)
+		f := open(t, NewCache(1, maxCachedPartitions), false, 0)
 		change(&f.next)
 		if round, _ := f.cache.Begin(f.next); round.SessionID != 0 || f.cached() || f.cache.partitions != 0 {
 			t.Errorf("%s: session %d, with %d partitions cached", name, round.SessionID, f.cache.partitions)
@@ -205,7 +207,7 @@ func TestASessionEndsWhenClosedEmptiedOrAbused(t *testing.T) {
 }
 
 func TestASessionCannotOutgrowTheCache(t *testing.T) {
-	f := open(t, NewCache(2), false, 0)
+	f := open(t, NewCache(2, maxCachedPartitions), false, 0)
 	f.cache.partitions = maxCachedPartitions
 	if other := open(t, f.cache, false, 0); other.cached() {
 		t.Error("a full cache took another session")
@@ -218,7 +220,7 @@ func TestASessionCannotOutgrowTheCache(t *testing.T) {
 
 func TestPartitionsAreToldApartByTopicIDAndNeverRepeated(t *testing.T) {
 	old, recreated := Key{Topic: Topic{ID: kafka.UUID{1}}}, Key{Topic: Topic{ID: kafka.UUID{2}}}
-	cache := NewCache(1)
+	cache := NewCache(1, maxCachedPartitions)
 	round, _ := cache.Begin(Request{ByID: true, Partitions: []Partition{{Key: old}, {Key: recreated}, {Key: old, Offset: 4}}})
 	if want := []Partition{{Key: old, Offset: 4}, {Key: recreated}}; !slices.Equal(round.Partitions, want) {
 		t.Errorf("got %+v", round.Partitions)
@@ -244,7 +246,7 @@ func TestEviction(t *testing.T) {
 		"an unused follower does":                   {oldFollower: true, age: later, evicts: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			old := open(t, NewCache(1), c.oldFollower, 0)
+			old := open(t, NewCache(1, maxCachedPartitions), c.oldFollower, 0)
 			time.Sleep(c.age)
 			if c.inUse {
 				old.fetch(nil)
@@ -261,7 +263,7 @@ func TestEviction(t *testing.T) {
 }
 
 func TestMarksThatAFetcherMayHaveIgnoredAreToldAgain(t *testing.T) {
-	f := open(t, NewCache(1), true, 0, 1)
+	f := open(t, NewCache(1, maxCachedPartitions), true, 0, 1)
 	f.fetch(map[int32]Outcome{1: {Redirects: true}})
 	_, told := f.fetch(nil)
 	expect(t, "after a divergence", told, 1)

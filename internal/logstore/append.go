@@ -27,7 +27,7 @@ type Appended struct {
 // the producer's epoch is checked. A plain batch from a producer with an open
 // transaction gets INVALID_TXN_STATE.
 func (l *Log) AppendAsLeader(b record.Batch, epoch kafka.LeaderEpoch) (Appended, error) {
-	return l.appendChecked(b, epoch, func() (producer.Stored, bool, error) { return l.producers.Check(b) })
+	return l.appendChecked(b, epoch, func() (producer.Stored, bool, error) { return l.checkProducer(b) })
 }
 
 // AppendMarker ends a producer's transaction, if it has one open. bumped says
@@ -216,6 +216,7 @@ func (l *Log) publish(s *segment, data []byte, indexInterval int, now time.Time)
 		}
 		at += b.Size()
 	}
+	l.countProducers()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -36,6 +36,7 @@ func (l *Log) loadLedger() error {
 // adoptLedger also needs mu.
 func (l *Log) adoptLedger(g ledger) {
 	l.producers, l.transactions = g.producers, g.transactions
+	l.countProducers()
 	l.setHighWatermark(l.bounds.HighWatermark)
 }
 

@@ -24,6 +24,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"highwater/internal/allowance"
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore/producer"
@@ -48,6 +49,8 @@ type Env struct {
 
 	// ProducerExpiry is how long a silent producer is remembered; 0 is for ever.
 	ProducerExpiry time.Duration
+	// ProducerIDs, if not nil, counts and limits the producers of all logs.
+	ProducerIDs *allowance.Pool
 
 	// OnFailure hears of an open log's first I/O error. It must not block.
 	OnFailure func(error)
@@ -82,6 +85,7 @@ type Log struct {
 	configured      atomic.Bool  // config is the topic's, and not just the broker's defaults
 	fullyReplicated atomic.Int64 // an offset
 	purged          atomic.Int64 // an offset; changing it needs syncLock
+	crowded         atomic.Bool  // with producers; changing it needs writeLock
 
 	// syncLock orders syncs with each other and with whatever removes data.
 	syncLock         iolock.Mutex
@@ -90,11 +94,12 @@ type Log struct {
 	topicIDIsDurable bool
 
 	// writeLock orders appends and truncations.
-	writeLock    iolock.Mutex
-	producers    producer.State
-	snapshots    []kafka.Offset // of the .snapshot files, ascending
-	sealsChanged bool           // since the newest snapshot, other than by appends
-	lastExpiry   time.Time
+	writeLock     iolock.Mutex
+	producers     producer.State
+	producerCount allowance.Account
+	snapshots     []kafka.Offset // of the .snapshot files, ascending
+	sealsChanged  bool           // since the newest snapshot, other than by appends
+	lastExpiry    time.Time
 
 	mu             sync.Mutex
 	err            error      // ErrClosed or the first I/O failure; never cleared
@@ -139,6 +144,7 @@ func newLog(env Env, path string, cfg *topicconfig.Config) *Log {
 	l := &Log{
 		env: env, path: filepath.Clean(path), syncLock: iolock.New(), writeLock: iolock.New(),
 		lastBatchEpoch: kafka.NoEpoch, lastExpiry: now, lastTidy: now,
+		producerCount: allowance.Account{Pool: env.ProducerIDs},
 	}
 	l.config.Store(cfg)
 	return l
@@ -195,6 +201,7 @@ func (l *Log) Discard() {
 	l.writeLock.Lock()
 	defer l.writeLock.Unlock()
 	l.stop()
+	l.producerCount.Set(0)
 	for _, s := range l.segments {
 		s.retire()
 	}

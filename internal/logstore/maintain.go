@@ -84,6 +84,8 @@ func (l *Log) tidy(now time.Time) error {
 		l.producers.Expire(now.Add(-expiry).UnixMilli())
 		l.lastExpiry = now
 	}
+	l.shedProducers(now)
+	l.countProducers()
 	if repair {
 		err = l.repairSuspects()
 	}

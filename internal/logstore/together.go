@@ -56,7 +56,7 @@ func (l *Log) appendIndependent(offers []Offer, epoch kafka.LeaderEpoch) {
 		if o.Appended, o.Err = notAppended, refusal; refusal != nil {
 			continue
 		}
-		switch original, duplicate, err := l.producers.Check(o.Batch); {
+		switch original, duplicate, err := l.checkProducer(o.Batch); {
 		case err != nil:
 			o.Err = err
 		case duplicate:

@@ -11,7 +11,7 @@ import (
 	"highwater/internal/topicconfig"
 )
 
-func groupSettings(cfg *config.Config) group.Settings {
+func groupSettings(cfg *config.Config, limits allowances) group.Settings {
 	const millisPerMinute = 60_000
 	return group.Settings{
 		MinSessionTimeout:     cfg.Duration("group.min.session.timeout.ms"),
@@ -37,6 +37,8 @@ func groupSettings(cfg *config.Config) group.Settings {
 		OffsetMetadataMaxBytes:        cfg.Int("offset.metadata.max.bytes"),
 		CommitTimeout:                 cfg.Duration("offsets.commit.timeout.ms"),
 		Codec:                         record.Codec(cfg.Int("offsets.topic.compression.codec")),
+
+		Groups: limits.groups, Bytes: limits.groupBytes,
 	}
 }
 

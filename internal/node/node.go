@@ -39,6 +39,7 @@ type Node struct {
 	security *security
 	own      map[peer.Endpoint]*ownListener
 
+	limits     allowances
 	dirs       *dirs.Manager
 	images     *metadata.Store
 	users      *scramUsers
@@ -86,6 +87,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 		return nil, err
 	}
 	n.own, n.env.Dial = ownListeners(cfg, bound), n.secureDialer(env.Dial)
+	n.limits = newAllowances(cfg, n.env.Logger)
 	if err := n.openStorage(); err != nil {
 		bound.close()
 		return nil, err
@@ -115,7 +117,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 }
 
 func (n *Node) openStorage() (err error) {
-	if n.dirs, err = dirs.Claim(n.env.FS, dirsSettings(n.cfg), n.logger(logging.Storage)); err != nil {
+	if n.dirs, err = dirs.Claim(n.env.FS, dirsSettings(n.cfg, n.limits), n.logger(logging.Storage)); err != nil {
 		return err
 	}
 	store, err := n.env.OpenRaft(n.dirs.RaftDir())

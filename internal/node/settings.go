@@ -41,8 +41,9 @@ func announced(p auth.Protocol) auth.Protocol {
 	return p
 }
 
-func dirsSettings(cfg *config.Config) dirs.Settings {
+func dirsSettings(cfg *config.Config, limits allowances) dirs.Settings {
 	return dirs.Settings{
+		ProducerIDs:        limits.producerIDs,
 		Disks:              diskSettings(cfg),
 		NodeID:             cfg.NodeID(),
 		ClusterID:          cfg.ClusterID(),
@@ -102,6 +103,8 @@ func controllerSettings(cfg *config.Config) controller.Settings {
 		LeaderBalanceInterval:    leaderBalanceInterval(cfg),
 		DefaultPartitions:        int32(cfg.Int("num.partitions")),
 		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
+		MaxPartitions:            cfg.Int("highwater.max.partitions"),
+		MaxTopicPartitions:       cfg.Int("highwater.max.partitions.per.topic"),
 		DeleteTopicEnable:        cfg.Bool("delete.topic.enable"),
 		Static:                   cfg.Described(),
 		TopicDefaults:            cfg.TopicDefaults(),
@@ -179,6 +182,8 @@ func apiSettings(cfg *config.Config) api.Settings {
 		DefaultReplicationFactor: int16(cfg.Int("default.replication.factor")),
 		FetchMaxBytes:            int32(cfg.Int("fetch.max.bytes")),
 		FetchSessionSlots:        cfg.Int("max.incremental.fetch.session.cache.slots"),
+		FetchSessionPartitions:   cfg.Int("highwater.max.fetch.session.partitions"),
+		AutoCreatePartitions:     cfg.Int("highwater.auto.create.max.partitions.per.broker"),
 		InternalTopics:           internalTopics(cfg),
 		PartitionsPerPage:        int32(cfg.Int("max.request.partition.size.limit")),
 		Static:                   cfg.Described(),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"highwater/internal/allowance"
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
 	"highwater/internal/purgatory"
@@ -32,6 +33,7 @@ type ProduceParams struct {
 	Timeout       time.Duration
 	AllowZstd     bool
 	AllowInternal bool
+	Tab           *allowance.Tab // the connection's; may be nil
 
 	transactional bool
 }
@@ -123,7 +125,10 @@ func (m *Manager) accept(params ProduceParams, a *Append) (replica, record.Batch
 	if err == nil && batch.IsTransactional() && !params.transactional {
 		err = kafka.Errorf(kerr.TransactionalIDAuthorizationFailed, "a transactional batch needs a request with a transactional id")
 	}
-	return r, batch, cmp.Or(err, a.refusal)
+	if err = cmp.Or(err, a.refusal); err == nil {
+		err = r.Log().ChargeProducer(batch, params.Tab)
+	}
+	return r, batch, err
 }
 
 // delayedProduce waits for the high watermark to cover each of its appends.

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
+	"highwater/internal/allowance"
 	"highwater/internal/auth"
 )
 
@@ -47,7 +48,7 @@ func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
 	if listener.Own {
 		c.call.Identity.Principal = auth.Self
 	}
-	c.ctx, c.cancel = context.WithCancel(s.ctx)
+	c.ctx, c.cancel = context.WithCancel(allowance.WithTab(s.ctx))
 	c.in.socket = socket
 	c.in.reset()
 	c.replies.init(c.ctx, Output{socket: socket, patience: s.settings.IdleTimeout, framed: &c.call.tally.bytesOut}, c.writeFailed)

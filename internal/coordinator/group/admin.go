@@ -86,5 +86,6 @@ func (sh *shard) deleteGroup(s *coordinator.Step, id string) error {
 	if classic, ok := g.(*classicGroup); ok {
 		classic.retire(s)
 	}
+	sh.reweigh(s, id)
 	return nil
 }

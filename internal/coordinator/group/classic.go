@@ -41,10 +41,11 @@ type classicGroup struct {
 	protocol     *string
 	leader       string
 
-	members   map[string]*classicMember
-	instances map[string]*classicMember // the static members
-	support   protocolSupport
-	pending   map[string]struct{} // ids given out, whose owners have yet to join with them
+	members       map[string]*classicMember
+	instances     map[string]*classicMember // the static members
+	support       protocolSupport
+	pending       map[string]struct{} // ids given out, whose owners have yet to join with them
+	pendingWeight int64
 
 	joining  int  // how many members wait for a JoinGroup reply
 	delaying bool // the first rebalance is waiting for more members

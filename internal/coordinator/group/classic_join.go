@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/allowance"
 	"highwater/internal/coordinator"
 	"highwater/internal/coordinator/group/schema"
 	"highwater/internal/kafka"
@@ -33,7 +34,8 @@ type joiner struct {
 // JoinGroup returns when the member has a place in a generation.
 func (c *Coordinator) JoinGroup(ctx context.Context, caller Caller, req *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
 	reply, err := await(ctx, c, req.Group, func(sh *shard, s *coordinator.Step, w waiter[kmsg.JoinGroupResponse]) error {
-		return sh.join(s, joiner{req, caller, protocolsOf(req), w})
+		j := joiner{req, caller, protocolsOf(req), w}
+		return sh.grow(s, allowance.TabOf(ctx), sh.joinGrowth(j), func() error { return sh.join(s, j) })
 	})
 	if err != nil {
 		reply = joinFailure(req.MemberID, err)
@@ -157,10 +159,12 @@ func (g *classicGroup) speaks(j joiner) bool {
 
 func (g *classicGroup) issueID(s *coordinator.Step, j joiner) error {
 	if len(g.pending) >= maxPendingMembers {
-		return kerr.GroupMaxSizeReached
+		return g.shard.settings.Bytes.Refuse(kafka.Errorf(kerr.GroupMaxSizeReached,
+			"Group %.100q is at the limit of %d member ids that are given out and not yet used.", g.id, maxPendingMembers))
 	}
 	id := j.newMemberID()
 	g.pending[id] = struct{}{}
+	g.pendingWeight += pendingMemberWeight(id)
 	s.Schedule(pendingTimer{g, id}, s.Now.Add(millis(j.SessionTimeoutMillis)), func(s *coordinator.Step) {
 		g.dropPending(s, id)
 		g.completeJoinIfReady(s)
@@ -171,6 +175,7 @@ func (g *classicGroup) issueID(s *coordinator.Step, j joiner) error {
 
 func (g *classicGroup) dropPending(s *coordinator.Step, id string) {
 	delete(g.pending, id)
+	g.pendingWeight -= pendingMemberWeight(id)
 	s.Cancel(pendingTimer{g, id})
 }
 

@@ -8,13 +8,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/allowance"
 	"highwater/internal/coordinator"
 )
 
 // SyncGroup returns when the generation's leader has given the member its assignment.
 func (c *Coordinator) SyncGroup(ctx context.Context, _ Caller, req *kmsg.SyncGroupRequest) *kmsg.SyncGroupResponse {
 	reply, err := await(ctx, c, req.Group, func(sh *shard, s *coordinator.Step, w waiter[kmsg.SyncGroupResponse]) error {
-		return sh.sync(s, req, w)
+		return sh.grow(s, allowance.TabOf(ctx), sh.syncGrowth(req), func() error { return sh.sync(s, req, w) })
 	})
 	if errors.Is(err, kerr.CoordinatorLoadInProgress) {
 		// Older clients do not expect that here, and the rebalance is lost anyway.

@@ -50,6 +50,7 @@ type consumerMember struct {
 	id string
 	profile
 	progress
+	profileWeight int64
 
 	identity   auth.Identity // zero until this coordinator has heard from it
 	mustRejoin bool          // This classic member has been told to, and its time runs.
@@ -154,7 +155,7 @@ func (g *consumerGroup) replayProfile(id string, v *profile) {
 		delete(g.members, id)
 		return
 	}
-	m.profile = *v
+	m.profile, m.profileWeight = *v, profileWeight(id, v)
 	g.countProfile(m, 1)
 	if m.InstanceID != nil {
 		g.instances[*m.InstanceID] = m

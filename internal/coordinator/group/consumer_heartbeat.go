@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/allowance"
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
 )
@@ -25,9 +26,11 @@ func (c *Coordinator) ConsumerGroupHeartbeat(ctx context.Context, caller Caller,
 	var reply *heartbeatReply
 	err := validateHeartbeat(req)
 	if err == nil {
-		err = c.do(ctx, req.Group, func(sh *shard, s *coordinator.Step) (err error) {
-			reply, err = sh.consumerHeartbeat(s, caller, req)
-			return err
+		err = c.do(ctx, req.Group, func(sh *shard, s *coordinator.Step) error {
+			return sh.grow(s, allowance.TabOf(ctx), sh.heartbeatGrowth(caller, req), func() (err error) {
+				reply, err = sh.consumerHeartbeat(s, caller, req)
+				return err
+			})
 		})
 	}
 	if err != nil {
@@ -72,6 +75,9 @@ func validateHeartbeat(req *heartbeatRequest) error {
 func validatePattern(pattern string) error {
 	if pattern == "" {
 		return nil
+	}
+	if err := checkPatternSize(pattern); err != nil {
+		return err
 	}
 	if _, err := regexp.Compile(pattern); err != nil {
 		return kafka.Errorf(kerr.InvalidRegularExpression, "SubscribedTopicRegex `%s` is not a valid regular expression: %s.",

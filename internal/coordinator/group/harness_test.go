@@ -143,6 +143,7 @@ func (w *world) failOver(compacted int) {
 // offsets, the consumer groups, and the classic groups that have settled.
 func (w *world) checkReplay() {
 	w.t.Helper()
+	w.checkWeights()
 	log := w.rig.Log()
 	for _, n := range []int{0, len(log) / 2, len(log)} {
 		loaded := newShard(w.settings, zap.NewNop())

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/allowance"
 	"highwater/internal/coordinator"
 	"highwater/internal/coordinator/group/schema"
 	"highwater/internal/kafka"
@@ -22,18 +23,20 @@ type committer struct {
 	// knowsEpochs is whether the request's version can come from a KIP-848 member.
 	knowsEpochs   bool
 	transactional bool
+	tab           *allowance.Tab
 }
 
 // OffsetCommit stores offsets. A bad partition fails alone, and the others
 // succeed or fail together.
 func (c *Coordinator) OffsetCommit(ctx context.Context, _ Caller, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
 	reply := newCommitReply(req)
-	from := committer{memberID: req.MemberID, instanceID: req.InstanceID, epoch: req.Generation, knowsEpochs: req.Version >= 9}
+	from := committer{memberID: req.MemberID, instanceID: req.InstanceID, epoch: req.Generation, knowsEpochs: req.Version >= 9, tab: allowance.TabOf(ctx)}
 	err := c.do(ctx, req.Group, func(sh *shard, s *coordinator.Step) error {
 		records, err := sh.prepareCommit(s, from, req, reply)
 		if err != nil {
 			return err
 		}
+		defer sh.weighIfNew(s, req.Group)
 		return s.Write(records...)
 	})
 	if err != nil {
@@ -82,6 +85,7 @@ func (sh *shard) prepareCommit(
 	var (
 		records    []coordinator.Record
 		partitions []partitionID
+		grown      = growth{group: req.Group}
 	)
 	for i, t := range req.Topics {
 		topic, err := findTopic(s.Image, req.Version, t.Topic, t.TopicID)
@@ -95,11 +99,15 @@ func (sh *shard) prepareCommit(
 				*code = kerr.OffsetMetadataTooLarge.Code
 			default:
 				partitions = append(partitions, partitionID{topic.ID, p.Partition})
+				grown.bytes += sh.commitGrowth(offsetID{req.Group, kafka.TopicPartition{Topic: topic.Name, Partition: p.Partition}}, orZero(p.Metadata))
 				records = append(records, newRecord(offsetKey(req.Group, topic.Name, p.Partition), offsetValue(s, req, topic, p)))
 			}
 		}
 	}
-	return records, sh.admitCommit(s, req.Group, from, partitions)
+	if err := sh.admitCommit(s, req.Group, from, partitions); err != nil {
+		return nil, err
+	}
+	return records, sh.checkRoom(s, from.tab, grown, kerr.InvalidCommitOffsetSize)
 }
 
 func offsetValue(s *coordinator.Step, req *kmsg.OffsetCommitRequest, topic *metadata.Topic, p kmsg.OffsetCommitRequestTopicPartition) *schema.OffsetCommitValue {

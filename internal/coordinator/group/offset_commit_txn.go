@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/allowance"
 	"highwater/internal/coordinator"
 	"highwater/internal/replicamanager"
 )
@@ -36,7 +37,9 @@ func (c *Coordinator) commitInTransaction(
 	if req.Group == "" || len(req.Group) > maxStringBytes {
 		return kerr.InvalidGroupID
 	}
-	from := committer{memberID: req.MemberID, instanceID: req.InstanceID, epoch: req.Generation, knowsEpochs: true, transactional: true}
+	from := committer{
+		memberID: req.MemberID, instanceID: req.InstanceID, epoch: req.Generation, knowsEpochs: true, transactional: true, tab: allowance.TabOf(ctx),
+	}
 	claim := replicamanager.Transaction{
 		ID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch, Implicit: req.Version >= 5,
 	}
@@ -45,6 +48,7 @@ func (c *Coordinator) commitInTransaction(
 		if err != nil {
 			return err
 		}
+		defer sh.weighIfNew(s, req.Group)
 		return s.WritePending(txn, records...)
 	})
 }

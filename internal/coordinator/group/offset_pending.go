@@ -101,6 +101,7 @@ func (sh *shard) ReplayPending(producerID int64, r coordinator.Record) error {
 		return fmt.Errorf("%w: a transaction holds a %T that is no committed offset", schema.ErrUnknown, decoded)
 	}
 	return replay(r, func(v *schema.OffsetCommitValue) {
+		defer sh.reweighAt(idOf(key), sh.weightAt(idOf(key)))
 		sh.pending.put(idOf(key), producerID, newCommitted(v))
 		sh.offsets.topics[v.TopicID] = struct{}{}
 		if sh.loaded {
@@ -112,9 +113,11 @@ func (sh *shard) ReplayPending(producerID int64, r coordinator.Record) error {
 // ReplayMarker implements coordinator.Participant.
 func (sh *shard) ReplayMarker(m record.Marker) {
 	for id := range sh.pending.producers[m.ProducerID] {
+		before := sh.weightAt(id)
 		if p, earlier := sh.pending.take(id, m.ProducerID); m.Commit && !p.superseded {
 			supersede(earlier)
 			sh.offsets.put(id, p.value)
 		}
+		sh.reweighAt(id, before)
 	}
 }

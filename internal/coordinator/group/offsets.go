@@ -87,6 +87,7 @@ func offsetKey(group, topic string, partition int32) *schema.OffsetCommitKey {
 }
 
 func (sh *shard) replayOffset(key *schema.OffsetCommitKey, v *schema.OffsetCommitValue) {
+	defer sh.reweighAt(idOf(key), sh.weightAt(idOf(key)))
 	if v == nil {
 		sh.offsets.remove(key)
 		sh.pending.remove(idOf(key))

@@ -3,6 +3,7 @@ package group
 import (
 	"time"
 
+	"highwater/internal/allowance"
 	"highwater/internal/auth"
 	"highwater/internal/record"
 )
@@ -54,6 +55,9 @@ type Settings struct {
 	OffsetMetadataMaxBytes        int           // offset.metadata.max.bytes, 4096
 	CommitTimeout                 time.Duration // offsets.commit.timeout.ms, 5000
 	Codec                         record.Codec  // offsets.topic.compression.codec, 0 (none)
+
+	Groups *allowance.Pool // highwater.max.groups; nil for no limit
+	Bytes  *allowance.Pool // highwater.max.group.bytes; likewise
 
 	// MayDescribe keeps topics out of a pattern. It is nil without access control.
 	MayDescribe func(who auth.Identity, topic string) bool

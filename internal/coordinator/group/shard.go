@@ -30,6 +30,7 @@ type shard struct {
 	consumer map[string]*consumerGroup
 	offsets  offsetStore
 	pending  pendingStore
+	scales   scales
 }
 
 func newShard(s Settings, logger *zap.Logger) *shard {
@@ -40,12 +41,15 @@ func newShard(s Settings, logger *zap.Logger) *shard {
 		consumer: map[string]*consumerGroup{},
 		offsets:  newOffsetStore(),
 		pending:  newPendingStore(),
+		scales:   newScales(s),
 	}
 }
 
 // anyGroup is what offsets and administration need from either kind of group.
 type anyGroup interface {
 	empty() bool
+	// membersWeight returns the memory that its members take.
+	membersWeight() int64
 	// admitCommit returns an error unless the member may commit to those partitions.
 	admitCommit(s *coordinator.Step, from committer, partitions []partitionID) error
 	// consumes returns a test for the topics whose offsets are in use, or nil
@@ -134,6 +138,7 @@ func (sh *shard) Loaded(s *coordinator.Step) {
 	for _, id := range sh.groupsWithOffsets() {
 		sh.ensureGroup(id)
 	}
+	sh.weighLoaded(s)
 	for _, g := range sh.classic {
 		g.resume(s)
 	}
@@ -146,6 +151,7 @@ func (sh *shard) Loaded(s *coordinator.Step) {
 
 // Unloaded implements coordinator.Machine.
 func (sh *shard) Unloaded() {
+	sh.scales.clear()
 	for _, g := range sh.classic {
 		g.failWaiters(kerr.NotCoordinator)
 	}
@@ -163,6 +169,7 @@ type (
 	sessionTimer   struct{ owner any }
 	rebalanceTimer struct{ owner any }
 	expiryTimer    struct{}
+	sweepTimer     struct{}
 	pendingTimer   struct {
 		group  *classicGroup
 		member string

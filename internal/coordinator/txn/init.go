@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/allowance"
 	"highwater/internal/coordinator"
 )
 
@@ -35,6 +36,11 @@ func (c *Coordinator) initProducer(ctx context.Context, req *kmsg.InitProducerID
 		return nobody, kerr.InvalidTransactionTimeout
 	}
 	err = c.do(ctx, *id, func(sh *shard, s *coordinator.Step, freshID int64) (err error) {
+		if freshID == noID { // Or else this is the second try, and it has passed.
+			if err := sh.checkRoomForID(s, allowance.TabOf(ctx), *id); err != nil {
+				return err
+			}
+		}
 		granted, err = sh.initProducer(s, *id, caller, timeoutMs, freshID)
 		return err
 	})

@@ -1,6 +1,10 @@
 package txn
 
-import "time"
+import (
+	"time"
+
+	"highwater/internal/allowance"
+)
 
 // Settings configure a Coordinator. Each field names its Kafka setting and
 // that setting's default.
@@ -9,4 +13,6 @@ type Settings struct {
 	IDExpiration        time.Duration // transactional.id.expiration.ms, 604800000
 	ExpiryCheckInterval time.Duration // transaction.remove.expired.transaction.cleanup.interval.ms, 3600000
 	CommitTimeout       time.Duration // request.timeout.ms, 30000
+
+	Bytes *allowance.Pool // highwater.max.transaction.bytes; nil for no limit
 }

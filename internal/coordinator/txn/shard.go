@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
+	"highwater/internal/allowance"
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
 )
@@ -32,6 +33,8 @@ type shard struct {
 	settings     Settings
 	logger       *zap.Logger
 	transactions map[string]*transaction
+	memory       allowance.Account
+	expiredEarly time.Time
 
 	// finishing has a channel for each transaction that is ending, which is closed
 	// when it has ended or the shard is unloaded.
@@ -61,11 +64,13 @@ func (sh *shard) Replay(_ kafka.Offset, r coordinator.Record) error {
 		return err
 	}
 	if r.Value == nil {
+		sh.memory.Add(-sh.transactions[id].weight())
 		delete(sh.transactions, id)
 		return nil
 	}
 	t, err := decodeValue(id, r.Value)
 	if err == nil {
+		sh.memory.Add(t.weight() - sh.transactions[id].weight())
 		sh.transactions[id] = t
 	}
 	return err
@@ -73,6 +78,7 @@ func (sh *shard) Replay(_ kafka.Offset, r coordinator.Record) error {
 
 // Loaded implements coordinator.Machine.
 func (sh *shard) Loaded(s *coordinator.Step) {
+	sh.weighLoaded()
 	for _, t := range sh.transactions {
 		sh.follow(s, t)
 	}
@@ -82,6 +88,7 @@ func (sh *shard) Loaded(s *coordinator.Step) {
 // Unloaded implements coordinator.Machine.
 func (sh *shard) Unloaded() {
 	sh.stop()
+	sh.memory.Set(0)
 	for _, finished := range sh.finishing {
 		close(finished)
 	}
@@ -93,6 +100,9 @@ func (sh *shard) write(s *coordinator.Step, next transaction) error {
 	value := encodeValue(&next)
 	if next.state == ongoing && len(value) > maxOngoingBytes {
 		return kafka.Errorf(kerr.MessageTooLarge, "The transaction has too many partitions.")
+	}
+	if err := sh.checkRoomToGrow(&next); err != nil {
+		return err
 	}
 	if err := s.Write(coordinator.Record{Key: encodeKey(next.id), Value: value}); err != nil {
 		return err
@@ -134,17 +144,17 @@ func (sh *shard) scheduleAbort(s *coordinator.Step, t *transaction, at time.Time
 
 func (sh *shard) scheduleExpiry(s *coordinator.Step) {
 	s.Schedule(expiryTimer{}, s.Now.Add(sh.settings.ExpiryCheckInterval), func(s *coordinator.Step) {
-		if err := sh.expire(s); err != nil {
+		if err := sh.expire(s, sh.settings.IDExpiration); err != nil {
 			sh.logger.Warn("cannot remove expired transactional ids until the next check", zap.Error(err))
 		}
 		sh.scheduleExpiry(s)
 	})
 }
 
-// expire forgets the ids that have long been between transactions.
-func (sh *shard) expire(s *coordinator.Step) error {
+// expire forgets the ids that have been between transactions for that long.
+func (sh *shard) expire(s *coordinator.Step, idle time.Duration) error {
 	var (
-		cutoff     = s.Now.Add(-sh.settings.IDExpiration).UnixMilli()
+		cutoff     = s.Now.Add(-idle).UnixMilli()
 		tombstones []coordinator.Record
 		size       int
 	)

@@ -160,6 +160,7 @@ func (m *Manager) env(d *directory) logstore.Env {
 		Space:          d.watch,
 		SyncSlots:      d.syncSlots,
 		ProducerExpiry: m.settings.ProducerExpiry,
+		ProducerIDs:    m.settings.ProducerIDs,
 		OnFailure:      func(err error) { _ = m.fail(d, err) },
 		OnRoll:         func(log *logstore.Log) { d.rolled.add(log) },
 		OnDamage:       func(*logstore.Log) { m.faults.Store(struct{}{}) },

@@ -36,6 +36,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"highwater/internal/allowance"
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
@@ -55,10 +56,11 @@ type Settings struct {
 
 	Defaults           *topicconfig.Config // what a loaded log has until it is told its topic's
 	ProducerExpiry     time.Duration
-	CheckpointInterval time.Duration // for recovery points and log starts; a minute if zero
-	RetentionInterval  time.Duration // between searches for segments to remove; five minutes if zero
-	RecoveryThreads    int           // per directory, after a crash; one if zero
-	MaxOpenFiles       int           // for all logs together; DefaultMaxOpenFiles if zero
+	ProducerIDs        *allowance.Pool // may be nil
+	CheckpointInterval time.Duration   // for recovery points and log starts; a minute if zero
+	RetentionInterval  time.Duration   // between searches for segments to remove; five minutes if zero
+	RecoveryThreads    int             // per directory, after a crash; one if zero
+	MaxOpenFiles       int             // for all logs together; DefaultMaxOpenFiles if zero
 
 	Disks diskwatch.Settings // if zero, no disk is measured or timed
 }

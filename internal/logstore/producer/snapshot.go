@@ -41,11 +41,11 @@ func (s *State) Snapshot(trailer []byte) []byte {
 	for _, id := range slices.Sorted(maps.Keys(s.producers)) {
 		h := s.producers[id]
 		last := Stored{First: h.lastOffset, Last: h.lastOffset, lastSequence: noSequence}
-		if h.count > 0 {
-			for _, batch := range h.batches[:h.count-1] {
+		if len(h.batches) > 0 {
+			for _, batch := range h.batches[:len(h.batches)-1] {
 				data = h.appendEntry(data, id, batch)
 			}
-			last = h.batches[h.count-1]
+			last = h.batches[len(h.batches)-1]
 		}
 		last.Timestamp = h.lastTimestamp // Expiry counts from a later marker.
 		data = h.appendEntry(data, id, last)
@@ -85,7 +85,7 @@ func Restore(data []byte) (s State, trailer []byte, err error) {
 	for range count {
 		id, epoch, lastSequence := r.Int64(), r.Int16(), r.Int32()
 		last, delta, timestamp := kafka.Offset(r.Int64()), r.Int32(), r.Int64()
-		h := s.touch(id, epoch, last, timestamp, timestamp)
+		h := s.touch(id, epoch, last, timestamp, kafka.NoTimestamp)
 		h.coordinatorEpoch = r.Int32()
 		s.setTransactionStart(h, kafka.Offset(r.Int64()))
 		if lastSequence != noSequence {

@@ -7,10 +7,8 @@
 package producer
 
 import (
-	"cmp"
 	"maps"
 	"math"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -24,7 +22,8 @@ const (
 	Window = 5
 
 	// MaxProducers bounds one log's state. Beyond it, the tenth that has been
-	// silent longest expires early, unless in a transaction.
+	// silent longest expires early, unless in a transaction. A leader stops
+	// short of it.
 	MaxProducers = 100_000
 
 	// MaxOpenTransactions bounds the producers that cannot expire. A leader
@@ -46,32 +45,34 @@ type Stored struct {
 // history is what is known of one producer: up to Window batches of its latest
 // epoch, oldest first. It has none if only its coordinator wrote in that epoch.
 type history struct {
-	epoch    int16
-	count    int
-	batches  [Window]Stored
+	batches  []Stored
 	lastSeen int64 // Unix milliseconds
+	heard    int64 // likewise, by the broker's clock; NoTimestamp if it was loaded
 
 	lastOffset       kafka.Offset // of a batch or a marker
 	lastTimestamp    int64        // likewise
-	coordinatorEpoch int32
 	transactionStart kafka.Offset // NoOffset if none is open
+	coordinatorEpoch int32
+	epoch            int16
 }
 
 func (h *history) inTransaction() bool { return h.transactionStart != kafka.NoOffset }
 
 func (h *history) lastSequence() int32 {
-	if h.count == 0 {
+	if len(h.batches) == 0 {
 		return noSequence
 	}
-	return h.batches[h.count-1].lastSequence
+	return h.batches[len(h.batches)-1].lastSequence
 }
 
 func (h *history) remember(batch Stored) {
-	if h.count == Window {
-		h.count = copy(h.batches[:], h.batches[1:])
+	switch n := len(h.batches); {
+	case n == Window:
+		h.batches = h.batches[:copy(h.batches, h.batches[1:])]
+	case n > 0 && n == cap(h.batches): // Many producers write only once, and need no window.
+		h.batches = append(make([]Stored, 0, Window), h.batches...)
 	}
-	h.batches[h.count] = batch
-	h.count++
+	h.batches = append(h.batches, batch)
 }
 
 // State holds the producers of one log. The zero value has none.
@@ -89,8 +90,8 @@ func (s *State) LastOffsets() map[kafka.Offset]bool {
 	offsets := make(map[kafka.Offset]bool, len(s.producers))
 	for _, h := range s.producers {
 		last := h.lastOffset
-		if h.count > 0 {
-			last = h.batches[h.count-1].Last
+		if len(h.batches) > 0 {
+			last = h.batches[len(h.batches)-1].Last
 		}
 		offsets[last] = true
 	}
@@ -125,7 +126,7 @@ func errOldEpoch(id int64, epoch, reached int16) error {
 func (h *history) checkSequence(b record.Batch) (original Stored, duplicate bool, err error) {
 	expected := int32(0)
 	if b.ProducerEpoch() == h.epoch {
-		for _, stored := range h.batches[:h.count] {
+		for _, stored := range h.batches {
 			if stored.firstSequence == b.BaseSequence() && stored.lastSequence == b.LastSequence() {
 				return stored, true, nil
 			}
@@ -175,9 +176,9 @@ func (s *State) touch(id int64, epoch int16, offset kafka.Offset, timestamp, see
 		s.producers[id] = h
 	}
 	if h.epoch != epoch {
-		h.epoch, h.count = epoch, 0
+		h.epoch, h.batches = epoch, h.batches[:0]
 	}
-	h.lastOffset, h.lastTimestamp, h.lastSeen = offset, timestamp, max(seen, timestamp)
+	h.lastOffset, h.lastTimestamp, h.lastSeen, h.heard = offset, timestamp, max(seen, timestamp), seen
 	return h
 }
 
@@ -185,17 +186,8 @@ func (s *State) makeRoom() {
 	if s.producers == nil {
 		s.producers = map[int64]*history{}
 	}
-	if len(s.producers) < MaxProducers {
-		return
-	}
-	ids := slices.DeleteFunc(slices.Collect(maps.Keys(s.producers)), func(id int64) bool {
-		return s.producers[id].inTransaction()
-	})
-	slices.SortFunc(ids, func(a, b int64) int {
-		return cmp.Compare(s.producers[a].lastOffset, s.producers[b].lastOffset)
-	})
-	for _, id := range ids[:min(len(ids), MaxProducers/10)] {
-		delete(s.producers, id)
+	if len(s.producers) >= MaxProducers {
+		s.forgetOldest(MaxProducers/10, func(*history) bool { return true })
 	}
 }
 

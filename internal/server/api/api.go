@@ -39,6 +39,8 @@ type Settings struct {
 	DefaultReplicationFactor int16 // default.replication.factor
 	FetchMaxBytes            int32 // fetch.max.bytes
 	FetchSessionSlots        int   // max.incremental.fetch.session.cache.slots
+	FetchSessionPartitions   int   // highwater.max.fetch.session.partitions
+	AutoCreatePartitions     int   // highwater.auto.create.max.partitions.per.broker
 	PartitionsPerPage        int32 // max.request.partition.size.limit
 
 	Static liveconfig.Node // all of them, for DescribeConfigs
@@ -88,7 +90,7 @@ func New(services Services) *Router {
 		Services:   services,
 		rows:       make(map[int16]*row),
 		quotas:     quota.NewClients(),
-		sessions:   fetchsession.NewCache(services.FetchSessionSlots),
+		sessions:   fetchsession.NewCache(services.FetchSessionSlots, services.FetchSessionPartitions),
 		forwarding: make(chan struct{}, maxForwarded),
 		creations:  creations{byName: make(map[string]*creation), logged: make(map[string]string)},
 	}

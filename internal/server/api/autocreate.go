@@ -120,6 +120,17 @@ func (r *Router) startCreations(call *server.Call, names []string) {
 }
 
 func (r *Router) createWithDefaults(call *server.Call, names []string) {
+	if room := r.autoCreationRoom(); len(names) > room {
+		err := kafka.Errorf(kerr.PolicyViolation,
+			"no topic is created on demand beyond highwater.auto.create.max.partitions.per.broker, which is %d", r.AutoCreatePartitions)
+		r.Logger.Warn("cannot create a topic that a client asked about", zap.String("topic", names[room]), zap.Error(err))
+		for _, name := range names[room:] {
+			r.creations.finish(name, err)
+		}
+		if names = names[:room]; room == 0 {
+			return
+		}
+	}
 	var topics []kmsg.CreateTopicsRequestTopic
 	for _, name := range names {
 		topic := kmsg.NewCreateTopicsRequestTopic()
@@ -137,6 +148,17 @@ func (r *Router) createWithDefaults(call *server.Call, names []string) {
 	for _, name := range names {
 		r.creations.finish(name, refused[name])
 	}
+}
+
+// autoCreationRoom returns how many more topics may be created on demand. Those
+// that are being created are not counted, but there are at most maxAutoCreations.
+func (r *Router) autoCreationRoom() int {
+	image := r.Images.Image()
+	room := r.AutoCreatePartitions * max(len(image.Brokers()), 1)
+	for topic := range image.Topics() {
+		room -= len(topic.Partitions)
+	}
+	return max(room, 0) / int(r.DefaultPartitions)
 }
 
 func (r *Router) requestCreation(call *server.Call, topics ...kmsg.CreateTopicsRequestTopic) []kmsg.CreateTopicsResponseTopic {

@@ -66,7 +66,7 @@ func onLeader(t *testing.T, partitions int, test func(*testing.T, *leader)) {
 				},
 			})
 		defer replicas.Close()
-		l.Router = New(Services{Settings: Settings{NodeID: 1, FetchMaxBytes: 1 << 20, FetchSessionSlots: 4}, Images: l.cluster.Store, Replicas: replicas})
+		l.Router = New(Services{Settings: Settings{NodeID: 1, FetchMaxBytes: 1 << 20, FetchSessionSlots: 4, FetchSessionPartitions: 100}, Images: l.cluster.Store, Replicas: replicas})
 		defer l.Close()
 		l.topicID = l.cluster.AddTopic(ledTopic, nil, slices.Repeat([][]int32{{1, 2}}, partitions)...)
 		l.sendOrders()

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/allowance"
 	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
@@ -63,6 +64,7 @@ func (r *Router) produce(ctx context.Context, call *server.Call) (server.Reply, 
 		Timeout:       millis(p.request.timeoutMillis),
 		AllowZstd:     call.Version >= 7,
 		AllowInternal: call.ClientID == adminClientID,
+		Tab:           allowance.TabOf(ctx),
 	}
 	switch id := p.request.transactionalID; {
 	case len(p.appends) == 0:

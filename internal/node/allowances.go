@@ -1,0 +1,53 @@
+package node
+
+import (
+	"runtime/debug"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"highwater/config"
+	"highwater/internal/allowance"
+	"highwater/internal/metrics"
+)
+
+// allowances limit the state that clients can make the node keep.
+type allowances struct {
+	producerIDs, groups, groupBytes, transactionBytes *allowance.Pool
+}
+
+// newAllowances puts the levels of crowding so low that, on default settings,
+// the pools together reach them with some 60 MiB.
+func newAllowances(cfg *config.Config, logger *zap.Logger) allowances {
+	memory := debug.SetMemoryLimit(-1) // This only reads it.
+	pool := func(key string, automatic, crowdedAtOneIn int64) *allowance.Pool {
+		limit := cfg.Int64(key)
+		if limit <= 0 {
+			limit = automatic
+		}
+		return &allowance.Pool{Setting: key, Max: limit, CrowdedAt: limit / crowdedAtOneIn, Logger: logger}
+	}
+	return allowances{
+		producerIDs:      pool("highwater.max.producer.ids", min(2_000_000, memory/2048), 16),
+		groups:           pool("highwater.max.groups", 0, 2),
+		groupBytes:       pool("highwater.max.group.bytes", min(256<<20, memory/8), 8),
+		transactionBytes: pool("highwater.max.transaction.bytes", min(128<<20, memory/16), 16),
+	}
+}
+
+var (
+	stateSeries    metrics.Set
+	usedSeries     = stateSeries.Gauge("highwater_state_used", "How much of a limit on clients' state is in use, in its setting's unit.", "limit")
+	limitSeries    = stateSeries.Gauge("highwater_state_limit", "The value of a limit on clients' state.", "limit")
+	refusalsSeries = stateSeries.Counter("highwater_state_refusals_total", "Refusals at a limit on clients' state.", "limit")
+)
+
+func (a allowances) metrics() prometheus.Collector {
+	return stateSeries.Collector(func(out metrics.Scrape) {
+		for _, p := range []*allowance.Pool{a.producerIDs, a.groups, a.groupBytes, a.transactionBytes} {
+			out.Int(usedSeries, p.Used(), p.Setting)
+			out.Int(limitSeries, p.Max, p.Setting)
+			out.Int(refusalsSeries, p.Refusals(), p.Setting)
+		}
+	})
+}
