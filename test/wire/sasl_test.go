@@ -40,6 +40,20 @@ func TestSASLLogsInWithEachMechanismAndVersion(t *testing.T) {
 	})
 }
 
+func TestSASLIsRequiredOverTLSToo(t *testing.T) {
+	plan := secure.Plan{Protocol: auth.SASLSSL, Users: []string{"alice"}}
+	cluster.Run(t, cluster.Combined(1).Secured(plan), func(t *testing.T, c *cluster.Cluster) {
+		encrypted := plan.Login("alice")
+		encrypted.Mechanism = nil
+		callNode1With(t, c, encrypted).wantShutOut()
+		for _, version := range []int16{bareTokens, 2} {
+			caller := callNode1With(t, c, encrypted)
+			caller.logIn(asAlice(auth.Plain), version)
+			caller.wantServed()
+		}
+	})
+}
+
 func TestSASLRefusesAWrongPasswordLateAndOnce(t *testing.T) {
 	cluster.Run(t, saslNode("connection.failed.authentication.delay.ms=3000"), func(t *testing.T, c *cluster.Cluster) {
 		for _, mechanism := range saslMechanisms {

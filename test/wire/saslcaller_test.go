@@ -53,7 +53,12 @@ type saslCaller struct {
 
 func callNode1(t *testing.T, c *cluster.Cluster) saslCaller {
 	t.Helper()
-	socket, err := c.DialWith(t.Context(), new(login.Client), c.Node(1).Address())
+	return callNode1With(t, c, new(login.Client))
+}
+
+func callNode1With(t *testing.T, c *cluster.Cluster, client *login.Client) saslCaller {
+	t.Helper()
+	socket, err := c.DialWith(t.Context(), client, c.Node(1).Address())
 	if err != nil {
 		t.Fatal(err)
 	}
