@@ -16,6 +16,7 @@ import (
 var overTLS = &setting{layout: proc.Layout{Combined: 1}, warmCommon: warmOverTLS, rowWarmUp: 20 * time.Second, arrange: func(c *proc.Cluster) error {
 	settings := c.Nodes[0].Settings
 	maps.Copy(settings, secure.Stores(secure.Authority(), secure.Authority().Issue("CN=bench", "127.0.0.1")))
+	settings["listener.security.protocol.map"] = "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL"
 	settings["ssl.cipher.suites"] = tls.CipherSuiteName(tls.TLS_AES_128_GCM_SHA256)
 	return c.AddListener(auth.SSL)
 }}
