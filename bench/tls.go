@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"highwater/internal/auth"
+	"highwater/test/pki"
 	"highwater/test/proc"
 	"highwater/test/secure"
 )
@@ -14,8 +15,12 @@ import (
 // overTLS is one node with a second listener, which takes the load. Both brokers
 // get one suite, since left to choose Kafka would take a dearer one than we do.
 var overTLS = &setting{layout: proc.Layout{Combined: 1}, warmCommon: warmOverTLS, rowWarmUp: 20 * time.Second, arrange: func(c *proc.Cluster) error {
+	stores, err := secure.Authority().WriteStores(c.Nodes[0].Dir, pki.PKCS12, secure.Authority().Issue("CN=bench", "127.0.0.1"))
+	if err != nil {
+		return err
+	}
 	settings := c.Nodes[0].Settings
-	maps.Copy(settings, secure.Stores(secure.Authority(), secure.Authority().Issue("CN=bench", "127.0.0.1")))
+	maps.Copy(settings, stores)
 	settings["listener.security.protocol.map"] = "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL"
 	settings["ssl.cipher.suites"] = tls.CipherSuiteName(tls.TLS_AES_128_GCM_SHA256)
 	return c.AddListener(auth.SSL)
