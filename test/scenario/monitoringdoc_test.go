@@ -12,7 +12,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"highwater/internal/auth"
 	"highwater/test/cluster"
+	"highwater/test/secure"
 )
 
 // listedSeries returns the labels of each series in the tables of a part of the manual.
@@ -37,7 +39,8 @@ func TestTheManualListsExactlyTheSeriesThatANodeServes(t *testing.T) {
 
 	for setting, want := range map[string]map[string][]string{oneCoordinator: listedSeries(byDefault), perPartition: optedIn} {
 		t.Run(setting, func(t *testing.T) {
-			cluster.Run(t, cluster.Combined(1, oneCoordinator, setting), func(t *testing.T, c *cluster.Cluster) {
+			shape := cluster.Combined(1, oneCoordinator, setting).Secured(secure.Plan{Protocol: auth.SSL}) // One series exists only with TLS.
+			cluster.Run(t, shape, func(t *testing.T, c *cluster.Cluster) {
 				topic, n := c.CreateTopic("t", []int32{1}), c.Node(1)
 				topic.Write("before", "spoiled", "after")
 				commitAt(t, kadm.NewClient(c.Client()), "g", "t", 1, 0)
