@@ -71,6 +71,7 @@ func Load(src Sources) (*Config, error) {
 		c.resolveSeeds,
 		c.resolveListeners,
 		c.checkHTTPAddress,
+		c.checkAddressLimits,
 		c.adoptImageSecrets,
 		c.checkProtection,
 	} {

@@ -13,6 +13,7 @@ const scopePrefix = "listener.name."
 // listener.name.NAME.KEY or listener.name.NAME.MECHANISM.KEY.
 var perListener = func() []string {
 	keys := []string{keyMechanisms, keyJAAS, "connections.max.reauth.ms", "sasl.server.max.receive.size", "sasl.server.callback.handler.class"}
+	keys = append(keys, keyMaxConnections, keyConnectionRate)
 	for _, s := range slices.Concat(tlsSettings, principalSettings) {
 		keys = append(keys, s.name)
 	}

@@ -14,6 +14,9 @@ const (
 	// Each class holds a power of two plus headroom, because frames tend to be
 	// a round batch size plus a few headers.
 	headroom = 512
+
+	// MaxPooled is the largest length that Get does not allocate anew each time.
+	MaxPooled = 1<<maxShift + headroom
 )
 
 var classes [maxShift - minShift + 1]sync.Pool
@@ -25,7 +28,7 @@ type Buffer struct {
 
 // Get returns a buffer of the given length, with arbitrary contents.
 func Get(length int) *Buffer {
-	shift := max(bits.Len(uint(max(length-headroom, 1)-1)), minShift)
+	shift := shiftOf(length)
 	if shift > maxShift {
 		return &Buffer{B: make([]byte, length)}
 	}
@@ -35,6 +38,16 @@ func Get(length int) *Buffer {
 	}
 	return &Buffer{B: make([]byte, length, 1<<shift+headroom)}
 }
+
+// Capacity returns the memory that a buffer of that length takes.
+func Capacity(length int) int {
+	if length > MaxPooled {
+		return length
+	}
+	return 1<<shiftOf(length) + headroom
+}
+
+func shiftOf(length int) int { return max(bits.Len(uint(max(length-headroom, 1)-1)), minShift) }
 
 // Release returns the buffer to the pool. B may have been grown by append. A
 // nil Buffer is ignored.

@@ -20,12 +20,15 @@ type Limits struct {
 }
 
 // Adopt returns the limits of this process. Unless GOMEMLIMIT is set, it first
-// tells the garbage collector of the container's limit.
+// tells the garbage collector of the container's limit, and unless GOGC is, paces it.
 func Adopt() Limits {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		if bytes := containerMemory(os.DirFS("/")); bytes > 0 {
 			debug.SetMemoryLimit(bytes / 100 * heapPercent)
 		}
+	}
+	if os.Getenv("GOGC") == "" {
+		startPacing()
 	}
 	var l Limits
 	if bytes := debug.SetMemoryLimit(-1); bytes < math.MaxInt64 {

@@ -43,3 +43,11 @@ func TestGOMEMLIMITWinsAndBudgetsShrinkToIt(t *testing.T) {
 		t.Errorf("budgets of %d and %d", small, large)
 	}
 }
+
+func TestOnlyTheBudgetsGetLessSlackThanUsual(t *testing.T) {
+	for live, want := range map[uint64]int{0: 100, 48 << 20: 100, 96 << 20: 50, 192 << 20: 25, 288 << 20: 50, 14400 << 20: 99} {
+		if got := gcPercent(live); got != want {
+			t.Errorf("with %d MiB live, GOGC is %d, want %d", live>>20, got, want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"highwater/config"
+	"highwater/internal/capacity"
 	"highwater/internal/logging"
 	"highwater/internal/peer"
 	"highwater/internal/quorum"
@@ -23,6 +24,7 @@ type Env struct {
 	Logger   *zap.Logger
 	Levels   *logging.Levels // nil for new ones, from the settings
 	Registry *prometheus.Registry
+	Limits   capacity.Limits
 	Version  string // of the build; "dev" if empty
 }
 
@@ -37,7 +39,8 @@ func (e Env) withLevels(cfg *config.Config) Env {
 
 func (n *Node) logger(name string) *zap.Logger { return n.env.Levels.Logger(n.env.Logger, name) }
 
-// RealEnv returns the machine's own disks and network.
+// RealEnv returns the machine's own disks and network. It also holds the process
+// to its container's memory.
 func RealEnv(logger *zap.Logger) Env {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -48,5 +51,6 @@ func RealEnv(logger *zap.Logger) Env {
 		Dial:     peer.DialTCP,
 		Logger:   logger,
 		Registry: registry,
+		Limits:   capacity.Adopt(),
 	}
 }

@@ -74,6 +74,10 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	limits, err := serverSettings(cfg, env.Limits)
+	if err != nil {
+		return nil, err
+	}
 	env = env.withLevels(cfg)
 	n := &Node{
 		cfg: cfg, env: env, images: metadata.NewStore(), security: security, users: scram,
@@ -100,7 +104,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 	if cfg.IsBroker() {
 		n.broker = n.newBroker()
 	}
-	n.serve(bound)
+	n.serve(bound, limits)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	n.cancel, n.stop = cancel, sync.OnceValue(n.shutDown)
@@ -131,7 +135,7 @@ func (n *Node) openStorage() (err error) {
 	return err
 }
 
-func (n *Node) serve(bound *sockets) {
+func (n *Node) serve(bound *sockets, limits server.Settings) {
 	services := api.Services{
 		Settings: apiSettings(n.cfg), Images: n.images, Quorum: n.quorum, Controller: n.controller, Dial: n.env.Dial, Logger: n.logger(logging.Server),
 	}
@@ -143,10 +147,10 @@ func (n *Node) serve(bound *sockets) {
 		services.Traffic = n.broker.traffic
 	}
 	n.router = api.New(services)
-	n.server = server.New(serverSettings(n.cfg), n.router, n.logger(logging.Server))
+	n.server = server.New(limits, n.router, n.logger(logging.Server))
 	n.registerMetrics()
 	for _, l := range bound.kafka {
-		n.server.Serve(l.socket, l.info)
+		n.server.Serve(l.socket, withLimits(n.cfg, l.info))
 	}
 	for _, l := range n.own {
 		n.server.Serve(l, l.info)
@@ -155,6 +159,8 @@ func (n *Node) serve(bound *sockets) {
 		n.startConsole(bound)
 	}
 	logListeners(n.cfg, n.env.Logger)
+	n.env.Logger.Info("limits", zap.Int("connections", limits.Connections.Total), zap.Int("perAddress", limits.Connections.PerAddress),
+		zap.Int64("requestBytes", limits.QueuedRequestBytes), zap.Int64("heapBytes", n.env.Limits.HeapBytes))
 	if bound.warning != nil {
 		n.env.Logger.Warn("serving no metrics or probes", zap.Error(bound.warning))
 	}

@@ -17,7 +17,6 @@ import (
 	"highwater/internal/peer"
 	"highwater/internal/quorum"
 	"highwater/internal/replicamanager"
-	"highwater/internal/server"
 	"highwater/internal/server/api"
 	"highwater/internal/topicconfig"
 )
@@ -163,14 +162,6 @@ func fetcherSettings(cfg *config.Config) fetcher.Settings {
 		PartitionMaxBytes: int32(cfg.Int("replica.fetch.max.bytes")),
 		Backoff:           cfg.Duration("replica.fetch.backoff.ms"),
 		Timeout:           cfg.Duration("replica.socket.timeout.ms"),
-	}
-}
-
-func serverSettings(cfg *config.Config) server.Settings {
-	return server.Settings{
-		MaxRequestBytes:    cfg.Int("socket.request.max.bytes"),
-		QueuedRequestBytes: cfg.Int64("queued.max.request.bytes"),
-		IdleTimeout:        cfg.Duration("connections.max.idle.ms"),
 	}
 }
 

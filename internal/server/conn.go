@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"go.uber.org/zap"
 
 	"highwater/internal/allowance"
 	"highwater/internal/auth"
@@ -35,6 +34,13 @@ type conn struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	// alive ends, and ctx with it, when the server closes or evicts the connection.
+	alive context.Context
+	holder
+	seat      seat
+	trial     *time.Timer // set while the connection is a guest
+	delivered int         // the size of its largest frame
+
 	call    Call
 	replies replyQueue
 	in      input
@@ -48,15 +54,20 @@ func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
 	if listener.Own {
 		c.call.Identity.Principal = auth.Self
 	}
-	c.ctx, c.cancel = context.WithCancel(allowance.WithTab(s.ctx))
+	c.alive, c.evict = context.WithCancelCause(s.ctx)
+	c.ctx, c.cancel = context.WithCancel(allowance.WithTab(c.alive))
 	c.in.socket = socket
+	c.in.loan.holder = &c.holder
+	c.in.loan.patience.Store(forPeer)
 	c.in.reset()
 	c.replies.init(c.ctx, Output{socket: socket, patience: s.settings.IdleTimeout, framed: &c.call.tally.bytesOut}, c.writeFailed)
+	c.replies.limit, c.replies.out.unread = s.settings.MaxInFlight, newUnread(s.budget.replies, &c.holder)
 	return c
 }
 
 func (c *conn) run() {
-	keep := context.AfterFunc(c.server.ctx, c.closeSocket)
+	defer c.leave()
+	keep := context.AfterFunc(c.alive, c.closeSocket)
 	defer keep()
 	counts := c.server.stats.listener(c.call.Listener.Name)
 	counts.opened.Add(1)
@@ -65,7 +76,7 @@ func (c *conn) run() {
 
 	err := c.handshake()
 	defer c.beginLogin()()
-	for err == nil && c.server.ctx.Err() == nil {
+	for err == nil && c.alive.Err() == nil {
 		err = c.serveNext()
 	}
 	if err != nil && !errors.Is(err, errEnded) {
@@ -93,36 +104,57 @@ func (c *conn) serveNext() error {
 	if err := c.awaitUnmuted(); err != nil {
 		return err
 	}
-	if err := c.readFrame(route, size); err != nil {
+	if err := c.readFrame(c.classOf(route), size); err != nil {
 		return err
 	}
-	if err := c.awaitAdmission(route, size); err != nil {
+	held, err := c.prepare(route, size)
+	if err != nil {
+		held.repay()
 		return err
-	}
-	if err := c.call.Parse(c.in.unread()[sizeBytes:size], route.Flexible); err != nil {
-		return err
-	}
-	if err := c.login.confirm(route); err != nil {
-		return err
-	}
-	if route.Class == Internal {
-		c.call.MarkNode()
 	}
 	began := c.server.stats.now()
+	c.in.loan.patience.Store(forUs)
 	reply, err := route.Serve(c.ctx, &c.call)
+	c.in.loan.patience.Store(forPeer)
+	c.endTrial()
 	timing := c.server.stats.count(&c.call, began)
 	c.call.Body = nil
 	c.call.tally.count(&c.call, size)
 	c.in.discard(size)
+	if reply == nil || err != nil {
+		held.repay()
+	}
 	if err != nil {
 		return fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)
 	}
 	if reply != nil {
-		c.replies.add(c.owe(reply, route, size, timing))
+		c.replies.add(c.owe(reply, route, held, timing))
 	} else {
 		timing.end()
 	}
 	return nil
+}
+
+// prepare parses the frame, and returns once it may be served. Even with an error
+// it may return a loan.
+func (c *conn) prepare(route *Route, size int) (held *loan, err error) {
+	parse := func() error { return c.call.Parse(c.in.unread()[sizeBytes:size], route.Flexible) }
+	if err := parse(); err != nil {
+		return nil, err
+	}
+	if held, err = c.reserve(route); err != nil {
+		return nil, fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)
+	}
+	if c.trial != nil && (parse() != nil || !c.befitsGuest(route)) {
+		return held, c.seat.beyond
+	}
+	if err := c.awaitAdmission(route, size); err != nil {
+		return held, err
+	}
+	if err := parse(); err != nil { // A wait may have moved the frame.
+		return held, err
+	}
+	return held, c.login.confirm(route)
 }
 
 // readPrefix routes the next frame and checks its size, which includes the size
@@ -144,9 +176,8 @@ func (c *conn) readPrefix() (*Route, int, error) {
 	if err != nil {
 		return nil, 0, fmt.Errorf("a frame of %d bytes%s: %w", size, guessProtocol(c.in.unread()), err)
 	}
-	if limit := c.frameLimit(route.Class); size > limit {
-		return nil, 0, fmt.Errorf("a %s frame of %d bytes%s is above the limit of %d",
-			kmsg.NameForKey(key), size, guessProtocol(c.in.unread()), limit)
+	if err := c.checkSize(c.classOf(route), size); err != nil {
+		return nil, 0, fmt.Errorf("a %s frame of %d bytes%s: %w", kmsg.NameForKey(key), size, guessProtocol(c.in.unread()), err)
 	}
 	route, err = c.login.screen(route, kmsg.Key(key), size)
 	return route, sizeBytes + size, err
@@ -163,50 +194,6 @@ func guessProtocol(prefix []byte) string {
 	return ""
 }
 
-func (c *conn) frameLimit(class Class) int {
-	switch class {
-	case Internal:
-		return maxNodeFrameBytes
-	case Bulk:
-		return c.server.settings.MaxRequestBytes
-	default:
-		return min(c.server.settings.MaxRequestBytes, maxControlFrameBytes)
-	}
-}
-
-// lender returns the share that pays for a frame, or nil for another node's.
-func (c *conn) lender(class Class) *share {
-	switch {
-	case class == Bulk:
-		return c.server.budget.bulk
-	case class == Internal || c.call.fromNode:
-		return nil
-	default:
-		return c.server.budget.control
-	}
-}
-
-func (c *conn) readFrame(route *Route, size int) error {
-	if size > len(c.in.buf) {
-		// Whoever waits for the budget must hold none of it.
-		c.in.repay()
-		lender, window := c.lender(route.Class), max(size, windowBytes)
-		if !lender.tryTake(window) {
-			var err error
-			c.watching(func() { err = lender.take(c.ctx, window) })
-			if err != nil && c.in.err == nil {
-				// The peer is gone, but the whole frame may be in the socket.
-				err = lender.take(c.server.ctx, window)
-			}
-			if err != nil {
-				return errEnded
-			}
-		}
-		c.in.widen(window, lender)
-	}
-	return c.need(size)
-}
-
 // need returns once bytes are unread. Replies wait to share a write only while
 // there is a whole request to serve.
 func (c *conn) need(bytes int) error {
@@ -215,15 +202,15 @@ func (c *conn) need(bytes int) error {
 		patience := c.server.settings.IdleTimeout
 		midFrame := len(c.in.unread()) > 0
 		if midFrame {
-			patience = min(patience, stallTimeout)
+			patience = min(patience, c.server.settings.StallTimeout)
 		}
 		switch err := c.in.fill(bytes, patience); {
 		case err == nil:
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return errEnded
 		case midFrame:
-			return fmt.Errorf("nothing arrived for %s in the middle of a frame", patience)
-		case !c.call.fromNode && !c.replies.activeWithin(patience) && !c.call.Mute.heldWithin(patience):
+			return limitStall.refuse("nothing arrived for %s in the middle of a frame", patience)
+		case !c.isNode() && !c.replies.activeWithin(patience) && !c.call.Mute.heldWithin(patience):
 			return errEnded
 		}
 	}
@@ -257,10 +244,14 @@ func (c *conn) awaitAdmission(route *Route, size int) error {
 	return err
 }
 
-// owe describes the reply to the current call. A request without records lives
-// on in its reply, so it counts against the budget until that is sent.
-func (c *conn) owe(reply Reply, route *Route, size int, timing timing) owed {
-	o := owed{
+// owe describes the reply to the current call. A request lives on in its reply,
+// so its loan does too.
+func (c *conn) owe(reply Reply, route *Route, held *loan, timing timing) owed {
+	if held != nil {
+		held.patience.Store(forOutcome)
+	}
+	return owed{
+		loan:          held,
 		reply:         reply,
 		class:         route.Class,
 		timing:        timing,
@@ -268,16 +259,13 @@ func (c *conn) owe(reply Reply, route *Route, size int, timing timing) owed {
 		// A client must be able to read this reply before it knows our versions.
 		tagged: route.Flexible && c.call.Key != kmsg.ApiVersions.Int16(),
 	}
-	if route.Class == Control && size > homeBytes {
-		o.lender, o.bytes = c.lender(Control), size
-		o.lender.charge(size)
-	}
-	return o
 }
 
 // watching runs wait, during which a hang-up still ends ctx.
 func (c *conn) watching(wait func()) {
 	c.replies.flush()
+	c.in.loan.patience.Store(forOutcome)
+	defer c.in.loan.patience.Store(forPeer)
 	stop := c.in.watch(c.cancel)
 	defer stop()
 	wait()
@@ -292,10 +280,10 @@ func (c *conn) writeFailed(err error) {
 	}
 }
 
+// warn is silent about what follows from an eviction.
 func (c *conn) warn(reason error) {
-	if c.server.ctx.Err() == nil {
-		c.server.logger.Warn("closing a connection", zap.String("listener", c.call.Listener.Name),
-			zap.Stringer("remote", c.call.Remote), zap.NamedError("reason", reason))
+	if c.alive.Err() == nil {
+		c.server.warn("closing a connection", c.call.Listener, c.call.Remote, reason)
 	}
 }
 

@@ -18,12 +18,18 @@ func (s *Server) Drain() {
 	s.newcomers.Wait()
 }
 
-// start serves a new connection in the background.
-func (s *Server) start(socket net.Conn, info *Listener) {
+// start serves a new connection in the background, unless it is past a limit.
+func (s *Server) start(socket net.Conn, info *Listener) (started bool) {
 	c := newConn(s, socket, info)
+	if err := c.enter(); err != nil {
+		c.evict(nil)
+		s.warn("refusing a connection", info, c.call.Remote, err)
+		_ = socket.Close()
+		return false
+	}
 	if !info.Clients {
 		s.tasks.Go(c.run)
-		return
+		return true
 	}
 	s.newcomers.Add(1)
 	s.tasks.Go(func() {
@@ -32,4 +38,5 @@ func (s *Server) start(socket net.Conn, info *Listener) {
 		defer time.AfterFunc(newcomerTime, settle).Stop()
 		c.run()
 	})
+	return true
 }

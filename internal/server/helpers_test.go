@@ -82,10 +82,10 @@ func newFixture(t *testing.T, settings Settings) *fixture {
 		if n := f.unreleased.Load(); n != 0 {
 			t.Errorf("%d replies were never released", n)
 		}
-		whole := newBudget(settings.QueuedRequestBytes)
-		if f.budget.bulk.free != whole.bulk.free || f.budget.control.free != whole.control.free {
-			t.Errorf("the budget ends at %d and %d, not %d and %d",
-				f.budget.bulk.free, f.budget.control.free, whole.bulk.free, whole.control.free)
+		for i, share := range f.budget.shares() {
+			if lent := share.lent.Load(); lent != 0 || len(share.loans)+len(share.waiters) > 0 || share.outside != nil {
+				t.Errorf("share %d ends with %d bytes in %d loans, and %d waiters", i, lent, len(share.loans), len(share.waiters))
+			}
 		}
 	})
 	return f
@@ -112,7 +112,13 @@ func (f *fixture) Route(_ *Listener, key, _ int16) (*Route, error) {
 	if !ok {
 		return nil, fmt.Errorf("API %d is not served", key)
 	}
-	return &Route{Class: class, Serve: f.serve, FromNode: func(c *Call) bool { return c.Body[0] == doFollower }}, nil
+	serve := func(ctx context.Context, call *Call) (Reply, error) {
+		if class == Internal {
+			call.MarkNode()
+		}
+		return f.serve(ctx, call)
+	}
+	return &Route{Class: class, Serve: serve, FromNode: func(c *Call) bool { return c.Body[0] == doFollower }}, nil
 }
 
 func (f *fixture) serve(_ context.Context, call *Call) (Reply, error) {

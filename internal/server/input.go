@@ -15,10 +15,11 @@ import (
 type input struct {
 	socket net.Conn
 
-	buf        []byte // home, or window.B
+	buf        []byte // home, window.B, or the start of mapping
 	start, end int    // the unread part of buf
 	window     *bufpool.Buffer
-	lender     *share // who is owed len(window.B), if anyone
+	mapping    []byte
+	loan       loan // pays for buf
 
 	deadline time.Time // the socket's; zero when it must be set anew
 	err      error     // why the socket has no more to give
@@ -33,27 +34,6 @@ func (in *input) discard(bytes int) {
 	if in.start += bytes; in.start == in.end {
 		in.reset()
 	}
-}
-
-// reset drops everything unread, and returns home.
-func (in *input) reset() {
-	in.repay()
-	in.window.Release()
-	in.buf, in.start, in.end, in.window = in.home[:], 0, 0, nil
-}
-
-func (in *input) repay() {
-	in.lender.give(len(in.buf))
-	in.lender = nil
-}
-
-// widen moves what is unread to a window whose size was taken from lender. The
-// previous window must have been repaid.
-func (in *input) widen(size int, lender *share) {
-	window := bufpool.Get(size)
-	end := copy(window.B, in.unread())
-	in.window.Release()
-	in.buf, in.start, in.end, in.window, in.lender = window.B, 0, end, window, lender
 }
 
 func (in *input) compact() {
@@ -97,6 +77,7 @@ func (in *input) read(deadline time.Time) error {
 func (in *input) receive() error {
 	n, err := in.socket.Read(in.buf[in.end:])
 	in.end += n
+	in.loan.holder.moved.Add(int64(n))
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		in.err = err
 	}

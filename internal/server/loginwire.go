@@ -63,7 +63,7 @@ func (l *login) serveBareToken() error {
 		return err
 	}
 	size += sizeBytes
-	if err := c.readFrame(&Route{Class: Control}, size); err != nil {
+	if err := c.readFrame(Control, size); err != nil {
 		return err
 	}
 	answer, failure := l.step(c.in.unread()[sizeBytes:size])

@@ -21,6 +21,8 @@ var (
 	openSeries     = series.Gauge("kafka_server_socket_server_metrics_connection_count", "Open connections.", "listener")
 	openedSeries   = series.Counter("kafka_server_socket_server_metrics_connection_creation_total", "Connections accepted.", "listener")
 	closedSeries   = series.Counter("kafka_server_socket_server_metrics_connection_close_total", "Connections ended.", "listener")
+	refusalsSeries = series.Counter("highwater_connection_limit_refusals_total", "Connections and requests turned away at a limit.", "limit")
+	waitsSeries    = series.Counter("highwater_connection_limit_waits_total", "Times that a connection waited at a limit.", "limit")
 )
 
 // kafkaNames has the APIs that kmsg spells otherwise than Kafka.
@@ -61,6 +63,12 @@ func (s *stats) collect(out metrics.Scrape) {
 		}
 		s.collectRequests(out, name, parts...)
 		collectErrors(out, name, parts)
+	}
+	for limit, counts := range s.limits {
+		out.Int(refusalsSeries, counts.refusals.Load(), string(limit))
+		if limit == limitQueued || limit == limitRate {
+			out.Int(waitsSeries, counts.waits.Load(), string(limit))
+		}
 	}
 
 	s.mu.Lock()

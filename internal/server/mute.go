@@ -38,14 +38,14 @@ func (m *Mute) heldWithin(period time.Duration) bool {
 // arrived are served without delay.
 func (c *conn) awaitUnmuted() error {
 	for left := c.call.Mute.left(); left > 0 && c.ctx.Err() == nil; left = c.call.Mute.left() {
-		c.in.repay() // Or throttled clients could hold up all others.
+		c.in.loan.repay() // Or throttled clients could hold up all others.
 		c.watching(func() {
 			select {
 			case <-time.After(left):
 			case <-c.ctx.Done():
 			}
 		})
-		if c.server.ctx.Err() != nil {
+		if c.alive.Err() != nil {
 			return errEnded
 		}
 	}

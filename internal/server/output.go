@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -35,6 +36,7 @@ type Output struct {
 	socket   net.Conn
 	patience time.Duration // how long the peer may leave a write blocked
 	framed   *atomic.Int64 // counts the bytes of replies
+	unread   *unread
 
 	buffer    *bufpool.Buffer // backs B; nil when there is nothing to send
 	splices   []splice
@@ -59,7 +61,7 @@ func (o *Output) AppendRegion(region Region) error {
 	switch length := region.Len(); {
 	case length == 0:
 		return nil
-	case length < sendfileBytes && len(o.B)+length <= copyBytes:
+	case length < sendfileBytes && len(o.B)+length <= o.unread.portion():
 		return readRegion(o.extend(length), region, 0)
 	default:
 		o.splices = append(o.splices, splice{at: len(o.B), region: region, length: length})
@@ -142,17 +144,21 @@ func (o *Output) flush() (err error) {
 		o.broken = err != nil
 	}
 	o.release()
+	o.unread.repay()
 	clear(o.splices)
 	o.splices = o.splices[:0]
 	return err
 }
 
 func (o *Output) send() error {
+	if err := o.unread.hold(o.memory()); err != nil {
+		return err
+	}
 	if len(o.splices) > 0 {
 		// Or each piece would be a packet of its own, and wake the peer.
 		cork(o.socket, true)
 		defer cork(o.socket, false)
-		promiseMore(o.socket, true)
+		promiseMore(o.socket, o.unread.portion() == copyBytes)
 	}
 	sent := 0
 	for _, s := range o.splices {
@@ -173,10 +179,19 @@ func (o *Output) send() error {
 	return o.write(o.B[sent:])
 }
 
+// memory returns what a send holds while it is blocked, besides a part of a region.
+func (o *Output) memory() int {
+	if s, ok := o.socket.(*tlsSocket); ok && (s.more || len(o.B) > recordBytes) {
+		return cap(o.B) + gatherBytes
+	}
+	return cap(o.B)
+}
+
 func (o *Output) sendRegion(region Region, length int) error {
 	file, offset := region.File()
 	o.renewDeadline()
 	sent, err := sendFile(o.socket, file, offset, length)
+	o.unread.sent(sent)
 	switch {
 	case !region.Intact():
 		return errRegionChanged
@@ -185,8 +200,11 @@ func (o *Output) sendRegion(region Region, length int) error {
 	case !errors.Is(err, errors.ErrUnsupported):
 		return err
 	}
-	chunk := bufpool.Get(min(length, copyBytes))
+	chunk := bufpool.Get(min(length, o.unread.portion()))
 	defer chunk.Release()
+	if err := o.unread.hold(o.memory() + cap(chunk.B)); err != nil {
+		return err
+	}
 	for sent < length {
 		part := chunk.B[:min(len(chunk.B), length-sent)]
 		if err := readRegion(part, region, sent); err != nil {
@@ -200,13 +218,16 @@ func (o *Output) sendRegion(region Region, length int) error {
 	return nil
 }
 
+// write goes in pieces, so that a client's progress shows.
 func (o *Output) write(data []byte) error {
-	if len(data) == 0 {
-		return nil
+	for piece := range slices.Chunk(data, ordinaryBytes/4) {
+		o.renewDeadline()
+		if _, err := o.socket.Write(piece); err != nil {
+			return err
+		}
+		o.unread.sent(len(piece))
 	}
-	o.renewDeadline()
-	_, err := o.socket.Write(data)
-	return err
+	return nil
 }
 
 // renewDeadline leaves the next write at least half of patience. Renewing at

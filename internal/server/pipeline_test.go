@@ -116,7 +116,7 @@ func TestABadFrameClosesItsConnectionAlone(t *testing.T) {
 		"-1 bytes is not a Kafka request": announce(-1, keyBulk),
 		"0 bytes is not a Kafka request":  {0, 0, 0, 0},
 		"above the limit of 16777216":     announce(16<<20+1, keyBulk),
-		"above the limit of 4194304":      announce(maxControlFrameBytes+1, keyControl),
+		"above the limit of 4194304":      announce(4<<20+1, keyControl),
 		"above the limit of 134217728":    announce(1<<31-1, keyInternal),
 		"API 77 is not served":            announce(100, 77),
 		"looks like HTTP":                 []byte("GET / HTTP/1.1\r\n"),

@@ -13,9 +13,7 @@ type owed struct {
 	correlationID int32
 	tagged        bool // its header ends in tagged fields
 	timing        timing
-
-	lender *share // gets bytes back afterwards
-	bytes  int
+	loan          *loan // repaid afterwards; nil for none
 }
 
 // replyQueue writes a connection's replies in order. Its methods are for the
@@ -25,6 +23,7 @@ type owed struct {
 type replyQueue struct {
 	ctx      context.Context
 	out      Output
+	limit    int           // of the queue's length
 	failed   func(error)   // called at the first failure; later replies are dropped
 	progress chan struct{} // nudges the reader after each reply
 	work     chan struct{} // hands out to the writer; nil while there is none
@@ -43,7 +42,7 @@ func (q *replyQueue) init(ctx context.Context, out Output, failed func(error)) {
 func (q *replyQueue) accepts(class Class) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return len(q.queue) == 0 || class == Bulk && q.queue[0].class == Bulk && len(q.queue) < maxPipelined
+	return len(q.queue) == 0 || class == Bulk && q.queue[0].class == Bulk && len(q.queue) < q.limit
 }
 
 func (q *replyQueue) awaitTurn(class Class) {
@@ -150,9 +149,12 @@ func (q *replyQueue) pop() (last bool) {
 }
 
 func (q *replyQueue) write(o owed) {
+	if o.loan != nil {
+		o.loan.patience.Store(forPeer)
+	}
 	err := q.out.writeCounted(&o)
 	o.reply.Release()
-	o.lender.give(o.bytes)
+	o.loan.repay()
 	if err != nil {
 		q.failed(err)
 	}

@@ -23,8 +23,17 @@ type Route struct {
 	Flexible bool // the headers end in tagged fields
 
 	// FromNode tells another node's request from a client's, for an API that
-	// both use. It may be nil, and is asked only until clients are admitted.
+	// both use. It may be nil, and is asked only where clients are kept out.
 	FromNode func(*Call) bool
+
+	// Trusts says whether the caller may send an Internal request. One who may
+	// not is held to a client's limits. The call has no body yet. Nil trusts all.
+	Trusts func(*Call) bool
+
+	// Weigh estimates the memory that a body decodes to, and ReplyWeight that of
+	// a reply which may be far larger than its request. Either may be nil.
+	Weigh       func(body []byte) int
+	ReplyWeight func(*Call) int
 
 	// Serve runs on the connection's goroutine, so a long wait belongs in the
 	// Reply. A nil Reply sends nothing, and an error closes the connection. ctx
@@ -40,7 +49,7 @@ const (
 	Control Class = iota
 	// Bulk is a client's request that may be large, and may be pipelined.
 	Bulk
-	// Internal is another node's request, which waits for neither the budget
+	// Internal is another node's request, which waits for neither clients
 	// nor admission.
 	Internal
 )
@@ -64,7 +73,7 @@ type Call struct {
 }
 
 // MarkNode notes that the caller is another node, whose connection from now on
-// neither waits for the budget nor is closed for being idle.
+// neither waits for clients nor is closed for being idle.
 func (c *Call) MarkNode() { c.fromNode = true }
 
 // FromNode reports whether the caller is known to be another node.

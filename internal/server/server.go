@@ -25,8 +25,14 @@ import (
 
 // Settings bound what clients can make a Server hold.
 type Settings struct {
-	MaxRequestBytes    int           // socket.request.max.bytes
-	QueuedRequestBytes int64         // queued.max.request.bytes; 0 or less picks a default
+	MaxRequestBytes    int   // socket.request.max.bytes
+	MaxControlBytes    int   // highwater.control.request.max.bytes
+	MaxDecodedBytes    int   // highwater.decoded.request.max.bytes
+	MaxInFlight        int   // highwater.max.in.flight.requests.per.connection
+	QueuedRequestBytes int64 // queued.max.request.bytes
+	UnreadReplyBytes   int64 // highwater.unread.replies.max.bytes
+	Connections        ConnectionLimits
+	StallTimeout       time.Duration // highwater.connections.max.stall.ms
 	IdleTimeout        time.Duration // connections.max.idle.ms; 0 or less means never
 }
 
@@ -36,12 +42,19 @@ type Listener struct {
 	Clients    bool // Kafka clients, and followers
 	Nodes      bool // the other nodes of the cluster
 	Controller bool // requests for this node's controller
-	Own        bool // only this node itself, in memory
+
+	Followers bool // it is the inter-broker listener
+	Reserved  bool // it is that, and clients have another
+
+	MaxConnections, MaxRate int  // its own limits, besides the node's; 0 for none
+	Own                     bool // only this node itself, in memory
 
 	Protocol auth.Protocol
 	TLS      *certs.Store // nil for none
 	SASL     *sasl.Realm  // likewise
 }
+
+func (l *Listener) hasNodes() bool { return l.Nodes || l.Followers || l.Own }
 
 // Server serves any number of listeners.
 type Server struct {
@@ -49,6 +62,7 @@ type Server struct {
 	router   Router
 	logger   *zap.Logger
 	budget   budget
+	gates    *gates
 	stats    *stats
 	census   census
 
@@ -66,19 +80,19 @@ type Server struct {
 
 // New returns a Server with no listeners.
 func New(settings Settings, router Router, logger *zap.Logger) *Server {
-	if settings.IdleTimeout <= 0 {
-		settings.IdleTimeout = forever
-	}
+	settings = settings.withDefaults()
 	s := &Server{
 		settings: settings,
 		router:   router,
 		logger:   logger,
-		budget:   newBudget(settings.QueuedRequestBytes),
+		budget:   newBudget(settings),
+		gates:    newGates(settings.Connections),
 		stats:    newStats(),
 		admitted: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.accepting, s.stopAccepting = context.WithCancel(s.ctx)
+	s.tasks.Go(s.reclaim)
 	return s
 }
 
@@ -98,7 +112,7 @@ func (s *Server) Serve(l net.Listener, info Listener) {
 		if info.Clients {
 			defer s.newcomers.Done()
 		}
-		s.accept(l, &info)
+		s.accept(open, l, &info)
 	})
 }
 
@@ -114,13 +128,16 @@ func (s *Server) Close() {
 	s.tasks.Wait()
 }
 
-func (s *Server) accept(l net.Listener, info *Listener) {
+func (s *Server) accept(open context.Context, l net.Listener, info *Listener) {
+	pause := s.pacer(info)
 	backoff := peer.Backoff{Max: time.Second}
 	for {
 		socket, err := l.Accept()
 		if err == nil {
 			backoff.Reset()
-			s.start(socket, info)
+			if s.start(socket, info) {
+				pause(open)
+			}
 			continue
 		}
 		if s.ctx.Err() != nil || errors.Is(err, net.ErrClosed) {

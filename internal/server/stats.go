@@ -27,6 +27,8 @@ type stats struct {
 	born time.Time
 	apis [countedKeys + 1]atomic.Pointer[apiStats] // nil until called
 
+	limits map[limit]*limitStats // never changes
+
 	mu        sync.Mutex // never taken for a request
 	listeners map[string]*listenerStats
 	windows   map[string]*metrics.Window // by the request's name
@@ -43,8 +45,14 @@ type listenerStats struct {
 	logins         loginStats
 }
 
+type limitStats struct{ refusals, waits atomic.Int64 }
+
 func newStats() *stats {
-	return &stats{born: time.Now(), listeners: map[string]*listenerStats{}, windows: map[string]*metrics.Window{}}
+	s := &stats{born: time.Now(), listeners: map[string]*listenerStats{}, windows: map[string]*metrics.Window{}, limits: map[limit]*limitStats{}}
+	for _, l := range limits {
+		s.limits[l] = new(limitStats)
+	}
+	return s
 }
 
 // now reads only the monotonic clock, which is half of what time.Now does.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"net"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -66,7 +65,8 @@ func TestOnlyBulkRequestsOverlap(t *testing.T) {
 }
 
 func TestThePipelineIsBounded(t *testing.T) {
-	inBubble(t, roomy, func(_ *testing.T, f *fixture) {
+	const maxPipelined = 10
+	inBubble(t, Settings{MaxRequestBytes: 1 << 20, MaxInFlight: maxPipelined}, func(_ *testing.T, f *fixture) {
 		c, _ := f.pipe()
 		for id := range int32(maxPipelined + 1) {
 			c.send(frame(keyBulk, id, body(doPark, 1)))
@@ -90,41 +90,6 @@ func TestRequestsThatArriveTogetherShareOneWrite(t *testing.T) {
 		c.expect(3, echo)
 		if writes := socket.writes.Load(); writes != 1 {
 			t.Errorf("%d writes", writes)
-		}
-	})
-}
-
-func TestAFullBudgetHoldsBackOnlyLargeFramesOfItsKind(t *testing.T) {
-	inBubble(t, Settings{MaxRequestBytes: 4 << 20, QueuedRequestBytes: 1 << 20}, func(t *testing.T, f *fixture) {
-		dial := func() client { c, _ := f.pipe(); return c }
-		large := body(doEcho, 100<<10)
-		hog, waiter, quitter := dial(), dial(), dial()
-		hog.send(frame(keyBulk, 1, body(doEcho, 2<<20))[:100])
-		synctest.Wait()
-		waiter.offer(frame(keyBulk, 2, large))
-		quitter.send(frame(keyBulk, 3, large)[:100])
-		f.expectNothingServed()
-		_ = quitter.Close()
-
-		dial().roundTrip(keyBulk, 4, body(doEcho, 100))
-		dial().roundTrip(keyControl, 5, large)
-		follower := dial()
-		follower.roundTrip(keyControl, 6, body(doFollower, 1))
-
-		dial().send(frame(keyControl, 7, body(doPark, 1<<20))) // It counts while it is parked.
-		synctest.Wait()
-		dial().offer(frame(keyControl, 8, large))
-		follower.roundTrip(keyControl, 9, large)
-		dial().roundTrip(keyInternal, 10, body(doEcho, 5<<20))
-		for _, id := range []int32{4, 5, 6, 7, 9, 10} {
-			f.next(id)
-		}
-		f.expectNothingServed()
-
-		began := time.Now()
-		waiter.expect(2, large)
-		if waited := time.Since(began); waited != stallTimeout || !strings.Contains(f.reasons(), "middle of a frame") {
-			t.Errorf("the stalled frame gave way after %s, and the log says %q", waited, f.reasons())
 		}
 	})
 }

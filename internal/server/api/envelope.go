@@ -37,7 +37,7 @@ func (r *Router) serveEnclosed(ctx context.Context, carrier *server.Call, req *k
 	if err != nil {
 		return nil, err
 	}
-	if call.Parse(req.RequestData, route.Flexible) != nil {
+	if call.Parse(req.RequestData, route.Flexible) != nil || carrier.CheckEnclosed(route, call) != nil {
 		return nil, kerr.InvalidRequest
 	}
 	reply, err := row.serve(ctx, call) // The forwarding broker does the throttling.

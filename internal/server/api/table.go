@@ -155,7 +155,7 @@ func (r *Router) prepare(w *row) {
 			request.SetVersion(version)
 			route.Flexible = request.IsFlexible()
 		}
-		w.routes = append(w.routes, route)
+		w.routes = append(w.routes, r.weighed(route, w.key, version))
 	}
 }
 

@@ -1,0 +1,138 @@
+package server
+
+import (
+	"fmt"
+
+	"highwater/internal/bufpool"
+)
+
+// checkSize comes before any memory is set aside for a frame.
+func (c *conn) checkSize(class Class, size int) error {
+	limit, most := limitRequest, c.server.settings.MaxRequestBytes
+	switch control := c.server.settings.MaxControlBytes; {
+	case class == Internal:
+		limit, most = limitNodeRequest, maxNodeFrameBytes
+	case class == Control && control < most:
+		limit, most = limitControlRequest, control
+	}
+	if size > most {
+		return limit.refuse("it is above the limit of %d", most)
+	}
+	return nil
+}
+
+// classOf gives a node's limits only to a caller that is allowed to be one.
+func (c *conn) classOf(route *Route) Class {
+	if route.Class == Internal && !c.call.fromNode && route.Trusts != nil && !route.Trusts(&c.call) {
+		return Control
+	}
+	return route.Class
+}
+
+// isNode reports whether the caller has passed as a node, where nodes call.
+func (c *conn) isNode() bool { return c.call.fromNode && c.call.Listener.hasNodes() }
+
+func (c *conn) lender(class Class) *share {
+	switch {
+	case class == Bulk:
+		return c.server.budget.bulk
+	case class == Internal || c.isNode():
+		return c.server.budget.nodes
+	default:
+		return c.server.budget.control
+	}
+}
+
+// readFrame takes memory as a frame's bytes arrive, and not on the word of its
+// size: a window is widened only once it is full. A connection that has delivered
+// such a frame before is believed, so that a steady producer's are never copied.
+func (c *conn) readFrame(class Class, size int) error {
+	for size > len(c.in.buf) {
+		window := max(size, windowBytes)
+		if size > min(2*c.delivered, bufpool.MaxPooled) {
+			if err := c.need(len(c.in.buf)); err != nil {
+				return err
+			}
+			window = min(window, widening*len(c.in.buf), len(c.in.buf)+maxWideningBytes)
+		}
+		if err := c.borrow(&c.in.loan, c.lender(class), windowCost(window, size), size); err != nil {
+			return err
+		}
+		if err := c.in.widen(window, size); err != nil {
+			return fmt.Errorf("no memory for a frame of %d bytes: %w", size, err)
+		}
+	}
+	c.delivered = max(c.delivered, size) // Or else the connection ends.
+	return c.need(size)
+}
+
+// borrow waits until the loan has been raised to bytes.
+func (c *conn) borrow(l *loan, from *share, bytes, claim int) error {
+	if l.ask(from, bytes, claim) {
+		return nil
+	}
+	c.server.noteWait(from.limit, c.call.Listener)
+	var granted bool
+	c.watching(func() {
+		// If the peer is gone, a whole request may still be in the socket.
+		granted = l.await(c.ctx) || l.await(c.alive)
+	})
+	if !granted {
+		return errEnded
+	}
+	return nil
+}
+
+// reserve borrows what serving the parsed call will take, unless that is little.
+// The loan is nil then.
+func (c *conn) reserve(route *Route) (*loan, error) {
+	class := c.classOf(route)
+	weight, err := c.server.weigh(route, class, &c.call)
+	if err != nil {
+		return nil, err
+	}
+	if route.Class != Bulk {
+		weight += 2 * len(c.call.Body) // A copy, and the strings in it.
+	}
+	if route.ReplyWeight != nil {
+		weight += route.ReplyWeight(&c.call)
+	}
+	// Clients wait for followers, so followers must not wait for clients.
+	if weight <= lightBytes || class == Internal || c.isNode() {
+		return nil, nil
+	}
+	l := &loan{holder: &c.holder}
+	if err := c.borrow(l, c.server.budget.decoded, weight, weight); err != nil {
+		l.repay()
+		return nil, err
+	}
+	return l, nil
+}
+
+// weigh returns what the call would decode to, if that is within the limit.
+func (s *Server) weigh(route *Route, class Class, call *Call) (int, error) {
+	if route.Weigh == nil {
+		return 0, nil
+	}
+	weight, most := route.Weigh(call.Body), s.settings.MaxDecodedBytes
+	if class == Internal {
+		most = max(most, maxNodeDecodedBytes)
+	}
+	if weight > most {
+		return 0, limitDecoded.refuse("it names so much that it would take %d bytes, above the limit of %d", weight, most)
+	}
+	return weight, nil
+}
+
+// CheckEnclosed holds a client's request that came inside this one to the limit
+// on decoded size.
+func (c *Call) CheckEnclosed(route *Route, enclosed *Call) error {
+	if c.tally == nil {
+		return nil
+	}
+	_, err := c.tally.server.weigh(route, Control, enclosed)
+	if err != nil {
+		c.tally.server.warn("refusing a forwarded request", c.Listener, enclosed.Remote, err)
+	}
+	return err
+}
