@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -13,11 +14,19 @@ import (
 	"highwater/internal/quorum"
 )
 
+// stalePatience is how long clients' logins wait for a restarted node to catch
+// up. After that its stored users count, so that an operator can still ask it
+// why it has no quorum.
+const stalePatience = 2 * time.Second
+
 // scramUsers is what a node knows of SCRAM users besides its image.
 type scramUsers struct {
-	initial         users.Initial
-	own             map[string]*users.Login // by listener
-	loaded, current chan struct{}           // as users.Directory has them
+	initial users.Initial
+	own     map[string]*users.Login // by listener
+
+	// loaded is closed when the image holds all that the node had stored, and
+	// current when it has caught up with the cluster, or has had time to.
+	loaded, current chan struct{}
 }
 
 func loadUsers(cfg *config.Config) (*scramUsers, error) {
@@ -46,10 +55,11 @@ func loadUsers(cfg *config.Config) (*scramUsers, error) {
 }
 
 func (n *Node) userDirectory(listener string) *users.Directory {
-	return &users.Directory{
-		Image: n.images.Image, Initial: n.users.initial, Loaded: n.users.loaded, Current: n.users.current,
-		ForNodes: listener == nodeListener(n.cfg).Name, Own: n.users.own[listener],
+	d := &users.Directory{Image: n.images.Image, Initial: n.users.initial, Ready: n.users.current, Own: n.users.own[listener]}
+	if listener == nodeListener(n.cfg).Name {
+		d.Ready = n.users.loaded // To catch up, the node must let the Raft leader in.
 	}
+	return d
 }
 
 // releaseLogins lets SCRAM logins go on as the image becomes fit to judge them.
@@ -58,7 +68,15 @@ func (n *Node) releaseLogins(ctx context.Context) {
 		return
 	}
 	close(n.users.loaded)
-	if _, err := n.quorum.Status().Await(ctx, func(s quorum.Status) bool { return s.CaughtUp }); err != nil {
+	// A node that never saw a user waits on: it may be a wiped one, whose initial
+	// users the cluster has since deleted.
+	patient := ctx
+	if n.Image().EverHadUsers() {
+		var cancel context.CancelFunc
+		patient, cancel = context.WithTimeout(ctx, stalePatience)
+		defer cancel()
+	}
+	if _, _ = n.quorum.Status().Await(patient, func(s quorum.Status) bool { return s.CaughtUp }); ctx.Err() != nil {
 		return
 	}
 	close(n.users.current)

@@ -22,9 +22,6 @@ const (
 	mutationBurstSeconds = 11
 )
 
-// Anonymous is the user of a connection that has not authenticated.
-const Anonymous = "ANONYMOUS"
-
 // Client is whom a request comes from.
 type Client struct{ User, ID string }
 

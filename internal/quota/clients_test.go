@@ -64,7 +64,7 @@ func TestAccountsAreBoundedAndExpireOnlyWithoutDebt(t *testing.T) {
 }
 
 func TestMutationsThatDidNotHappenAreRefunded(t *testing.T) {
-	m := NewClients().Mutations(allowing(t, metadata.QuotaEntity{User: anyName}), Client{User: Anonymous}, epoch, true)
+	m := NewClients().Mutations(allowing(t, metadata.QuotaEntity{User: anyName}), Client{User: "alice"}, epoch, true)
 	if m.Admit(epoch, 1200) != nil || m.Admit(epoch, 1) == nil || m.Delay(epoch) != time.Second {
 		t.Fatalf("want a large topic admitted, the next refused, and a wait of 1s, not %v", m.Delay(epoch))
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,6 +22,7 @@ type shell struct {
 	*testing.T
 	nodes   *proc.Cluster
 	servers string
+	flags   []string // for every command
 }
 
 func start(t *testing.T, nodes int, settings ...string) shell {
@@ -31,14 +33,14 @@ func start(t *testing.T, nodes int, settings ...string) shell {
 		layout.Settings[key] = value
 	}
 	c := proc.StartCluster(t, layout)
-	return shell{t, c, strings.Join(c.Bootstrap(), ",")}
+	return shell{T: t, nodes: c, servers: strings.Join(c.Bootstrap(), ",")}
 }
 
 // command splits line at its blanks.
 func (s shell) command(line string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(s.Context(), proc.Patience)
 	s.Cleanup(cancel)
-	return exec.CommandContext(ctx, s.nodes.Node(1).Binary, append(strings.Fields(line), "--bootstrap-server", s.servers)...)
+	return exec.CommandContext(ctx, s.nodes.Node(1).Binary, slices.Concat(strings.Fields(line), s.flags, []string{"--bootstrap-server", s.servers})...)
 }
 
 func (s shell) finish(cmd *exec.Cmd) (status int, stdout, stderr string) {

@@ -48,3 +48,29 @@ func TestATerminalIsAskedFirstAndGetsNoEscapes(t *testing.T) {
 		s.want(s.ok("topic list"), step.left)
 	}
 }
+
+func TestAPasswordIsAskedForTwiceWithoutEcho(t *testing.T) {
+	s := start(t, 1)
+	person, program := s.terminal()
+	echoes := func() bool {
+		state, err := unix.IoctlGetTermios(int(program.Fd()), unix.TCGETS)
+		s.must(err)
+		return state.Lflag&unix.ECHO != 0
+	}
+	for _, step := range []struct {
+		typed  string // nothing for Ctrl-C
+		status int
+	}{{"", 1}, {"one\nother\n", 1}, {"same\nsame\n", 0}} {
+		cmd := s.command("user create alice")
+		cmd.Stdin = program
+		s.must(cmd.Start())
+		s.await("false", func() string { return fmt.Sprint(echoes()) })
+		if _, _ = io.WriteString(person, step.typed); step.typed == "" {
+			s.must(cmd.Process.Signal(os.Interrupt))
+		}
+		_ = cmd.Wait()
+		s.want(cmd.ProcessState.ExitCode(), step.status)
+		s.want(echoes(), true)
+	}
+	s.shows("user list", "alice")
+}

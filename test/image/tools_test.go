@@ -71,6 +71,14 @@ func TestAnInitContainerManagesTopics(t *testing.T) {
 	wantMatch(t, c.shell(topics+"--list"), "^$")
 }
 
+func TestFormatGivesANewClusterItsUsers(t *testing.T) {
+	c := create(t, "compat")
+	c.start("sh", "-c", "kafka-storage format -c /etc/kafka/kafka.properties -t id --add-scram 'SCRAM-SHA-512=[name=first,password=pw]'"+
+		" && exec kafka-server-start /etc/kafka/kafka.properties")
+	c.awaitHealthy()
+	wantMatch(t, c.shell("broker user list"), "first +SCRAM-SHA-512")
+}
+
 func TestFormatNamesANewClusterAndLeavesAnOldOne(t *testing.T) {
 	const format = "kafka-storage format -c /etc/kafka/kafka.properties -t "
 	var volume string

@@ -4,16 +4,10 @@ import (
 	"bytes"
 	"context"
 	"sync"
-	"time"
 
 	"highwater/internal/auth"
 	"highwater/internal/metadata"
 )
-
-// stalePatience is how long a client's login waits for a restarted node to
-// catch up. After that the stored users count, so that an operator can still ask
-// a node why it has no quorum.
-const stalePatience = 2 * time.Second
 
 // Directory finds the credentials that one listener accepts.
 //
@@ -23,11 +17,8 @@ const stalePatience = 2 * time.Second
 type Directory struct {
 	Image   func() *metadata.Image
 	Initial Initial
-	// Loaded is closed when the image holds all that the node had stored, and
-	// Current when it has first caught up with the cluster.
-	Loaded, Current <-chan struct{}
-	// ForNodes says that Raft arrives here, so a login cannot wait for Current.
-	ForNodes bool
+	// Ready is closed when the image is fit to judge this listener's logins.
+	Ready <-chan struct{}
 	// Own is what the node itself logs in with on this listener, or nil. It is
 	// always accepted, or else a node whose image is empty or stale could shut out
 	// the very leader that would bring it up to date.
@@ -37,14 +28,10 @@ type Directory struct {
 // Credentials returns those that prove a name: none, one or two. Two have the
 // same salt and iterations, since a client is told only one of each.
 func (d *Directory) Credentials(ctx context.Context, name, mechanism string) ([]auth.Credential, error) {
-	isOwn := d.Own != nil && d.Own.Name == name && d.Own.Mechanism == mechanism
-	if err := await(ctx, d.Loaded); err != nil {
-		return nil, err
-	}
-	if !d.ForNodes {
-		if err := d.awaitCurrent(ctx); err != nil {
-			return nil, err
-		}
+	select {
+	case <-d.Ready:
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 	known := d.Initial[name]
 	if im := d.Image(); im.EverHadUsers() {
@@ -55,32 +42,11 @@ func (d *Directory) Credentials(ctx context.Context, name, mechanism string) ([]
 	if found {
 		accepted = append(accepted, credential)
 	}
-	if !isOwn {
+	if d.Own == nil || d.Own.Name != name || d.Own.Mechanism != mechanism {
 		return accepted, nil
 	}
 	own, err := d.Own.saltedLike(credential)
 	return append(accepted, own), err
-}
-
-// awaitCurrent has no limit on a node that never saw a user: it may be a wiped
-// one, whose initial users the cluster has since deleted.
-func (d *Directory) awaitCurrent(ctx context.Context) error {
-	if !d.Image().EverHadUsers() {
-		return await(ctx, d.Current)
-	}
-	patient, cancel := context.WithTimeout(ctx, stalePatience)
-	defer cancel()
-	_ = await(patient, d.Current)
-	return ctx.Err()
-}
-
-func await(ctx context.Context, event <-chan struct{}) error {
-	select {
-	case <-event:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // Login is a SCRAM user whose password is at hand.

@@ -1,0 +1,154 @@
+package scenario
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/auth"
+	"highwater/internal/auth/login"
+	"highwater/internal/auth/users"
+	"highwater/test/cluster"
+	"highwater/test/secure"
+)
+
+func scramPlan(initial ...string) secure.Plan {
+	return secure.Plan{Protocol: auth.SASLPlaintext, Mechanism: auth.ScramSHA256, Users: initial}
+}
+
+// logIn returns what came of one login.
+func logIn(t *testing.T, c *cluster.Cluster, node int32, user, password string) error {
+	mechanism, _ := login.Password(auth.ScramSHA256, user, password)
+	conn, err := c.DialWith(t.Context(), &login.Client{Mechanism: mechanism}, c.Node(node).Address())
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err
+}
+
+func wantLogin(t *testing.T, c *cluster.Cluster, node int32, user, password string, want error) {
+	t.Helper()
+	if err := logIn(t, c, node, user, password); !errors.Is(err, want) {
+		t.Errorf("%s with %s on node %d: got %v, want %v", user, password, node, err, want)
+	}
+}
+
+// setUser deletes the user if password is empty.
+func setUser(t *testing.T, c *cluster.Cluster, user, password string) {
+	t.Helper()
+	deletions, upsertions := []kadm.DeleteSCRAM{{User: user, Mechanism: kadm.ScramSha256}}, []kadm.UpsertSCRAM(nil)
+	if password != "" {
+		deletions, upsertions = nil, []kadm.UpsertSCRAM{{User: user, Mechanism: kadm.ScramSha256, Iterations: 4096, Password: password}}
+	}
+	altered, err := kadm.NewClient(c.Client()).AlterUserSCRAMs(t.Context(), deletions, upsertions)
+	if err = errors.Join(err, altered.Error()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestInitialUsersDoNotComeBackEvenAsANodeStarts(t *testing.T) {
+	cluster.Run(t, cluster.Combined(3).Secured(scramPlan("gone", "changed")), func(t *testing.T, c *cluster.Cluster) {
+		wantLogin(t, c, 2, "gone", secure.Password("gone"), nil)
+		setUser(t, c, "gone", "")
+		setUser(t, c, "changed", "new")
+		check := func(node int32) {
+			t.Helper()
+			wantLogin(t, c, node, "gone", secure.Password("gone"), kerr.SaslAuthenticationFailed)
+			wantLogin(t, c, node, "changed", secure.Password("changed"), kerr.SaslAuthenticationFailed)
+			wantLogin(t, c, node, "changed", "new", nil)
+		}
+		check(2)
+
+		for _, n := range c.Nodes() {
+			n.Kill()
+		}
+		for _, n := range c.Nodes() {
+			n.Start()
+		}
+		check(1)
+		c.AwaitReady()
+
+		c.Node(3).Kill()
+		c.Node(3).Wipe()
+		c.Node(3).Start()
+		check(3)
+	})
+}
+
+func TestALoginWaitsForARestartedNodeToLearnOfItsUser(t *testing.T) {
+	cluster.Run(t, cluster.Combined(3).Secured(scramPlan()), func(t *testing.T, c *cluster.Cluster) {
+		c.Node(3).Kill()
+		c.AwaitFenced(3)
+		setUser(t, c, "late", "pw")
+		c.Node(3).Start()
+		wantLogin(t, c, 3, "late", "pw", nil)
+	})
+}
+
+func TestANodeWithoutAQuorumLetsItsStoredUsersIn(t *testing.T) {
+	cluster.Run(t, cluster.Combined(3).Secured(scramPlan()), func(t *testing.T, c *cluster.Cluster) {
+		for _, n := range c.Nodes() {
+			n.Kill()
+		}
+		c.Node(1).Start()
+		wantLogin(t, c, 1, secure.Admin, secure.Password(secure.Admin), nil)
+		again := time.Now()
+		if wantLogin(t, c, 1, secure.Admin, secure.Password(secure.Admin), nil); time.Since(again) > time.Second {
+			t.Error("every login waits, which is longer than `broker status` does")
+		}
+	})
+}
+
+func TestAWipedBrokerServesNoDeletedUserWhoLoggedInBeforeItCaughtUp(t *testing.T) {
+	cluster.Run(t, cluster.Separate().Secured(scramPlan("gone")), func(t *testing.T, c *cluster.Cluster) {
+		setUser(t, c, "gone", "")
+		c.Node(1).Kill()
+		c.Node(1).Wipe()
+		c.Node(1).Start() // Raft arrives where clients do, so logins there cannot wait for it.
+		if _, err := c.SendAs(t.Context(), "gone", c.Node(1).Address(), kmsg.NewPtrMetadataRequest()); err == nil {
+			t.Error("the deleted user was served")
+		}
+	})
+}
+
+func TestAWipedNodeWithNoInitialUsersJoinsByItsOwnLogin(t *testing.T) {
+	cluster.Run(t, cluster.Separate().Secured(scramPlan()), func(t *testing.T, c *cluster.Cluster) {
+		for _, id := range []int32{1, 9} {
+			n := c.Node(id)
+			n.Kill()
+			n.Wipe()
+			n.Settings = append(n.Settings, users.InitialKey+"=")
+			n.Start()
+			c.AwaitReady()
+		}
+		wantLogin(t, c, 1, secure.Admin, secure.Password(secure.Admin), nil)
+	})
+}
+
+func TestChangingTheNodesPasswordDoesNotShutThemOut(t *testing.T) {
+	cluster.Run(t, cluster.Combined(3).Secured(scramPlan()), func(t *testing.T, c *cluster.Cluster) {
+		setUser(t, c, secure.Node, "new")
+		wantLogin(t, c, 1, secure.Node, "new", nil)
+		c.Node(2).Kill()
+		c.Node(2).Start()
+		c.AwaitReady()
+		c.CreateTopic("t", []int32{2, 1, 3}, "min.insync.replicas=3").Write("a")
+	})
+}
+
+func TestBrokersWarnOfInitialUsersThatNoControllerHas(t *testing.T) {
+	shape := cluster.Separate()
+	shape.NodeSettings = func(id int32) []string {
+		if id != 1 {
+			return nil
+		}
+		return []string{users.InitialKey + "=SCRAM-SHA-256=[name=a,password=b]"}
+	}
+	cluster.Run(t, shape, func(_ *testing.T, c *cluster.Cluster) {
+		c.Await("the warning", func() bool { return c.Logged("the controller has none to store") })
+	})
+}
