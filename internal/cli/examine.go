@@ -43,7 +43,8 @@ func examine[T any](cmd *cobra.Command, r *remote, watch time.Duration, work fun
 	case errors.Is(err, inspect.ErrNoBroker):
 		err = fmt.Errorf("%w; start or resume it, or name another broker with --bootstrap-server; %s", err, r.security.advice())
 	case errors.Is(err, inspect.ErrNotHighwater):
-		err = fmt.Errorf("%w; give --bootstrap-server a Highwater broker", err)
+		// Before a login, a listener with SASL answers just as another broker would.
+		err = fmt.Errorf("%w; give --bootstrap-server a Highwater broker; %s", err, r.security.advice())
 	}
 	return found, err
 }

@@ -74,7 +74,7 @@ func (s *settingChanges) apply(ctx context.Context, client *kgo.Client, kind kms
 }
 
 // readSettings returns the settings of each named topic or group: its own, and
-// if asked those that it inherits.
+// if asked those that it inherits. They are nil where the caller may not see them.
 func readSettings(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, inherited bool, names ...string) (map[string]map[string]string, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -90,6 +90,9 @@ func readSettings(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResou
 		}
 		settings := map[string]map[string]string{}
 		for _, r := range response.Resources {
+			if r.ErrorCode == kerr.TopicAuthorizationFailed.Code || r.ErrorCode == kerr.GroupAuthorizationFailed.Code {
+				continue
+			}
 			if r.ErrorCode != 0 {
 				err = cannot("read the settings of", r.ResourceName, kerr.ErrorForCode(r.ErrorCode), textOf(r.ErrorMessage))
 			}
@@ -107,6 +110,9 @@ func readSettings(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResou
 }
 
 func printSettings(out io.Writer, settings map[string]string) {
+	if settings == nil {
+		_, _ = fmt.Fprintln(out, "  (seeing its settings takes the permission describe-configs)")
+	}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		_, _ = fmt.Fprintf(out, "  %s\n", safe(key+"="+settings[key]))
 	}

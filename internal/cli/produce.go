@@ -15,6 +15,8 @@ import (
 const (
 	// largestBatch stays below the default of socket.request.max.bytes.
 	largestBatch = 99 << 20
+	// usualBatch, the default of max.message.bytes, is for those who may not see a topic's own.
+	usualBatch = 1048588
 	// recordOverhead is the least that a batch adds to its only record.
 	recordOverhead = 68
 	// stickyBytes of records without keys go to one partition before the next.
@@ -124,6 +126,9 @@ func (p *producer) study(ctx context.Context, client *kgo.Client, name string) (
 	}
 	const leastClientLimit = 512
 	limit, _ := strconv.Atoi(settings[name]["max.message.bytes"])
+	if settings[name] == nil {
+		limit = usualBatch
+	}
 	p.maxBatch = min(max(limit, leastClientLimit), largestBatch)
 	return p.topic.has(max(p.partition, 0))
 }

@@ -60,7 +60,7 @@ func aliceOnly(t testing.TB) *sasl.Realm {
 	nobody := struct {
 		*users.Directory
 		*users.Decoys
-	}{&users.Directory{Image: images.Image, Loaded: loaded, Current: loaded}, &users.Decoys{Image: images.Image}}
+	}{&users.Directory{Image: images.Image, Ready: loaded}, &users.Decoys{Image: images.Image}}
 	realm, err := sasl.Load(func(key string) (string, string) {
 		return map[string]string{
 			"sasl.server.max.receive.size": "4096", "connection.failed.authentication.delay.ms": "0",

@@ -14,7 +14,7 @@ import (
 func TestCommandsAnswerWhileOneNodeHangs(t *testing.T) {
 	t.Parallel()
 	nodes := proc.StartCluster(t, proc.Layout{Combined: 1, Brokers: 1, Settings: map[string]string{"broker.session.timeout.ms": "600000"}})
-	s := shell{t, nodes, nodes.Node(2).ClientAddress + "," + nodes.Node(1).ClientAddress}
+	s := shell{T: t, nodes: nodes, servers: nodes.Node(2).ClientAddress + "," + nodes.Node(1).ClientAddress}
 	s.ok("topic create t --partitions 2 --replication-factor 1")
 	s.ok("produce t --json", `{"value":"a","partition":0}`+"\n"+`{"value":"b","partition":1}`)
 	s.must(nodes.Node(2).Pause())

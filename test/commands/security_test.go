@@ -97,7 +97,7 @@ func TestACLsAreAddedListedAndRemoved(t *testing.T) {
 	s.ok("topic create a.t")
 	s.ok("user create alice", secure.Password("alice"))
 	alice := s.as("alice")
-	alice.fails(1, "TOPIC_AUTHORIZATION_FAILED", "produce a.t", "no\n")
+	alice.fails(1, "AUTHORIZATION_FAILED", "produce a.t", "no\n")
 	alice.fails(1, "CLUSTER_AUTHORIZATION_FAILED", "acl add --principal alice --operation all --cluster")
 
 	s.shows("acl add --principal alice --producer --prefixed --topic a.", "Added 3 ACLs", "User:alice allow write topic a. prefixed *")
@@ -105,8 +105,10 @@ func TestACLsAreAddedListedAndRemoved(t *testing.T) {
 	alice.fails(1, "AUTHORIZATION_FAILED", "consume a.t --to-end")
 	s.ok("acl add --principal User:alice --consumer --topic a.t --group g --host 127.0.0.1")
 	s.want(alice.ok("consume a.t --group g --count 1"), "yes\n")
+	alice.shows("group describe g", "a.t", "permission describe-configs")
+	alice.shows("topic describe a.t", "permission describe-configs")
 	s.ok("acl add --principal * --deny --operation write,describe-configs --topic *")
-	alice.fails(1, "TOPIC_AUTHORIZATION_FAILED", "produce a.t", "no\n")
+	alice.fails(1, "AUTHORIZATION_FAILED", "produce a.t", "no\n")
 
 	count := func(line string) int {
 		var rules []struct{ Principal string }
