@@ -24,6 +24,7 @@ var everyday = []kmsg.Key{
 	kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.ApiVersions, kmsg.InitProducerID, kmsg.OffsetForLeaderEpoch, kmsg.FindCoordinator,
 	kmsg.JoinGroup, kmsg.SyncGroup, kmsg.Heartbeat, kmsg.LeaveGroup, kmsg.ConsumerGroupHeartbeat, kmsg.ConsumerGroupDescribe,
 	kmsg.OffsetCommit, kmsg.TxnOffsetCommit, kmsg.OffsetFetch, kmsg.AddPartitionsToTxn, kmsg.AddOffsetsToTxn, kmsg.EndTxn,
+	kmsg.SASLHandshake, kmsg.SASLAuthenticate,
 }
 
 func TestEveryAPIThatChangesSomethingIsAudited(t *testing.T) {
