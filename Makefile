@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop test-image test-deploy test-release test-page screenshot bench simulate chaos docs
+.PHONY: build install dist run test race lint interop test-image test-deploy test-release test-page screenshot bench simulate chaos fuzz docs
 
 # A static binary in bin/broker.
 build:
@@ -94,6 +94,11 @@ simulate:
 # Faults against real processes, on Linux: make chaos CHAOS='-for 10m -seed 3'
 chaos: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' go run ./test/chaos $(CHAOS)
+
+# Each fuzz target whose name matches FUZZ, in turn: make fuzz FUZZ=Batch FUZZTIME=5m
+FUZZTIME ?= 30s
+fuzz:
+	test/fuzz.sh '$(FUZZTIME)' '$(FUZZ)'
 
 # Rewrites docs/configuration.md from the tables of settings.
 docs:
