@@ -1,13 +1,12 @@
 package node
 
 import (
-	"runtime/debug"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"highwater/config"
 	"highwater/internal/allowance"
+	"highwater/internal/capacity"
 	"highwater/internal/metrics"
 )
 
@@ -18,8 +17,7 @@ type allowances struct {
 
 // newAllowances puts the levels of crowding so low that, on default settings,
 // the pools together reach them with some 60 MiB.
-func newAllowances(cfg *config.Config, logger *zap.Logger) allowances {
-	memory := debug.SetMemoryLimit(-1) // This only reads it.
+func newAllowances(cfg *config.Config, machine capacity.Limits, logger *zap.Logger) allowances {
 	pool := func(key string, automatic, crowdedAtOneIn int64) *allowance.Pool {
 		limit := cfg.Int64(key)
 		if limit <= 0 {
@@ -28,10 +26,10 @@ func newAllowances(cfg *config.Config, logger *zap.Logger) allowances {
 		return &allowance.Pool{Setting: key, Max: limit, CrowdedAt: limit / crowdedAtOneIn, Logger: logger}
 	}
 	return allowances{
-		producerIDs:      pool("highwater.max.producer.ids", min(2_000_000, memory/2048), 16),
+		producerIDs:      pool("highwater.max.producer.ids", machine.Fit(2_000_000, 2048), 16),
 		groups:           pool("highwater.max.groups", 0, 2),
-		groupBytes:       pool("highwater.max.group.bytes", min(256<<20, memory/8), 8),
-		transactionBytes: pool("highwater.max.transaction.bytes", min(128<<20, memory/16), 16),
+		groupBytes:       pool("highwater.max.group.bytes", machine.Fit(256<<20, 8), 8),
+		transactionBytes: pool("highwater.max.transaction.bytes", machine.Fit(128<<20, 16), 16),
 	}
 }
 

@@ -91,7 +91,7 @@ func Start(cfg *config.Config, env Env) (*Node, error) {
 		return nil, err
 	}
 	n.own, n.env.Dial = ownListeners(cfg, bound), n.secureDialer(env.Dial)
-	n.limits = newAllowances(cfg, n.env.Logger)
+	n.limits = newAllowances(cfg, env.Limits, n.env.Logger)
 	if err := n.openStorage(); err != nil {
 		bound.close()
 		return nil, err
