@@ -1,7 +1,9 @@
 package scenario
 
 import (
+	"context"
 	"errors"
+	"net"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"highwater/internal/auth"
 	"highwater/internal/auth/login"
 	"highwater/internal/auth/users"
+	"highwater/internal/peer"
 	"highwater/test/cluster"
 	"highwater/test/secure"
 )
@@ -106,12 +109,23 @@ func TestANodeWithoutAQuorumLetsItsStoredUsersIn(t *testing.T) {
 func TestAWipedBrokerServesNoDeletedUserWhoLoggedInBeforeItCaughtUp(t *testing.T) {
 	cluster.Run(t, cluster.Separate().Secured(scramPlan("gone")), func(t *testing.T, c *cluster.Cluster) {
 		setUser(t, c, "gone", "")
-		c.Node(1).Kill()
-		c.Node(1).Wipe()
-		c.Node(1).Start() // Raft arrives where clients do, so logins there cannot wait for it.
-		if _, err := c.SendAs(t.Context(), "gone", c.Node(1).Address(), kmsg.NewPtrMetadataRequest()); err == nil {
+		n := c.Node(1)
+		n.Kill()
+		n.Wipe()
+		n.IsolateFromNodes()
+		n.Start()
+		// Raft arrives where clients do, so logins there cannot wait for it.
+		early, err := c.DialWith(t.Context(), scramPlan().Login("gone"), n.Address())
+		if err != nil {
+			t.Fatal(err)
+		}
+		n.Rejoin()
+		client := peer.NewClient(func(context.Context, peer.Endpoint) (net.Conn, error) { return early, nil }, "test")
+		defer client.Close()
+		if _, err := client.Do(t.Context(), peer.Endpoint{Address: n.Address()}, kmsg.NewPtrMetadataRequest()); err == nil {
 			t.Error("the deleted user was served")
 		}
+		c.Await("the reason in the log", func() bool { return c.Logged("a credential that has since changed") })
 	})
 }
 
