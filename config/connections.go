@@ -25,6 +25,8 @@ var connectionSettings = []setting{
 		"New connections a second from one address. Further ones are closed at once."},
 	{"connections.max.idle.ms", longFrom(-1), "600000",
 		"Close a connection that has been idle this long, or has read nothing of a reply. -1 never does."},
+	{"highwater.connections.max.handshake.ms", longFrom(1), "10000",
+		"Close a connection whose TLS handshake, or whose SASL login, has taken this long."},
 	{"highwater.connections.max.stall.ms", longFrom(1), "30000",
 		"Close a connection that has been silent this long in the middle of a request."},
 	{"highwater.max.in.flight.requests.per.connection", intFrom(1), "64",

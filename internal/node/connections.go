@@ -37,6 +37,7 @@ func serverSettings(cfg *config.Config, machine capacity.Limits) (server.Setting
 		QueuedRequestBytes: budget("queued.max.request.bytes", 128<<20, 6),
 		UnreadReplyBytes:   budget("highwater.unread.replies.max.bytes", 64<<20, 8),
 		Connections:        connections,
+		HandshakeTimeout:   cfg.Duration("highwater.connections.max.handshake.ms"),
 		StallTimeout:       cfg.Duration("highwater.connections.max.stall.ms"),
 		IdleTimeout:        cfg.Duration("connections.max.idle.ms"),
 	}, err

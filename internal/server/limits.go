@@ -12,6 +12,7 @@ func (s Settings) withDefaults() Settings {
 	s.MaxInFlight = cmp.Or(s.MaxInFlight, 64)
 	s.QueuedRequestBytes = cmp.Or(max(s.QueuedRequestBytes, 0), 128<<20)
 	s.UnreadReplyBytes = cmp.Or(s.UnreadReplyBytes, 64<<20)
+	s.HandshakeTimeout = cmp.Or(s.HandshakeTimeout, 10*time.Second)
 	s.StallTimeout = cmp.Or(s.StallTimeout, 30*time.Second)
 	if s.IdleTimeout <= 0 {
 		s.IdleTimeout = forever

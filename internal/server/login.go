@@ -11,9 +11,6 @@ import (
 	"highwater/internal/auth/sasl"
 )
 
-// loginTimeout is how long a connection may take to log in, or to do so again.
-const loginTimeout = 10 * time.Second
-
 // login is the gate of a connection to a SASL listener. Every frame passes it
 // before it is read. A nil login lets all through.
 type login struct {
@@ -35,8 +32,8 @@ func (c *conn) beginLogin() (end func()) {
 		return func() {}
 	}
 	l := &login{conn: c, realm: realm, session: realm.NewSession(), counts: &c.server.stats.listener(c.call.Listener.Name).logins}
-	l.deadline = time.AfterFunc(loginTimeout, func() {
-		c.warn(fmt.Errorf("it did not log in within %s", loginTimeout))
+	l.deadline = time.AfterFunc(c.server.settings.HandshakeTimeout, func() {
+		c.warn(limitHandshake.refuse("it did not log in within %s", c.server.settings.HandshakeTimeout))
 		c.cancel()
 		c.closeSocket()
 	})
@@ -49,7 +46,7 @@ func (l *login) pause() (resume func()) {
 	if l == nil || !l.deadline.Stop() {
 		return func() {}
 	}
-	return func() { l.deadline.Reset(loginTimeout) }
+	return func() { l.deadline.Reset(l.conn.server.settings.HandshakeTimeout) }
 }
 
 // advance serves what is not framed as a request, and ends a failed connection.

@@ -17,7 +17,7 @@ func (l *login) handshake(_ context.Context, call *Call) (Reply, error) {
 		return nil, l.abandon("a SaslHandshake request is cut short")
 	}
 	if l.session.State() == sasl.LoggedIn {
-		l.deadline.Reset(loginTimeout)
+		l.deadline.Reset(l.conn.server.settings.HandshakeTimeout)
 	}
 	resp := &kmsg.SASLHandshakeResponse{Version: call.Version, SupportedMechanisms: l.realm.Mechanisms}
 	if failure := l.session.Begin(mechanism); failure != nil {

@@ -16,6 +16,7 @@ const (
 	limitPerAddress     limit = "max.connections.per.ip"
 	limitRate           limit = "max.connection.creation.rate"
 	limitRatePerAddress limit = "highwater.max.connection.creation.rate.per.ip"
+	limitHandshake      limit = "highwater.connections.max.handshake.ms"
 	limitStall          limit = "highwater.connections.max.stall.ms"
 	limitRequest        limit = "socket.request.max.bytes"
 	limitControlRequest limit = "highwater.control.request.max.bytes"
@@ -26,8 +27,8 @@ const (
 )
 
 var limits = []limit{
-	limitConnections, limitPerAddress, limitRate, limitRatePerAddress, limitStall, limitRequest,
-	limitControlRequest, limitDecoded, limitQueued, limitUnread, limitNodeRequest,
+	limitConnections, limitPerAddress, limitRate, limitRatePerAddress, limitHandshake, limitStall,
+	limitRequest, limitControlRequest, limitDecoded, limitQueued, limitUnread, limitNodeRequest,
 }
 
 // refusal is the error of having met a limit.

@@ -32,6 +32,7 @@ type Settings struct {
 	QueuedRequestBytes int64 // queued.max.request.bytes
 	UnreadReplyBytes   int64 // highwater.unread.replies.max.bytes
 	Connections        ConnectionLimits
+	HandshakeTimeout   time.Duration // highwater.connections.max.handshake.ms
 	StallTimeout       time.Duration // highwater.connections.max.stall.ms
 	IdleTimeout        time.Duration // connections.max.idle.ms; 0 or less means never
 }

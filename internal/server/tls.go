@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// handshakeTimeout is how long a TLS handshake may take in all.
-	handshakeTimeout = 10 * time.Second
-
 	// A refused client has this long to read why, during which we drop at most this much from it.
 	alertTimeout = time.Second
 	alertBytes   = 64 << 10
@@ -29,7 +26,10 @@ func (c *conn) handshake() error {
 		return nil
 	}
 	listener := c.call.Listener
-	err := socket.handshake(time.Now().Add(handshakeTimeout))
+	err := socket.handshake(time.Now().Add(c.server.settings.HandshakeTimeout))
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return limitHandshake.refuse("the TLS handshake took longer than the limit of %s", c.server.settings.HandshakeTimeout)
+	}
 	// Where clients log in, a certificate only lets them try.
 	if err == nil && !listener.Protocol.SASL() {
 		c.call.Identity.Principal, err = listener.TLS.Principal(socket.session.ConnectionState())
@@ -53,9 +53,6 @@ func (c *conn) handshake() error {
 func explainHandshake(err error) error {
 	if failure, ok := errors.AsType[tls.RecordHeaderError](err); ok && failure.Conn != nil {
 		return fmt.Errorf("the client speaks plaintext%s, and this listener TLS; see its security.protocol", guessProtocol(failure.RecordHeader[:]))
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return fmt.Errorf("it took longer than the limit of %s", handshakeTimeout)
 	}
 	return err
 }

@@ -187,10 +187,10 @@ func TestAStalledHandshakeEndsAndHoldsUpNobody(t *testing.T) {
 			t.Errorf("a good client waited %s", time.Since(began))
 		}
 		stalled.rest()
-		if took := time.Since(began); took.Round(time.Second) != handshakeTimeout || !strings.Contains(f.reasons(), "limit of 10s") {
+		if took := time.Since(began); took.Round(time.Second) != f.settings.HandshakeTimeout || !strings.Contains(f.reasons(), "limit of 10s") {
 			t.Errorf("it ended after %s, and the log says %q", took, f.reasons())
 		}
-		time.Sleep(handshakeTimeout)
+		time.Sleep(f.settings.HandshakeTimeout)
 		good.roundTrip(keyBulk, 2, body(doEcho, 5))
 	})
 }

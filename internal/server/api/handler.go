@@ -29,6 +29,9 @@ func blocking[R kmsg.Request](answer func(context.Context, *server.Call, R) kmsg
 		if err := decode(&call, request); err != nil {
 			return nil, err
 		}
+		if err := checkRepeats(request); err != nil {
+			return nil, err
+		}
 		return &wholeReply{compute: func(ctx context.Context) (kmsg.Response, error) {
 			response := answer(ctx, &call, request)
 			response.SetVersion(call.Version)

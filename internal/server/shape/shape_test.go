@@ -85,3 +85,41 @@ func TestItemsCountEvenIfTheFirstIsMalformed(t *testing.T) {
 		t.Errorf("it weighs %d", weight)
 	}
 }
+
+// items counts those of all the arrays in a request.
+func items(v reflect.Value) (count int) {
+	switch {
+	case v.Kind() == reflect.Slice && v.Type() != reflect.TypeFor[[]byte]():
+		for _, item := range v.Seq2() {
+			count += 1 + items(item)
+		}
+	case v.Kind() == reflect.Struct:
+		for _, field := range v.Fields() {
+			count += items(field)
+		}
+	}
+	return count
+}
+
+func FuzzNoDecodedItemGoesUnweighed(f *testing.F) {
+	var requests []kmsg.Request
+	var shapes []*Shape
+	for key := range kmsg.Key(kmsg.MaxKey + 1) {
+		for version := int16(0); key.Request() != nil && version <= key.Request().MaxVersion(); version++ {
+			request := key.Request()
+			fill(reflect.ValueOf(request).Elem())
+			request.SetVersion(version)
+			f.Add(uint16(len(requests)), request.AppendTo(nil))
+			requests, shapes = append(requests, request), append(shapes, Of(key, version))
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint16, body []byte) {
+		i := int(which) % len(requests)
+		request := kmsg.RequestForKey(requests[i].Key())
+		request.SetVersion(requests[i].GetVersion())
+		_ = request.ReadFrom(body) // What it decodes before it fails has taken memory too.
+		if count, weight := items(reflect.ValueOf(request).Elem()), shapes[i].Weigh(body); weight < count*numberWeight/2 {
+			t.Errorf("%T v%d: %d items weigh %d", request, request.GetVersion(), count, weight)
+		}
+	})
+}
