@@ -106,3 +106,12 @@ func TestConfigCheckTellsWrongSettingsFromOtherFailures(t *testing.T) {
 		}
 	}
 }
+
+func TestConfigCheckOpensTheStores(t *testing.T) {
+	const file = `highwater.http.ssl.enable=true
+ssl.keystore.location=/nowhere/node.p12
+`
+	if status, _, stderr := runConfigCheck(t, file, nil); status != 3 || !strings.Contains(stderr, "ssl.keystore.location: open /nowhere/node.p12") {
+		t.Errorf("got status %d and %q", status, stderr)
+	}
+}
