@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
-  build-tags: [browser, packaging]
+  build-tags: [abuse, browser, packaging]
 
 formatters:
   enable:

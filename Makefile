@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop test-image test-deploy test-release test-page screenshot bench simulate chaos fuzz docs
+.PHONY: build install dist run test race lint interop test-image test-deploy test-release test-page test-abuse screenshot bench simulate chaos fuzz docs
 
 # A static binary in bin/broker.
 build:
@@ -77,6 +77,10 @@ test-release:
 # Pictures of each view go to .cache/screenshots.
 test-page:
 	go test -count=1 -tags browser ./test/page/browser -screenshots '$(CURDIR)/.cache/screenshots'
+
+# Ill-behaved clients against a real process on loopback, which must stay under 300 MiB. Linux only.
+test-abuse:
+	go test -count=1 -v -tags abuse ./test/abuse
 
 # Renews the README's picture.
 screenshot: test-page

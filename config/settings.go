@@ -137,7 +137,7 @@ var table = []section{
 		{"log.cleaner.threads", intFrom(0), "1",
 			"How many logs are compacted at once."},
 		{"log.cleaner.dedupe.buffer.size", longFrom(1 << 20), "134217728",
-			"The memory for keys, shared among the threads and held only during a pass. A key takes its length plus about 18 bytes; a log with more keys than fit takes several passes."},
+			"The memory for keys, shared among the threads and held only during a pass. A key takes its length plus about 18 bytes; a log with more keys than fit takes several passes. If not set, at most a quarter of GOMEMLIMIT."},
 		{"log.cleaner.io.buffer.load.factor", topicconfig.Between(topicconfig.Double, 0, 1), "0.9",
 			"How full the hash table of those keys may get. A fuller one holds more keys, and is slower."},
 		{"log.cleaner.backoff.ms", longFrom(0), "15000",

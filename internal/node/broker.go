@@ -39,7 +39,7 @@ func (n *Node) newBroker() *broker {
 	membership.OfflineDirectories = n.dirs.Offline
 	b := &broker{
 		lifecycle: lifecycle.New(membership, n.images, n.controllerLine("heartbeat"), n.env.Logger),
-		cleaner:   cleaner.Start(cleanerSettings(n.cfg), n.dirs.AnsweringLogs, n.logger(logging.Storage), n.env.Registry),
+		cleaner:   cleaner.Start(cleanerSettings(n.cfg, n.env.Limits), n.dirs.AnsweringLogs, n.logger(logging.Storage), n.env.Registry),
 		scrubber:  scrubber.Start(n.cfg.Int64("highwater.log.scrub.bytes.per.second"), n.dirs.Logs, n.logger(logging.Storage), n.env.Registry),
 		isrLine:   n.controllerLine("isr"),
 		dirsLine:  n.controllerLine("directories"),

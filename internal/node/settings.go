@@ -7,6 +7,7 @@ import (
 
 	"highwater/config"
 	"highwater/internal/auth"
+	"highwater/internal/capacity"
 	"highwater/internal/controller"
 	"highwater/internal/fetcher"
 	"highwater/internal/kafka"
@@ -56,13 +57,18 @@ func dirsSettings(cfg *config.Config, limits allowances) dirs.Settings {
 	}
 }
 
-func cleanerSettings(cfg *config.Config) cleaner.Settings {
+func cleanerSettings(cfg *config.Config, machine capacity.Limits) cleaner.Settings {
 	if !cfg.Bool("log.cleaner.enable") {
 		return cleaner.Settings{}
 	}
+	const bufferKey = "log.cleaner.dedupe.buffer.size"
+	buffer := cfg.Int64(bufferKey)
+	if !cfg.IsSet(bufferKey) {
+		buffer = machine.Fit(buffer, 4)
+	}
 	return cleaner.Settings{
 		Threads:           cfg.Int("log.cleaner.threads"),
-		BufferBytes:       cfg.Int64("log.cleaner.dedupe.buffer.size"),
+		BufferBytes:       buffer,
 		LoadFactor:        cfg.Float("log.cleaner.io.buffer.load.factor"),
 		Backoff:           cfg.Duration("log.cleaner.backoff.ms"),
 		MaxBytesPerSecond: cfg.Float("log.cleaner.io.max.bytes.per.second"),
