@@ -1,9 +1,12 @@
 package capacity
 
 import (
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"testing"
 	"testing/fstest"
+	"time"
 )
 
 func TestTheContainersMemoryIsFound(t *testing.T) {
@@ -50,4 +53,22 @@ func TestOnlyTheBudgetsGetLessSlackThanUsual(t *testing.T) {
 			t.Errorf("with %d MiB live, GOGC is %d, want %d", live>>20, got, want)
 		}
 	}
+}
+
+func TestThePaceFollowsTheHeap(t *testing.T) {
+	await := func(wanted func(percent uint64) bool) {
+		t.Helper()
+		percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		for began := time.Now(); time.Since(began) < time.Minute; runtime.GC() {
+			if metrics.Read(percent); wanted(percent[0].Value.Uint64()) {
+				return
+			}
+		}
+		t.Fatalf("GOGC stays at %d", percent[0].Value.Uint64())
+	}
+	startPacing()
+	held := make([]byte, 2*leastSlack)
+	await(func(percent uint64) bool { return percent <= 50 })
+	runtime.KeepAlive(held)
+	await(func(percent uint64) bool { return percent == 100 })
 }

@@ -23,18 +23,15 @@ func gcPercent(live uint64) int {
 	return int(100 * slack / live)
 }
 
-var startPacing = sync.OnceFunc(func() { pace(struct{}{}) })
+var startPacing = sync.OnceFunc(func() { pace(100) })
 
 // pace runs after each collection, which is what frees its sentinel.
-func pace(struct{}) {
+func pace(current int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	if percent := gcPercent(live[0].Value.Uint64()); percent != pacedAt {
-		pacedAt = percent
+	percent := gcPercent(live[0].Value.Uint64())
+	if percent != current {
 		debug.SetGCPercent(percent) // It stops the world, if briefly.
 	}
-	runtime.AddCleanup(new(*int), pace, struct{}{})
+	runtime.AddCleanup(new(*int), pace, percent)
 }
-
-// pacedAt belongs to pace, whose calls follow one another.
-var pacedAt = 100
