@@ -9,7 +9,7 @@ while IFS=: read -r file declaration; do
 	[[ $target =~ ${2:-} ]] || continue
 	echo "== $target in $(dirname "$file")"
 	# Go would spend up to a minute shrinking each new input.
-	go test "./$(dirname "$file")" -run '^$' -fuzz "^$target\$" -fuzztime "$1" -fuzzminimizetime 1s </dev/null || failed+=("$target")
+	go test "./$(dirname "$file")" -run '^$' -fuzz "^$target\$" -fuzztime "$1" -fuzzminimizetime 10x </dev/null || failed+=("$target")
 done < <(grep -rEo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' cmd config internal test | sort)
 
 if ((${#failed[@]})); then

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"io"
 	"reflect"
 	"sync"
@@ -19,7 +20,7 @@ func FuzzFrames(f *testing.F) {
 	f.Add([]byte{0x05, 0xa0, 0, 0, 0, 0, 0, 3, 1})
 	for key := range kmsg.Key(kmsg.MaxKey + 1) {
 		request := key.Request()
-		if request == nil || key == kmsg.UnregisterBroker { // That one may rightly stop the node.
+		if request == nil {
 			continue
 		}
 		populate(reflect.ValueOf(request).Elem())
@@ -33,6 +34,9 @@ func FuzzFrames(f *testing.F) {
 
 	shape := cluster.Combined(1, "offsets.topic.num.partitions=1", "transaction.state.log.num.partitions=1", "highwater.max.partitions=50")
 	f.Fuzz(func(t *testing.T, frames []byte) {
+		if bytes.Contains(frames, []byte{0, byte(kmsg.UnregisterBroker), 0, 0}) {
+			t.Skip("that request may rightly stop the node")
+		}
 		cluster.Run(t, shape, func(t *testing.T, c *cluster.Cluster) {
 			good := connect(t, c, 1)
 			good.create("t", 2)
