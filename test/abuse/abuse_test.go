@@ -51,7 +51,7 @@ func TestTheBrokerStaysSmallAndServesAGoodClient(t *testing.T) {
 	}{
 		{"no cap", "off", secure.Plan{}},
 		{"512 MiB", heapOf512MiB, secure.Plan{}},
-		{"no cap, over TLS", "off", secure.Plan{Protocol: auth.SSL}},
+		{"no cap over TLS", "off", secure.Plan{Protocol: auth.SSL}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Setenv("GOMEMLIMIT", c.heap)
