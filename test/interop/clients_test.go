@@ -36,10 +36,10 @@ func TestThreeNodes(t *testing.T) { runScenarios(t, 3) }
 func runScenarios(t *testing.T, nodes int) {
 	t.Parallel()
 	c := startCluster(t, nodes)
-	s := &stage{Cluster: c, clients: map[string]client{}, helper: franz{c.Bootstrap()}}
+	s := &stage{Cluster: c, clients: map[string]client{}, helper: franz{inTheClear(c)}}
 	for _, f := range families {
 		// One address is enough: clients must learn of the others.
-		s.clients[f.name] = f.connect(t, c.Bootstrap()[len(c.Brokers)-1:])
+		s.clients[f.name] = f.connect(t, inTheClear(c).through(len(c.Brokers)-1))
 	}
 	together(t, families, func(t *testing.T, f family) {
 		for _, scenario := range scenarios {

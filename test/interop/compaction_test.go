@@ -17,7 +17,7 @@ func TestKafkasDumpToolReadsACompactedLog(t *testing.T) {
 	t.Parallel()
 	const topic = "compacted"
 	c := proc.StartCluster(t, proc.Layout{Combined: 1})
-	node, f := c.Nodes[0], franz{c.Bootstrap()}
+	node, f := c.Nodes[0], franz{inTheClear(c)}
 	must(t, f.with(func(c *kgo.Client) error {
 		config := map[string]*string{"cleanup.policy": new("compact"), "max.compaction.lag.ms": new("1"), "index.interval.bytes": new("1")}
 		_, err := kadm.NewClient(c).CreateTopic(patiently(t), 1, 1, config, topic)

@@ -41,7 +41,7 @@ var (
 func TestKafkasDumpToolReadsOurFiles(t *testing.T) {
 	t.Parallel()
 	c := proc.StartCluster(t, proc.Layout{Combined: 1})
-	writeSeveralSegments(t, franz{c.Bootstrap()})
+	writeSeveralSegments(t, franz{inTheClear(c)})
 	node := c.Nodes[0]
 	must(t, node.Terminate())
 	files := func(suffix string) []string {

@@ -16,7 +16,7 @@ var decodedLine = regexp.MustCompile(` key: \{"type":"\d+","data":\{.*\}\} paylo
 func TestKafkasDumpToolDecodesOurGroups(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1)
-	helper := franz{c.Bootstrap()}
+	helper := franz{inTheClear(c)}
 	for _, protocol := range bothProtocols {
 		story := newGroupStory(t, c, helper, "dumped", protocol)
 		must(t, helper.createTopic(patiently(t), newTopic{story.topic, sharedPartitions, 1}))

@@ -29,7 +29,11 @@ const (
 // startCluster starts combined nodes. All groups have the same coordinator,
 // and so have all transactions.
 func startCluster(t *testing.T, nodes int) *proc.Cluster {
-	return proc.StartCluster(t, proc.Layout{Combined: nodes, Settings: map[string]string{
+	return proc.StartCluster(t, quickLayout(nodes))
+}
+
+func quickLayout(nodes int) proc.Layout {
+	return proc.Layout{Combined: nodes, Settings: map[string]string{
 		"offsets.topic.num.partitions":             "1",
 		"transaction.state.log.num.partitions":     "1",
 		"group.initial.rebalance.delay.ms":         "0",
@@ -38,7 +42,7 @@ func startCluster(t *testing.T, nodes int) *proc.Cluster {
 		"group.consumer.min.heartbeat.interval.ms": fmt.Sprint(heartbeatMs),
 		"group.consumer.heartbeat.interval.ms":     fmt.Sprint(heartbeatMs),
 		"log.cleaner.backoff.ms":                   "100",
-	}})
+	}}
 }
 
 // family is one client library.
@@ -46,7 +50,7 @@ type family struct {
 	name      string
 	codecs    []string // those it can send and read
 	protocols []string // those it can join a group with
-	connect   func(t *testing.T, bootstrap []string) client
+	connect   func(t *testing.T, r route) client
 }
 
 func (f family) String() string { return f.name }

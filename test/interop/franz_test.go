@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 var (
@@ -23,17 +25,29 @@ var (
 )
 
 // franz makes a new franz-go client for each operation.
-type franz struct{ bootstrap []string }
+type franz struct{ route }
 
-func connectFranz(_ *testing.T, bootstrap []string) client { return franz{bootstrap} }
+func connectFranz(_ *testing.T, r route) client { return franz{r} }
+
+func (f franz) options(more ...kgo.Opt) []kgo.Opt {
+	options := []kgo.Opt{kgo.SeedBrokers(f.bootstrap...), kgo.AlwaysRetryEOF(), kgo.RecordPartitioner(kgo.ManualPartitioner())}
+	if f.tls != nil {
+		options = append(options, kgo.DialTLSConfig(f.tls))
+	}
+	switch f.mechanism {
+	case "PLAIN":
+		options = append(options, kgo.SASL(plain.Auth{User: f.user, Pass: f.password}.AsMechanism()))
+	case "SCRAM-SHA-256":
+		options = append(options, kgo.SASL(scram.Auth{User: f.user, Pass: f.password}.AsSha256Mechanism()))
+	case "SCRAM-SHA-512":
+		options = append(options, kgo.SASL(scram.Auth{User: f.user, Pass: f.password}.AsSha512Mechanism()))
+	}
+	return append(options, more...)
+}
 
 func (f franz) open(options ...kgo.Opt) (*kgo.Client, error) {
-	defaults := []kgo.Opt{
-		kgo.SeedBrokers(f.bootstrap...), kgo.AlwaysRetryEOF(),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(kgo.NoCompression()), // which every family can read
-	}
-	return kgo.NewClient(append(defaults, options...)...)
+	readByEveryFamily := kgo.ProducerBatchCompression(kgo.NoCompression())
+	return kgo.NewClient(append(f.options(readByEveryFamily), options...)...)
 }
 
 func (f franz) with(use func(*kgo.Client) error, options ...kgo.Opt) error {

@@ -13,11 +13,10 @@ type franzLoop struct {
 }
 
 func (f franz) openLoop(ctx context.Context, spec loopSpec) (loop, error) {
-	session, err := kgo.NewGroupTransactSession(
-		kgo.SeedBrokers(f.bootstrap...), kgo.AlwaysRetryEOF(), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+	session, err := kgo.NewGroupTransactSession(f.options(
 		kgo.TransactionalID(spec.Name), kgo.ConsumerGroup(spec.Name), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.SessionTimeout(millis(spec.SessionMs)), kgo.HeartbeatInterval(millis(spec.HeartbeatMs)),
-		kgo.FetchMaxWait(millis(spec.HeartbeatMs)), kgo.MetadataMinAge(millis(spec.HeartbeatMs)))
+		kgo.FetchMaxWait(millis(spec.HeartbeatMs)), kgo.MetadataMinAge(millis(spec.HeartbeatMs)))...)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ func TestGroupsResumeAfterTheirCoordinatorIsKilled(t *testing.T) {
 	c := startCluster(t, 3)
 	var stories []*groupStory
 	for _, f := range families {
-		client := f.connect(t, c.Bootstrap())
+		client := f.connect(t, inTheClear(c))
 		for _, protocol := range f.protocols {
 			stories = append(stories, newGroupStory(t, c, client, f.name, protocol))
 		}
@@ -22,7 +22,7 @@ func TestGroupsResumeAfterTheirCoordinatorIsKilled(t *testing.T) {
 	if t.Failed() {
 		return
 	}
-	coordinator, err := franz{c.Bootstrap()}.coordinatorOf(t, stories[0].live())
+	coordinator, err := franz{inTheClear(c)}.coordinatorOf(t, stories[0].live())
 	must(t, err)
 	c.Node(coordinator).Kill()
 	t.Run("resume", func(t *testing.T) { together(t, stories, resume) })

@@ -21,12 +21,13 @@ func java(t *testing.T, class string, args ...string) *exec.Cmd {
 	return exec.Command("java", slices.Concat(quickJVM, options, args)...)
 }
 
-func connectJava(t *testing.T, bootstrap []string) client {
-	return startDriver(t, java(t, "Driver", strings.Join(bootstrap, ",")))
+func connectJava(t *testing.T, r route) client {
+	return startDriver(t, java(t, "Driver", r.forJava().json()))
 }
 
 // toolClasses are what Kafka's scripts start, by the scripts' names.
 var toolClasses = map[string]string{
+	"acls":                "org.apache.kafka.tools.AclCommand",
 	"cluster":             "org.apache.kafka.tools.ClusterTool",
 	"configs":             "org.apache.kafka.tools.ConfigCommand",
 	"console-consumer":    "org.apache.kafka.tools.consumer.ConsoleConsumer",

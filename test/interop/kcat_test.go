@@ -15,12 +15,15 @@ import (
 )
 
 // kcat runs the tool once for each operation.
-type kcat struct{ bootstrap string }
+type kcat struct{ route }
 
-func connectKcat(_ *testing.T, bootstrap []string) client { return kcat{strings.Join(bootstrap, ",")} }
+func connectKcat(_ *testing.T, r route) client { return kcat{r} }
 
 func (k kcat) command(ctx context.Context, args ...any) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "kcat", "-b", k.bootstrap)
+	cmd := exec.CommandContext(ctx, "kcat", "-b", k.servers())
+	for _, pair := range k.forLibrdkafka().pairs() {
+		cmd.Args = append(cmd.Args, "-X", pair)
+	}
 	for _, arg := range args {
 		cmd.Args = append(cmd.Args, fmt.Sprint(arg))
 	}

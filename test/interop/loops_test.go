@@ -39,7 +39,7 @@ func (s *loopStory) String() string { return s.spec.Name }
 // until all have caught up.
 func TestLoopsTransformExactlyOnceWhileBrokersAreKilled(t *testing.T) {
 	c := startCluster(t, 3)
-	helper := franz{c.Bootstrap()}
+	helper := franz{inTheClear(c)}
 	connection, err := helper.open(kgo.MetadataMinAge(millis(heartbeatMs)))
 	must(t, err)
 	defer connection.Close()
@@ -61,7 +61,7 @@ func TestLoopsTransformExactlyOnceWhileBrokersAreKilled(t *testing.T) {
 		if transactionProtocols[f.name] == 0 {
 			continue
 		}
-		client := f.connect(t, c.Bootstrap())
+		client := f.connect(t, inTheClear(c))
 		spec := loopSpec{f.name, f.name + "-input", f.name + "-output", loopBatch, sessionMs, heartbeatMs}
 		for _, topic := range []string{spec.Input, spec.Output} {
 			must(t, proc.Admin{Client: connection}.CreateTopic(topic, map[string]string{"min.insync.replicas": "2"},

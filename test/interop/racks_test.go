@@ -17,7 +17,7 @@ func TestConsumersReadFromTheirOwnRack(t *testing.T) {
 		node.Settings["broker.rack"] = fmt.Sprint("rack-", node.ID)
 	}
 	must(t, c.Start())
-	helper, admin := franz{c.Bootstrap()}, newAdmin(t, c)
+	helper, admin := franz{inTheClear(c)}, newAdmin(t, c)
 
 	rackAware := slices.DeleteFunc(slices.Clone(families), func(f family) bool {
 		return !slices.Contains([]string{"java", "kcat", "confluent-kafka"}, f.name)
@@ -26,7 +26,7 @@ func TestConsumersReadFromTheirOwnRack(t *testing.T) {
 		topic, values := f.name, compressibleValues(f.name, 100)
 		must(t, admin.CreateTopic(topic, nil, []int32{1, 2, 3}))
 		must(t, helper.produce(patiently(t), write{topic, 0, "none", "all", values}))
-		consumer := f.connect(t, c.Bootstrap()[:1])
+		consumer := f.connect(t, inTheClear(c).through(0))
 
 		for _, local := range c.Nodes {
 			before := bytesOut(t, c, topic)
@@ -52,7 +52,7 @@ func bytesOut(t *testing.T, c *proc.Cluster, topic string) map[int32]float64 {
 }
 
 func newAdmin(t *testing.T, c *proc.Cluster) proc.Admin {
-	client, err := franz{c.Bootstrap()}.open()
+	client, err := franz{inTheClear(c)}.open()
 	must(t, err)
 	t.Cleanup(client.Close)
 	return proc.Admin{Client: client}

@@ -8,18 +8,47 @@ import (
 	"testing"
 
 	"github.com/IBM/sarama"
+	"github.com/xdg-go/scram"
 )
 
 var saramaAcks = map[string]sarama.RequiredAcks{"0": sarama.NoResponse, "1": sarama.WaitForLocal, "all": sarama.WaitForAll}
 
 // saramaClient makes a new client for each operation. It leaves the Kafka
 // release at sarama's default, as most applications do.
-type saramaClient struct{ bootstrap []string }
+type saramaClient struct{ route }
 
-func connectSarama(_ *testing.T, bootstrap []string) client { return saramaClient{bootstrap} }
+func connectSarama(_ *testing.T, r route) client { return saramaClient{r} }
+
+func (s saramaClient) config() *sarama.Config {
+	config := sarama.NewConfig()
+	config.Net.TLS.Enable, config.Net.TLS.Config = s.tls != nil, s.tls
+	login := &config.Net.SASL
+	login.Enable, login.Mechanism, login.User, login.Password = s.mechanism != "", sarama.SASLMechanism(s.mechanism), s.user, s.password
+	login.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient {
+		if login.Mechanism == sarama.SASLTypeSCRAMSHA512 {
+			return &saramaSCRAM{hash: scram.SHA512}
+		}
+		return &saramaSCRAM{hash: scram.SHA256}
+	}
+	return config
+}
+
+// saramaSCRAM is the part of SCRAM that sarama leaves to the application.
+type saramaSCRAM struct {
+	hash scram.HashGeneratorFcn
+	*scram.ClientConversation
+}
+
+func (s *saramaSCRAM) Begin(user, password, actingAs string) error {
+	c, err := s.hash.NewClient(user, password, actingAs)
+	if err == nil {
+		s.ClientConversation = c.NewConversation()
+	}
+	return err
+}
 
 func (s saramaClient) produce(_ context.Context, w write) error {
-	config := sarama.NewConfig()
+	config := s.config()
 	config.Producer.Return.Successes = true
 	config.Producer.Partitioner = sarama.NewManualPartitioner
 	config.Producer.RequiredAcks = saramaAcks[w.Acks]
@@ -41,7 +70,7 @@ func (s saramaClient) produce(_ context.Context, w write) error {
 }
 
 func (s saramaClient) consume(ctx context.Context, r read) (records []record, err error) {
-	config := sarama.NewConfig()
+	config := s.config()
 	config.Consumer.Return.Errors = true
 	config.Consumer.MaxWaitTime = millis(10) // closing waits for the last fetch
 	if r.Committed {
@@ -80,7 +109,7 @@ func (s saramaClient) consume(ctx context.Context, r read) (records []record, er
 }
 
 func (s saramaClient) join(ctx context.Context, sub subscription) (member, error) {
-	config := sarama.NewConfig()
+	config := s.config()
 	config.Consumer.Offsets.Initial = sarama.OffsetOldest
 	config.Consumer.Offsets.AutoCommit.Interval = millis(sub.CommitMs)
 	config.Consumer.Group.Session.Timeout = millis(sub.SessionMs)
@@ -120,7 +149,7 @@ func (h saramaHandler) ConsumeClaim(session sarama.ConsumerGroupSession, claim s
 }
 
 func (s saramaClient) withAdmin(use func(sarama.ClusterAdmin) error) error {
-	admin, err := sarama.NewClusterAdmin(s.bootstrap, sarama.NewConfig())
+	admin, err := sarama.NewClusterAdmin(s.bootstrap, s.config())
 	if err != nil {
 		return err
 	}

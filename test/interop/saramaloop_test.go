@@ -17,7 +17,7 @@ type saramaLoop struct {
 }
 
 func (s saramaClient) openLoop(_ context.Context, spec loopSpec) (loop, error) {
-	config := sarama.NewConfig()
+	config := s.config()
 	config.Producer.Transaction.ID = spec.Name
 	config.Producer.Idempotent, config.Net.MaxOpenRequests = true, 1
 	config.Producer.RequiredAcks = sarama.WaitForAll

@@ -19,19 +19,21 @@ import (
 type shell struct {
 	t       *testing.T
 	cluster *proc.Cluster
-	helper  franz // prepares what a test is not about
+	helper  franz // prepares what a test is not about; the tools take its route
 }
 
 // newShell starts a cluster for a test whose changes would disturb others.
 func newShell(t *testing.T, layout proc.Layout) shell {
 	c := proc.StartCluster(t, layout)
-	return shell{t, c, franz{c.Bootstrap()}}
+	return shell{t, c, franz{inTheClear(c)}}
 }
 
 // file returns the path of a new file with that content.
-func (sh shell) file(content string) string {
-	path := filepath.Join(sh.t.TempDir(), "input")
-	must(sh.t, os.WriteFile(path, []byte(content), 0o644))
+func (sh shell) file(content string) string { return newFile(sh.t, []byte(content)) }
+
+func newFile(t *testing.T, content []byte) string {
+	path := filepath.Join(t.TempDir(), "input")
+	must(t, os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -61,7 +63,10 @@ func (sh shell) fail(command string) printout {
 
 func (sh shell) try(input, command string, more []string) (printout, error) {
 	words := strings.Fields(command)
-	args := slices.Concat([]string{"--bootstrap-server", sh.cluster.Bootstrap()[0]}, words[1:], more)
+	args := slices.Concat([]string{"--bootstrap-server", sh.helper.bootstrap[0]}, words[1:], more)
+	if sh.helper.protocol() != "PLAINTEXT" {
+		args = append(args, "--command-config", sh.file(strings.Join(sh.helper.forJava().pairs(), "\n")))
+	}
 	if words[0] == "cluster" { // which takes the address after its subcommand
 		args = slices.Concat(args[2:], args[:2])
 	}

@@ -37,7 +37,7 @@ type reader struct {
 }
 
 func newGroupStory(t *testing.T, c *proc.Cluster, client client, name, protocol string) *groupStory {
-	return &groupStory{owner: t, client: client, helper: franz{c.Bootstrap()}, topic: name + "-" + protocol, protocol: protocol}
+	return &groupStory{owner: t, client: client, helper: franz{inTheClear(c)}, topic: name + "-" + protocol, protocol: protocol}
 }
 
 func (s *groupStory) String() string { return s.topic }

@@ -111,7 +111,7 @@ func inBackground(t *testing.T, work func(context.Context)) (stop func()) {
 
 func (w *wordCount) connect(options ...kgo.Opt) *kgo.Client {
 	const soon = 200 * time.Millisecond
-	c, err := franz{w.cluster.Bootstrap()}.open(append(options, kgo.MetadataMinAge(soon), kgo.FetchMaxWait(soon),
+	c, err := franz{inTheClear(w.cluster)}.open(append(options, kgo.MetadataMinAge(soon), kgo.FetchMaxWait(soon),
 		kgo.RetryBackoffFn(func(int) time.Duration { return soon }))...)
 	must(w.t, err)
 	w.t.Cleanup(c.Close)

@@ -24,7 +24,7 @@ func TestKafkasTools(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(shell{t, c, franz{c.Bootstrap()}})
+			test(shell{t, c, franz{inTheClear(c)}})
 		})
 	}
 }

@@ -1,3 +1,4 @@
+import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.BufferedReader;
@@ -20,19 +21,19 @@ import org.apache.kafka.common.serialization.StringSerializer;
 
 /** Drives Kafka's Java client. driver_test.go describes the protocol. */
 public final class Driver {
-    private final String bootstrap;
+    private final Map<String, Object> route;
     private final Admin admin;
     private final List<Member> members = new ArrayList<>();
     private Loop loop;
 
-    private Driver(String bootstrap) {
-        this.bootstrap = bootstrap;
+    private Driver(Map<String, Object> route) {
+        this.route = route;
         this.admin = Admin.create(settings());
     }
 
     public static void main(String[] args) throws Exception {
         var json = new ObjectMapper();
-        var driver = new Driver(args[0]);
+        var driver = new Driver(json.readValue(args[0], new TypeReference<Map<String, Object>>() {}));
         var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = input.readLine()) != null; ) {
             JsonNode call = json.readTree(line);
@@ -69,7 +70,7 @@ public final class Driver {
     }
 
     private Map<String, Object> settings() {
-        return new HashMap<>(Map.of("bootstrap.servers", bootstrap));
+        return new HashMap<>(route);
     }
 
     private Void produce(JsonNode args) throws Exception {

@@ -2,14 +2,18 @@
 'use strict'
 
 const { randomUUID } = require('node:crypto')
+const { readFileSync } = require('node:fs')
 const readline = require('node:readline')
 const { CompressionTypes, Kafka, Partitioners, logLevel } = require('kafkajs')
 const { Loop } = require('./loop')
 
 const codecs = { none: CompressionTypes.None, gzip: CompressionTypes.GZIP }
 
+const { brokers, authority, mechanism, username, password } = JSON.parse(process.argv[2])
 const kafka = new Kafka({
-  brokers: process.argv[2].split(','),
+  brokers: brokers.split(','),
+  ssl: authority && { ca: [readFileSync(authority)] },
+  sasl: mechanism && { mechanism, username, password },
   logLevel: logLevel.WARN,
   logCreator: () => ({ log }) => console.error(JSON.stringify(log)), // standard output is for replies
 })

@@ -1,5 +1,6 @@
 """Drives librdkafka through confluent-kafka."""
 
+import json
 import sys
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -33,9 +34,9 @@ class Subscriber:
 
 
 class Confluent(Driver):
-    def __init__(self, bootstrap: str) -> None:
+    def __init__(self, settings: Json) -> None:
         super().__init__()
-        self._settings = {"bootstrap.servers": bootstrap}
+        self._settings = settings
         self._admin = AdminClient(self._settings)
 
     def produce(self, write: Json) -> None:
@@ -117,4 +118,4 @@ class Confluent(Driver):
 
 
 if __name__ == "__main__":
-    serve(Confluent(sys.argv[1]))
+    serve(Confluent(json.loads(sys.argv[1])))

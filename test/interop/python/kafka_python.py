@@ -1,5 +1,6 @@
 """Drives kafka-python, with only what both its releases 2.0 and 3.0 offer."""
 
+import json
 import logging
 import sys
 from contextlib import closing
@@ -33,9 +34,9 @@ class Subscriber:
 
 
 class KafkaPython(Driver):
-    def __init__(self, bootstrap: str) -> None:
+    def __init__(self, settings: Json) -> None:
         super().__init__()
-        self._settings = {"bootstrap_servers": bootstrap.split(",")}
+        self._settings = settings | {"bootstrap_servers": settings["bootstrap_servers"].split(",")}
         self._admin = KafkaAdminClient(**self._settings)
 
     def produce(self, write: Json) -> None:
@@ -91,4 +92,4 @@ class KafkaPython(Driver):
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.WARNING)
-    serve(KafkaPython(sys.argv[1]))
+    serve(KafkaPython(json.loads(sys.argv[1])))
