@@ -31,7 +31,7 @@ func (k kcat) command(ctx context.Context, args ...any) *exec.Cmd {
 }
 
 func (k kcat) run(ctx context.Context, input string, args ...any) ([]byte, error) {
-	cmd := k.command(ctx, append(args, "-q")...)
+	cmd := k.command(ctx, args...)
 	var output bytes.Buffer
 	cmd.Stdin, cmd.Stdout = strings.NewReader(input), &output
 	p, err := proc.Spawn(cmd)
@@ -55,7 +55,7 @@ func (k kcat) consume(ctx context.Context, r read) ([]record, error) {
 	if r.Time != 0 {
 		from = fmt.Sprint("s@", r.Time)
 	}
-	output, err := k.run(ctx, "", "-C", "-J", "-t", r.Topic, "-p", r.Partition, "-o", from, "-c", r.Count,
+	output, err := k.run(ctx, "", "-C", "-q", "-J", "-t", r.Topic, "-p", r.Partition, "-o", from, "-c", r.Count,
 		"-X", "client.rack="+r.Rack, "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10") // exiting waits for the last fetch
 	if err != nil {
 		return nil, err

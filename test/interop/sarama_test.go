@@ -66,7 +66,11 @@ func (s saramaClient) produce(_ context.Context, w write) error {
 	for _, value := range w.Values {
 		messages = append(messages, &sarama.ProducerMessage{Topic: w.Topic, Partition: w.Partition, Value: sarama.StringEncoder(value)})
 	}
-	return errors.Join(producer.SendMessages(messages), producer.Close())
+	err = producer.SendMessages(messages)
+	if failed, ok := errors.AsType[sarama.ProducerErrors](err); ok {
+		err = failed[0] // The whole only counts them.
+	}
+	return errors.Join(err, producer.Close())
 }
 
 func (s saramaClient) consume(ctx context.Context, r read) (records []record, err error) {

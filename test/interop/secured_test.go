@@ -82,11 +82,12 @@ func (c securedCluster) showingCertificate(t *testing.T, user string) route {
 	return r
 }
 
-// permit lets a user read and write the topics that start with its name, in any group.
+// permit lets a user read and write the topics that start with its name, and read the notices, in any group.
 func (c securedCluster) permit(t *testing.T, user string) {
 	must(t, c.admin.with(func(admin *kgo.Client) error {
 		for _, rules := range []*kadm.ACLBuilder{
 			kadm.NewACLs().Topics(user+".").ResourcePatternType(kadm.ACLPatternPrefixed).Operations(kadm.OpRead, kadm.OpWrite, kadm.OpCreate),
+			kadm.NewACLs().Topics("notices").ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead),
 			kadm.NewACLs().Groups("*").ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead),
 		} {
 			created, err := kadm.NewClient(admin).CreateACLs(patiently(t), rules.Allow("User:"+user).AllowHosts("*"))
@@ -110,6 +111,7 @@ func (w wayIn) String() string { return w.name }
 func TestEveryFamilyWorksWithItsOwnPermissionsOnASecuredCluster(t *testing.T) {
 	c := startSecured(t, 3)
 	must(t, c.admin.createTopic(patiently(t), newTopic{"salaries", 1, 3}))
+	must(t, c.admin.createTopic(patiently(t), newTopic{"notices", 1, 3}))
 	together(t, families, func(t *testing.T, f family) {
 		c.permit(t, f.name)
 		var ways []wayIn
@@ -150,9 +152,9 @@ func (c securedCluster) writeReadAndShare(t *testing.T, f family, way wayIn) {
 
 	topics, err := own.listTopics(patiently(t))
 	if err != nil || !slices.Contains(topics, written) || slices.Contains(topics, "salaries") {
-		t.Errorf("it sees the topics %v (%v), want its own alone", topics, err)
+		t.Errorf("it sees the topics %v (%v), want its own but no salaries", topics, err)
 	}
-	if err := own.produce(patiently(t), write{"salaries", 0, "none", "all", values[:1]}); !denial.MatchString(fmt.Sprint(err)) {
-		t.Errorf("writing to another's topic gave %v", err)
+	if err := own.produce(patiently(t), write{"notices", 0, "none", "1", values[:1]}); !denial.MatchString(fmt.Sprint(err)) {
+		t.Errorf("writing what it may only read gave %v", err)
 	}
 }
