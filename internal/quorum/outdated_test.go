@@ -51,6 +51,21 @@ func TestMemberThatReturnsFromAnOldCopyBecomesANewOne(t *testing.T) {
 	}
 }
 
+func TestAnOldCopyIsNoticedByAWitnessThatAnswersAfterTheLeader(t *testing.T) {
+	simulate(t, 3, func(c *cluster) {
+		nodes := c.form(0)
+		backup, former := nodes[2].successor(), nodes[2].raftID()
+		nodes[0].write("a")
+		c.expect("a")
+		nodes[2].kill()
+		must(c.T, nodes[0].Resign(c.Context()))
+		c.leader(nodes[1]) // As a follower it saw nothing of node 3.
+
+		c.net.Delay("node1", "node3", tick/4)
+		backup.start().await("a new Raft id", func(s Status) bool { return s.RaftID != former && s.CaughtUp })
+	})
+}
+
 func TestTheSameOldCopyIsNoticedAgainAfterItsMemberWasReplaced(t *testing.T) {
 	simulate(t, 3, func(c *cluster) {
 		nodes := c.form(0)

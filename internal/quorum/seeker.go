@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -141,13 +142,16 @@ func (q *Quorum) join(ctx context.Context, leader peer.Endpoint, clusterID strin
 	return nil
 }
 
-// survey asks all the listed nodes and known controllers at once. It stops waiting
-// for the others once a leader has answered, unless it is to be thorough.
+// survey asks all the listed nodes and known controllers at once. Unless it is to
+// be thorough, it waits only a moment for the others once a leader has answered:
+// one of them may hang, but another may be alone in knowing that our store is old.
 func (q *Quorum) survey(ctx context.Context, status Status, thorough bool) survey {
 	own := q.answer(true)
 	s := survey{self: own.From, own: own, wanted: cmp.Or(status.ClusterID, q.settings.ClusterID), findings: q.addresses(status)}
 	asking, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()
+	lastCall := time.AfterFunc(math.MaxInt64, stopAsking)
+	defer lastCall.Stop()
 	var askers sync.WaitGroup
 	for i := range s.findings {
 		f := &s.findings[i]
@@ -159,7 +163,7 @@ func (q *Quorum) survey(ctx context.Context, status Status, thorough bool) surve
 			from := f.answer.From
 			_ = q.post(ctx, func(d *driver) { d.greet(from, nil) })
 			if f.answer.Leads && s.isOurs(from.ClusterID) && !thorough {
-				stopAsking()
+				lastCall.Reset(q.settings.ElectionTimeout / 8)
 			}
 		})
 	}
