@@ -1,19 +1,23 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"highwater/internal/auth/acl"
+	"highwater/internal/inspect/facts"
+	"highwater/internal/peer"
 	"highwater/internal/server"
 )
 
 // may reports whether the caller may do op to a resource. A denial is logged and
-// counted. The cluster's name is acl.ClusterName.
+// counted. The cluster's name is acl.ClusterName. The name is not kept.
 func (r *Router) may(call *server.Call, op kmsg.ACLOperation, resource kmsg.ACLResourceType, name string) bool {
 	if r.Authorizer.Allows(call.Identity, op, resource, name) {
 		return true
@@ -61,13 +65,36 @@ type denials [kmsg.ACLResourceTypeUser + 1]atomic.Int64
 // noteDenial leaves it to the log to hold back repeats.
 func (r *Router) noteDenial(call *server.Call, op kmsg.ACLOperation, resource kmsg.ACLResourceType, name string) {
 	r.denials[resource].Add(1)
-	message := "denied an operation"
-	if !r.Authorizer.Loaded() {
-		message = "denied an operation: only super.users pass until this node has loaded the ACLs"
-	}
-	if line := r.Logger.Check(zap.InfoLevel, message); line != nil {
+	if line := r.Logger.Check(denialNotice(op, r.Authorizer.Loaded())); line != nil {
 		line.Write(zap.String("principal", fmt.Sprintf("%.256s", call.Identity.Principal)), zap.String("host", call.Identity.Host),
 			zap.Stringer("operation", op), zap.Stringer("resource", resource), zap.String("name", fmt.Sprintf("%.256s", name)),
-			zap.String("api", kmsg.NameForKey(call.Key)))
+			zap.String("api", apiName(call.Key)))
 	}
 }
+
+// denialNotice sets apart what may be a node's denial. It can keep a cluster from
+// forming, and clients' denials must not crowd it out of the log.
+func denialNotice(op kmsg.ACLOperation, loaded bool) (zapcore.Level, string) {
+	const (
+		denied   = "denied an operation"
+		starting = denied + ": only super.users pass until this node has loaded the ACLs"
+		remedy   = "; if the caller is a node, add its principal to super.users on every node"
+	)
+	switch {
+	case op == acl.ClusterAction && loaded:
+		return zap.WarnLevel, denied + remedy
+	case op == acl.ClusterAction:
+		return zap.WarnLevel, starting + remedy
+	case loaded:
+		return zap.InfoLevel, denied
+	}
+	return zap.InfoLevel, starting
+}
+
+// ownAPIs names those that Kafka lacks.
+var ownAPIs = map[int16]string{
+	facts.Key: "Inspect", peer.KeyHealth: "Health", peer.KeyTraffic: "Traffic", peer.KeyBrokerProbe: "BrokerProbe",
+	peer.KeyQuorum: "Quorum", peer.KeyRaftMessages: "RaftMessages",
+}
+
+func apiName(key int16) string { return cmp.Or(ownAPIs[key], kmsg.NameForKey(key)) }

@@ -23,9 +23,13 @@ func (r *Router) guard(w *row) {
 	refuse, betweenNodes := refusalOf(w.key), w.on&(clients|admins) == 0
 	denial := kafka.Errorf(kerr.ClusterAuthorizationFailed, "the request needs %s on the cluster", spell(anyOf))
 	w.serve = func(ctx context.Context, call *server.Call) (server.Reply, error) {
+		why := denial
+		if w.on == toController && !r.Authorizer.Loaded() {
+			why = kerr.NotController // The broker may well have an ACL, and must ask again.
+		}
 		allowed := slices.ContainsFunc(anyOf[1:], func(op kmsg.ACLOperation) bool { return r.seesCluster(call, op) })
 		if !allowed && !r.mayOnCluster(call, anyOf[0]) {
-			response, err := refuse(call, denial)
+			response, err := refuse(call, why)
 			if err != nil {
 				return nil, err
 			}

@@ -12,24 +12,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
-	"highwater/internal/inspect/facts"
-	"highwater/internal/peer"
 	"highwater/internal/server/api"
 )
 
 var update = flag.Bool("update", false, "rewrite the table of permissions in docs/security.md")
 
-// names has our own APIs, and those that Kafka spells otherwise than kmsg.
-var names = map[int16]string{
-	facts.Key: "Inspect*", peer.KeyHealth: "Health*", peer.KeyTraffic: "Traffic*", peer.KeyBrokerProbe: "BrokerProbe*",
-	peer.KeyQuorum: "Quorum*", peer.KeyRaftMessages: "RaftMessages*",
+var acronyms = strings.NewReplacer("ACL", "Acl", "ID", "Id", "ISR", "Isr", "SASL", "Sasl", "SCRAM", "Scram", "PartitionAssignments", "PartitionReassignments")
 
-	kmsg.AlterPartitionAssignments.Int16(): "AlterPartitionReassignments",
+// nameOf spells an API as Kafka does, and stars our own.
+func nameOf(key kmsg.Key) string {
+	if name, own := api.OwnAPIs[key.Int16()]; own {
+		return name + "*"
+	}
+	return acronyms.Replace(key.Name())
 }
-
-var acronyms = strings.NewReplacer("ACL", "Acl", "ID", "Id", "ISR", "Isr", "SASL", "Sasl", "SCRAM", "Scram")
-
-func nameOf(key kmsg.Key) string { return cmp.Or(names[key.Int16()], acronyms.Replace(key.Name())) }
 
 func spellNeeds(rule api.Rule) string {
 	nouns := map[kmsg.ACLResourceType]string{acl.Topic: "topic", acl.Group: "group", acl.TransactionalID: "transactional id"}

@@ -84,7 +84,7 @@ func (r *Router) produce(ctx context.Context, call *server.Call) (server.Reply, 
 // plan lays out the response, and makes an append of each partition that is not
 // refused on sight.
 func (p *produceReply) plan(call *server.Call, image *metadata.Image) {
-	mayTransact := !p.request.isTransactional() || p.router.may(call, acl.Write, acl.TransactionalID, string(p.request.transactionalID))
+	mayTransact := !p.request.isTransactional() || p.router.may(call, acl.Write, acl.TransactionalID, kbin.UnsafeString(p.request.transactionalID))
 	p.answers = slices.Grow(p.answers, len(p.request.partitions))
 	for _, topic := range p.request.topics {
 		name, known := topic.resolve(image)
