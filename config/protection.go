@@ -2,12 +2,18 @@ package config
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
 	"highwater/internal/auth"
 	"highwater/internal/topicconfig"
 )
+
+const pemBegin, pemEnd = "-----BEGIN ", "-----END "
+
+// secretText matches a secret that may have been put where the name of its file belongs.
+var secretText = regexp.MustCompile(`PRIVATE KEY-----|LoginModule\s+required`)
 
 // Authorizes reports whether access control is on.
 func (c *Config) Authorizes() bool { return c.String(keyAuthorizer) != "" }
@@ -27,8 +33,15 @@ func (c *Config) checkProtection() error {
 		if c.values[key] != "" && !c.Authorizes() && closestKey(key) == keyAuthorizer {
 			return invalid(printable(key), "looks like %s, without which every client could do everything; correct it or remove it", keyAuthorizer)
 		}
+		// The lines of a private key would each be shown, as the name of an unknown setting.
+		if line := strings.ToUpper(key + " " + c.values[key]); strings.Contains(line, pemEnd) && !strings.Contains(line, pemBegin) {
+			return invalid(keyInlineKey, "or another setting has PEM text that runs over lines; end each but the last with a backslash")
+		}
 	}
 	for _, s := range c.inForce() {
+		if s.Type != topicconfig.Password && secretText.MatchString(c.values[s.name]) {
+			return invalid(s.name, "would be shown to others, but holds a private key or a login module; those go in %s and %s", keyInlineKey, keyJAAS)
+		}
 		if c.values["config.providers"] != "" && s.Type == topicconfig.Password && strings.Contains(c.values[s.name], "${") {
 			return invalid(s.name, "refers to one of config.providers, which are not supported; give the secret itself, in the file or in a variable")
 		}
@@ -95,6 +108,7 @@ func (c *Config) checkHasKey(listener string) error {
 
 // warnOfIdleProtection points out what looks like protection and gives none.
 func (c *Config) warnOfIdleProtection() {
+	c.warnOfOpenController()
 	for _, key := range c.givenKeys() {
 		if reason := c.whyIdle(key); reason != "" && c.values[key] != "" {
 			c.warn(printable(cmp.Or(c.variableOf(key), key)), "has no effect, because %s", reason)
@@ -103,6 +117,17 @@ func (c *Config) warnOfIdleProtection() {
 	if c.String(keyHTTPPassword) != "" && !c.Bool(keyHTTPTLS) {
 		if addr, err := parseAddress(c.String(keyHTTPAddress)); err == nil && !addr.isLoopback() {
 			c.warn(keyHTTPPassword, "crosses the network in the clear; set %s=true", keyHTTPTLS)
+		}
+	}
+}
+
+// warnOfOpenController is for a listener that is in the clear because nobody thought of it.
+func (c *Config) warnOfOpenController() {
+	for _, l := range c.listeners {
+		_, chosen := c.protocols[strings.ToUpper(l.Name)]
+		bound, _ := parseAddress(l.BindAddress)
+		if l.Controller && !chosen && c.Protocol(l.Name) == auth.Plaintext && !bound.isLoopback() && c.Authenticates() {
+			c.warn(keyProtocolMap, "has no entry for %s, so anybody who reaches %s can act as a node without authenticating", l.Name, l.BindAddress)
 		}
 	}
 }

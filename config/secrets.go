@@ -1,6 +1,8 @@
 package config
 
 import (
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -61,6 +63,10 @@ func (c *Config) adoptSecretsDir() error {
 		if v.read {
 			var err error
 			if value, err = readSecret(value, v.from); err != nil {
+				// The name stays out, since the password itself is often put in its place.
+				if failure, ok := errors.AsType[*fs.PathError](err); ok {
+					return invalid(v.from, "must name the file in %s that holds the password: %w", secretsDir, failure.Err)
+				}
 				return err
 			}
 		}

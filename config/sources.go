@@ -133,6 +133,9 @@ func parseOverrides(overrides []string) ([]assignment, error) {
 	for _, override := range overrides {
 		key, value, ok := strings.Cut(override, "=")
 		if key = strings.TrimSpace(key); !ok || key == "" {
+			if end := strings.IndexAny(override, ": \t"); end >= 0 {
+				override = override[:end] // What follows may be a secret.
+			}
 			return nil, fmt.Errorf("--override: %q is not key=value", override)
 		}
 		parsed = append(parsed, assignment{strings.ToLower(key), value, OriginOverride})
