@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
+	"go.uber.org/zap"
 )
 
 // Access says who sees more than the probes. The zero value lets anybody.
@@ -17,6 +18,8 @@ type Access struct {
 	// Confidential reports whether, with no password to ask for, names must be
 	// withheld from everybody. It may be nil.
 	Confidential func() bool
+
+	logger *zap.Logger
 }
 
 // namingLabels are those whose values clients chose.
@@ -37,8 +40,11 @@ func (a Access) askPassword(next http.Handler) http.Handler {
 	// Digests have one length, so the time of a comparison gives nothing away.
 	want := sha256.Sum256([]byte(a.Username + ":" + a.Password))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		username, password, _ := r.BasicAuth()
+		username, password, tried := r.BasicAuth()
 		if got := sha256.Sum256([]byte(username + ":" + password)); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+			if tried { // A browser first asks with none. The name stays out, as it may be a mistyped password.
+				a.logger.Warn("refused an HTTP login", zap.String("remote", r.RemoteAddr))
+			}
 			w.Header().Set("WWW-Authenticate", `Basic realm="Highwater", charset="UTF-8"`)
 			http.Error(w, "Give highwater.http.username and highwater.http.password.", http.StatusUnauthorized)
 			return

@@ -46,6 +46,7 @@ type Routes struct {
 func Start(l net.Listener, served Routes, access Access, logger *zap.Logger) *Server {
 	errorLog, _ := zap.NewStdLogAt(logger, zap.WarnLevel) // Fails only for an unknown level.
 
+	access.logger = logger
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", access.askPassword(promhttp.HandlerFor(access.screen(served.Metrics), promhttp.HandlerOpts{
 		ErrorLog:            errorLog,
@@ -73,7 +74,7 @@ func Start(l net.Listener, served Routes, access Access, logger *zap.Logger) *Se
 		ConnState:      s.track,
 	}
 	s.goroutines.Go(func() {
-		if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+		if err := s.http.Serve(tlsSpotter{l, logger}); !errors.Is(err, http.ErrServerClosed) {
 			logger.Error("the HTTP listener failed", zap.Error(err))
 		}
 	})
