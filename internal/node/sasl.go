@@ -24,5 +24,5 @@ func (n *Node) usersOf(listener string) sasl.Users {
 	return struct {
 		*users.Directory
 		*users.Decoys
-	}{n.userDirectory(listener), &users.Decoys{Image: n.images.Image}}
+	}{n.userDirectory(listener), &users.Decoys{Image: n.images.Image, Initial: n.users.initial}}
 }

@@ -83,7 +83,9 @@ func (l *login) screen(route *Route, key kmsg.Key, size int) (*Route, error) {
 		route, l.route = &l.route, Route{Class: Control, Serve: l.handshake}
 	case key == kmsg.SASLAuthenticate && state == sasl.Proving:
 		route, l.route = &l.route, Route{Class: Control, Flexible: route.Flexible, Serve: l.authenticate}
-	case key != kmsg.ApiVersions || state != sasl.Greeting:
+	case state == sasl.Proving:
+		route, l.route = &l.route, Route{Class: Control, Flexible: route.Flexible, Serve: l.stray}
+	case key != kmsg.ApiVersions:
 		return nil, l.abandon(fmt.Sprintf("API %d (%s) came before a login; the listener requires SASL", key, key.Name()))
 	}
 	return route, l.checkSize(size)
@@ -100,17 +102,14 @@ func (l *login) checkSize(size int) error {
 	return nil
 }
 
-// confirm judges an early login again before its first request as a client, so
-// that a user who was deleted while the node was down does not slip in.
+// confirm judges an early login again once the node has caught up, so that a user
+// who was deleted while it was down does not slip in, as a client or as a node.
 func (l *login) confirm(route *Route) error {
-	if l == nil || !l.early || route.Class == Internal || l.serves(route) {
-		return nil
-	}
-	if call := &l.conn.call; call.Early() || call.fromNode || route.FromNode != nil && route.FromNode(call) {
+	if l == nil || !l.early || l.serves(route) || l.conn.call.Early() {
 		return nil
 	}
 	if l.early = false; !l.session.Current(l.conn.ctx) {
-		return errors.New("it logged in while this node was starting, with a credential that has since changed")
+		return errors.New("it logged in while this node was starting, with a credential that has since changed or been stored anew")
 	}
 	return nil
 }

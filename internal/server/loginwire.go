@@ -1,8 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
+	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -49,6 +52,26 @@ func (l *login) authenticate(_ context.Context, call *Call) (Reply, error) {
 		resp.SessionLifetimeMillis = l.session.Lifetime().Milliseconds()
 	}
 	return loginReply{resp, resp.ErrorCode}, nil
+}
+
+// stray ends a login that another request has interrupted. A stranger's request
+// is never decoded, so only a reply with one error code for all of it can say why.
+func (l *login) stray(_ context.Context, call *Call) (Reply, error) {
+	failure := l.session.Interrupt(fmt.Sprintf("API %d (%s) came in the middle of a login", call.Key, kmsg.NameForKey(call.Key)))
+	l.fail(failure)
+	resp := kmsg.ResponseForKey(call.Key)
+	if resp == nil {
+		return nil, errEnded
+	}
+	resp.SetVersion(call.Version)
+	blank := resp.AppendTo(nil)
+	if code := reflect.ValueOf(resp).Elem().FieldByName("ErrorCode"); code.IsValid() {
+		code.SetInt(int64(failure.Code.Code))
+	}
+	if bytes.Equal(resp.AppendTo(nil), blank) { // It would read as a success.
+		return nil, errEnded
+	}
+	return loginReply{resp, failure.Code.Code}, nil
 }
 
 // serveBareToken serves a frame that is a token and nothing else. Such a reply

@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"testing"
 	"time"
@@ -115,17 +116,52 @@ func TestAWipedBrokerServesNoDeletedUserWhoLoggedInBeforeItCaughtUp(t *testing.T
 		n.IsolateFromNodes()
 		n.Start()
 		// Raft arrives where clients do, so logins there cannot wait for it.
-		early, err := c.DialWith(t.Context(), scramPlan().Login("gone"), n.Address())
-		if err != nil {
-			t.Fatal(err)
+		early := func(user string) func(kmsg.Request) error {
+			conn, err := c.DialWith(t.Context(), scramPlan().Login(user), n.Address())
+			if err != nil {
+				t.Fatal(err)
+			}
+			return func(request kmsg.Request) error {
+				client := peer.NewClient(func(context.Context, peer.Endpoint) (net.Conn, error) { return conn, nil }, "test")
+				defer client.Close()
+				_, err := client.Do(t.Context(), peer.Endpoint{Address: n.Address()}, request)
+				return err
+			}
 		}
+		client, follower, controller, node := early("gone"), early("gone"), early("gone"), early(secure.Node)
 		n.Rejoin()
-		client := peer.NewClient(func(context.Context, peer.Endpoint) (net.Conn, error) { return early, nil }, "test")
-		defer client.Close()
-		if _, err := client.Do(t.Context(), peer.Endpoint{Address: n.Address()}, kmsg.NewPtrMetadataRequest()); err == nil {
+		if client(kmsg.NewPtrMetadataRequest()) == nil {
 			t.Error("the deleted user was served")
 		}
+		fetch := &kmsg.FetchRequest{Version: 4, ReplicaID: 2}
+		if follower(fetch) == nil || controller(&kmsg.LeaderAndISRRequest{Version: 5}) == nil {
+			t.Error("the deleted user was served as a node")
+		}
+		if err := node(fetch); err != nil {
+			t.Errorf("a node that logged in as early got %v", err)
+		}
 		c.Await("the reason in the log", func() bool { return c.Logged("a credential that has since changed") })
+	})
+}
+
+func TestAWipedControllerForwardsNothingForADeletedUser(t *testing.T) {
+	cluster.Run(t, cluster.Separate().Secured(scramPlan("gone")), func(t *testing.T, c *cluster.Cluster) {
+		setUser(t, c, "gone", "")
+		n := c.Node(9)
+		n.Kill()
+		n.Wipe()
+		n.IsolateFromNodes()
+		n.Start()
+		client := peer.NewClient(func(ctx context.Context, to peer.Endpoint) (net.Conn, error) {
+			return c.DialWith(ctx, scramPlan().Login("gone"), to.Address)
+		}, "test")
+		defer client.Close()
+		defer time.AfterFunc(time.Second, n.Rejoin).Stop() // A request that waited would now go to the leader.
+		reply, err := client.Do(t.Context(), peer.Endpoint{Address: fmt.Sprint(n.Host, ":", cluster.ControllerPort)}, &kmsg.UnregisterControllerRequest{ControllerID: 99})
+		if err != nil || reply.(*kmsg.UnregisterControllerResponse).ErrorCode != kerr.NotController.Code {
+			t.Errorf("got %+v, %v", reply, err)
+		}
+		n.Rejoin()
 	})
 }
 
@@ -151,6 +187,32 @@ func TestChangingTheNodesPasswordDoesNotShutThemOut(t *testing.T) {
 		c.Node(2).Start()
 		c.AwaitReady()
 		c.CreateTopic("t", []int32{2, 1, 3}, "min.insync.replicas=3").Write("a")
+	})
+}
+
+func TestTheNodesMoveToANewUserOneByOne(t *testing.T) {
+	plan := scramPlan()
+	plan.ACLs = true
+	cluster.Run(t, cluster.Separate().Secured(plan), func(t *testing.T, c *cluster.Cluster) {
+		roll := func(setting string) {
+			for _, n := range c.Nodes() {
+				n.Terminate()
+				n.Settings = append(n.Settings, setting)
+				n.Start()
+				c.AwaitReady()
+			}
+		}
+		setUser(t, c, "successor", "new")
+		roll("super.users=User:admin;User:node;User:successor")
+		roll("sasl.jaas.config=" + plan.JAAS("successor", "new"))
+		setUser(t, c, secure.Node, "")
+		wantLogin(t, c, 1, secure.Node, secure.Password(secure.Node), kerr.SaslAuthenticationFailed)
+
+		c.Node(1).Kill()
+		c.Node(1).Wipe()
+		c.Node(1).Start()
+		c.AwaitReady()
+		c.CreateTopic("t", []int32{1, 2}, "min.insync.replicas=2").Write("a")
 	})
 }
 

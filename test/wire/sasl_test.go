@@ -87,13 +87,25 @@ func TestSASLLetsNothingElseComeFirst(t *testing.T) {
 			caller.post(request)
 			caller.wantClosedAfter(0)
 		}
-		for _, request := range []kmsg.Request{cluster.CreateRequest("t", []int32{1}), new(kmsg.ApiVersionsRequest)} {
+		halfway := func() saslCaller {
 			caller := callNode1(t, c)
 			caller.handshake(1, auth.ScramSHA256)
 			caller.offer([]byte("n,,n=alice,r=abc"), 1)
-			caller.post(request)
+			return caller
+		}
+		for _, withoutCode := range []kmsg.Request{cluster.CreateRequest("t", []int32{1}), &kmsg.MetadataRequest{Version: 12}} {
+			caller := halfway()
+			caller.post(withoutCode)
 			caller.wantClosedAfter(0)
 		}
+		first, second := halfway(), halfway()
+		versions := first.ask(new(kmsg.ApiVersionsRequest)).(*kmsg.ApiVersionsResponse)
+		metadata := second.ask(&kmsg.MetadataRequest{Version: 13}).(*kmsg.MetadataResponse)
+		if want := kerr.IllegalSaslState.Code; versions.ErrorCode != want || metadata.ErrorCode != want || len(metadata.Brokers) > 0 {
+			t.Errorf("in the middle of a login, got %+v and %+v", versions, metadata)
+		}
+		first.wantClosedAfter(0)
+		second.wantClosedAfter(0)
 
 		// What was sent behind a wrong password is not served either.
 		caller := callNode1(t, c)

@@ -30,6 +30,10 @@ func (d *directory) Credentials(_ context.Context, name, mechanism string) ([]au
 	return d.known[[2]string{mechanism, name}], d.err
 }
 
+func (d *directory) Accepts(_ context.Context, name, mechanism string, proved auth.Credential) bool {
+	return slices.ContainsFunc(d.known[[2]string{mechanism, name}], func(c auth.Credential) bool { return slices.Equal(c.StoredKey, proved.StoredKey) })
+}
+
 func (d *directory) Secret() []byte { return []byte(d.secret) }
 
 func (d *directory) Sample(mechanism string, _ uint32) (auth.Credential, bool) {

@@ -24,6 +24,8 @@ type Users interface {
 	// Credentials returns those that prove a name, all with one salt and number
 	// of iterations. It may wait until it knows.
 	Credentials(ctx context.Context, name, mechanism string) ([]auth.Credential, error)
+	// Accepts reports whether a credential that once proved a name still does.
+	Accepts(ctx context.Context, name, mechanism string, proved auth.Credential) bool
 	// Sample returns the credential of some user, which pick chooses, if there is one.
 	Sample(mechanism string, pick uint32) (auth.Credential, bool)
 	// Secret keys the salts that unknown users are given. Real salts are the

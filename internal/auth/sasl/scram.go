@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"hash"
-	"slices"
 
 	"highwater/internal/auth"
 )
@@ -26,7 +25,7 @@ type scram struct {
 	nonce       string // the client's and ours
 	challenge   string
 
-	proved []byte // the stored key that fitted
+	proved auth.Credential // the one that fitted
 }
 
 func (s *scram) step(ctx context.Context, token []byte) ([]byte, string, *Failure) {
@@ -78,7 +77,7 @@ func (s *scram) verify(message string) ([]byte, string, *Failure) {
 	transcript := s.first.bare + "," + s.challenge + "," + final.unproved
 	for _, c := range s.credentials {
 		if s.proves(final.proof, c.StoredKey, transcript) && s.known {
-			s.proved = c.StoredKey
+			s.proved = c
 			return base64.StdEncoding.AppendEncode([]byte("v="), sign(s.hash, c.ServerKey, transcript)), s.first.user, nil
 		}
 	}
@@ -94,8 +93,7 @@ func (s *scram) proves(proof, storedKey []byte, transcript string) bool {
 }
 
 func (s *scram) current(ctx context.Context) bool {
-	credentials, err := s.users.Credentials(ctx, s.first.user, s.mechanism)
-	return err == nil && slices.ContainsFunc(credentials, func(c auth.Credential) bool { return hmac.Equal(c.StoredKey, s.proved) })
+	return s.users.Accepts(ctx, s.first.user, s.mechanism, s.proved)
 }
 
 func sign(hash func() hash.Hash, key []byte, text string) []byte {

@@ -94,6 +94,11 @@ func (s *Session) Step(ctx context.Context, token []byte) ([]byte, *Failure) {
 	return answer, nil
 }
 
+// Interrupt ends a login, because something other than a token has come.
+func (s *Session) Interrupt(reason string) *Failure {
+	return s.fail(&Failure{Code: kerr.IllegalSaslState, Reason: reason})
+}
+
 func (s *Session) fail(failure *Failure) *Failure {
 	s.state, s.exchange = Failed, nil
 	return failure

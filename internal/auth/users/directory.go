@@ -3,6 +3,8 @@ package users
 import (
 	"bytes"
 	"context"
+	"crypto/hmac"
+	"slices"
 	"sync"
 
 	"highwater/internal/auth"
@@ -42,11 +44,25 @@ func (d *Directory) Credentials(ctx context.Context, name, mechanism string) ([]
 	if found {
 		accepted = append(accepted, credential)
 	}
-	if d.Own == nil || d.Own.Name != name || d.Own.Mechanism != mechanism {
+	if !d.Own.is(name, mechanism) {
 		return accepted, nil
 	}
 	own, err := d.Own.saltedLike(credential)
 	return append(accepted, own), err
+}
+
+// Accepts reports whether a credential that once proved a name still does. The
+// node's own password does under any salt, for the cluster may since have chosen one.
+func (d *Directory) Accepts(ctx context.Context, name, mechanism string, proved auth.Credential) bool {
+	same := func(c auth.Credential) bool { return hmac.Equal(c.StoredKey, proved.StoredKey) }
+	if accepted, err := d.Credentials(ctx, name, mechanism); err == nil && slices.ContainsFunc(accepted, same) {
+		return true
+	}
+	if !d.Own.is(name, mechanism) {
+		return false
+	}
+	own, err := d.Own.saltedLike(proved)
+	return err == nil && same(own)
 }
 
 // Login is a SCRAM user whose password is at hand.
@@ -55,6 +71,10 @@ type Login struct {
 
 	mu      sync.Mutex
 	derived auth.Credential // the latest, as deriving takes milliseconds
+}
+
+func (l *Login) is(name, mechanism string) bool {
+	return l != nil && l.Name == name && l.Mechanism == mechanism
 }
 
 // saltedLike returns the password's credential under the salt of model, or

@@ -84,6 +84,10 @@ func atLeader(
 			return nil, err
 		}
 	}
+	// The leader takes our word for who asks, and stale users may have let a deleted one in.
+	if call.Early() && call.Listener.SASL != nil {
+		return nil, kafka.Errorf(kerr.NotController, "this node has yet to catch up with the cluster's users; ask another")
+	}
 	if forwarded, err = forward(ctx, r, call, req, func(kmsg.Response) bool { return false }); err != nil {
 		return nil, err
 	}
