@@ -26,6 +26,10 @@ type Route struct {
 	// both use. It may be nil, and is asked only where clients are kept out.
 	FromNode func(*Call) bool
 
+	// Errand is like FromNode for what nodes ask of a broker that serves clients.
+	// It may be nil, and is asked only past a limit on connections.
+	Errand func(*Call) bool
+
 	// Trusts says whether the caller may send an Internal request. One who may
 	// not is held to a client's limits. The call has no body yet. Nil trusts all.
 	Trusts func(*Call) bool

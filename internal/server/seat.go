@@ -65,7 +65,12 @@ func (c *conn) enter() error {
 }
 
 // befitsGuest reports whether the parsed call is a node's, or a step of a login.
+// No handler marks the caller of an errand as a node, so that is done here.
 func (c *conn) befitsGuest(route *Route) bool {
+	if route.Errand != nil && route.Errand(&c.call) {
+		c.call.MarkNode()
+		return true
+	}
 	return c.login.serves(route) || c.classOf(route) == Internal || route.FromNode != nil && route.FromNode(&c.call)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -49,6 +50,30 @@ func fillAndRejoin(t *testing.T, limit string) {
 		c.Node(2).Start()
 		c.Await("the follower to return", inSync(2))
 		ask[*kmsg.MetadataResponse](first, &kmsg.MetadataRequest{})
+	})
+}
+
+func TestTransactionsAndTruncationGoOnWhenClientsHaveTakenEveryConnection(t *testing.T) {
+	cluster.Run(t, cluster.Combined(1, "max.connections=1").Secured(secure.ACLs("alice")), func(t *testing.T, c *cluster.Cluster) {
+		for clients := 1; !connect(t, c, 1).refuses(&kmsg.MetadataRequest{}); clients++ {
+			if clients == 2 {
+				t.Fatal("a second client was served")
+			}
+		}
+		for _, request := range []kmsg.Request{
+			&kmsg.WriteTxnMarkersRequest{Version: 2},
+			&kmsg.AddPartitionsToTxnRequest{Version: 5},
+			&kmsg.ListOffsetsRequest{Version: 7, ReplicaID: 2},
+		} {
+			node := connect(t, c, 1)
+			want(t, node.refuses(request), false, kmsg.NameForKey(request.Key()))
+			time.Sleep(time.Minute)
+			want(t, node.refuses(request), false, kmsg.NameForKey(request.Key()), "later")
+			if _, err := c.SendAs(t.Context(), "alice", "node1:9092", request); err == nil {
+				t.Errorf("a client got in with %s", kmsg.NameForKey(request.Key()))
+			}
+		}
+		want(t, connect(t, c, 1).refuses(&kmsg.ListOffsetsRequest{Version: 7, ReplicaID: -1}), true)
 	})
 }
 

@@ -25,7 +25,7 @@ const (
 // weighed tells the server what memory a version of an API takes, and from whom
 // it may be as much as a node's requests do.
 func (r *Router) weighed(route server.Route, key kmsg.Key, version int16) server.Route {
-	route.Trusts = r.isNode
+	route.Trusts, route.Errand = r.isNode, r.isErrand
 	if key.Request() == nil { // Ours are read by hand.
 		return route
 	}
