@@ -129,11 +129,13 @@ func TestARefusedClientLearnsWhyAndIsNotServed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := startTLS(t, loopback(t))
-			stranger := f.dial().showing(c.shown)
+			socket := f.dial()
+			stranger := socket.showing(c.shown)
 			stranger.send(frame(keyBulk, 1, body(doEcho, 5)))
 			if _, err := stranger.Read(make([]byte, 1)); err == nil || !strings.Contains(err.Error(), c.heard) {
 				t.Errorf("the client heard %v", err)
 			}
+			socket.rest() // The alert leaves before the failure is logged.
 			failures := f.stats.listener("TEST").logins.first.failed.Load()
 			if !strings.Contains(f.reasons(), c.logged) || len(f.served) > 0 || failures != 1 {
 				t.Errorf("%d requests were served, %d failures counted, and the log says %q", len(f.served), failures, f.reasons())
