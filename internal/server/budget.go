@@ -10,12 +10,13 @@ import (
 
 // budget is the memory that a node lends to its connections. Each use has its own
 // share, so that none can crowd out another. A connection borrows for a frame
-// before it borrows for decoding, and never waits for the replies' share.
+// before it borrows for decoding, and never waits for a share of replies.
 type budget struct {
 	bulk, control *share // clients' frames, with records and without
 	nodes         *share // other nodes' frames
 	decoded       *share // requests, from decoding until their replies are sent
 	replies       *share // bytes that wait for their clients to read them
+	nodeReplies   *share // and for other nodes
 
 	pressure chan struct{} // signalled when a share runs out
 }
@@ -28,11 +29,14 @@ func newBudget(s Settings) budget {
 	quarter := s.QueuedRequestBytes / 4
 	return budget{
 		bulk: of(limitQueued, 3*quarter), control: of(limitQueued, quarter), nodes: of(limitQueued, 2*quarter),
-		decoded: of(limitQueued, 2*quarter), replies: of(limitUnread, s.UnreadReplyBytes), pressure: pressure,
+		decoded: of(limitQueued, 2*quarter), replies: of(limitUnread, s.UnreadReplyBytes), nodeReplies: of(limitUnread, s.UnreadReplyBytes),
+		pressure: pressure,
 	}
 }
 
-func (b budget) shares() []*share { return []*share{b.bulk, b.control, b.nodes, b.decoded, b.replies} }
+func (b budget) shares() []*share {
+	return []*share{b.bulk, b.control, b.nodes, b.decoded, b.replies, b.nodeReplies}
+}
 
 // share lends bytes, to the smallest claim first. One loan at a time, the longest
 // waiting, may grow outside the share. So loans that each need more to finish

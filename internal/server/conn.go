@@ -250,8 +250,13 @@ func (c *conn) owe(reply Reply, route *Route, held *loan, timing timing) owed {
 	if held != nil {
 		held.patience.Store(forOutcome)
 	}
+	unreadIn := c.server.budget.replies
+	if c.isNode() {
+		unreadIn = c.server.budget.nodeReplies
+	}
 	return owed{
 		loan:          held,
+		unreadIn:      unreadIn,
 		reply:         reply,
 		class:         route.Class,
 		timing:        timing,

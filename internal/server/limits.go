@@ -56,6 +56,9 @@ const (
 	// coalesceBytes is how much of ready replies may wait to share one write.
 	coalesceBytes = 64 << 10
 
+	// leastPieceBytes is the size below which a write is not split.
+	leastPieceBytes = 64 << 10
+
 	// sendfileBytes is the size from which a region is cheaper to send from its
 	// file than to copy.
 	sendfileBytes = 32 << 10

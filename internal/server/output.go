@@ -190,8 +190,7 @@ func (o *Output) memory() int {
 func (o *Output) sendRegion(region Region, length int) error {
 	file, offset := region.File()
 	o.renewDeadline()
-	sent, err := sendFile(o.socket, file, offset, length)
-	o.unread.sent(sent)
+	sent, err := sendFile(o.socket, file, offset, length, o.unread)
 	switch {
 	case !region.Intact():
 		return errRegionChanged
@@ -218,9 +217,9 @@ func (o *Output) sendRegion(region Region, length int) error {
 	return nil
 }
 
-// write goes in pieces, so that a client's progress shows.
+// write goes in pieces, so that a client's progress shows in every round.
 func (o *Output) write(data []byte) error {
-	for piece := range slices.Chunk(data, ordinaryBytes/4) {
+	for piece := range slices.Chunk(data, min(max(len(data)/(2*paceParts), leastPieceBytes), paceBytes/2)) {
 		o.renewDeadline()
 		if _, err := o.socket.Write(piece); err != nil {
 			return err

@@ -10,11 +10,12 @@ import (
 
 // A slow client is left alone while there is memory for everyone. While a share
 // has run out, its loans are looked at once a round. One whose connection has not
-// moved a part of its size since the last round is behind, and after as many such
-// rounds as its patience, its connection may be closed.
+// moved a part of its size, or paceBytes, since the last round is behind, and after
+// as many such rounds as its patience, its connection may be closed.
 const (
 	round     = time.Second
 	paceParts = 8
+	paceBytes = 1 << 20
 )
 
 // A loan's patience depends on what it waits for.
@@ -70,12 +71,7 @@ func (s *share) reclaim() {
 	}
 	s.press() // For the next round.
 
-	var behind []*loan
-	for _, l := range s.loans {
-		if l.isOverdue() {
-			behind = append(behind, l)
-		}
-	}
+	behind := s.overdue()
 	slices.SortFunc(behind, func(a, b *loan) int { return cmp.Compare(b.bytes, a.bytes) })
 	for _, l := range behind {
 		l.holder.evict(s.limit.refuse("it held %d bytes and made too little progress while memory was short", l.bytes))
@@ -85,10 +81,26 @@ func (s *share) reclaim() {
 	}
 }
 
+// overdue counts a round. A large claim that waits for its turn is in no ordinary
+// one's way, so only the rounds in which the line is stuck count against it.
+func (s *share) overdue() (behind []*loan) {
+	stuck := s.outside != nil && s.outside.isOverdue()
+	if stuck {
+		behind = append(behind, s.outside)
+	}
+	for _, l := range s.loans {
+		excused := !stuck && l.isWaiting() && l.claim > ordinaryBytes
+		if l != s.outside && !excused && l.isOverdue() {
+			behind = append(behind, l)
+		}
+	}
+	return behind
+}
+
 // isOverdue counts a round.
 func (l *loan) isOverdue() bool {
 	moved, patience := l.holder.moved.Load(), l.patience.Load()
-	if l.pace.seen && patience != forUs && moved-l.pace.moved < int64(l.bytes/paceParts) {
+	if l.pace.seen && patience != forUs && moved-l.pace.moved < int64(min(l.bytes/paceParts, paceBytes)) {
 		l.pace.behind++
 	} else {
 		l.pace.behind = 0

@@ -13,7 +13,8 @@ type owed struct {
 	correlationID int32
 	tagged        bool // its header ends in tagged fields
 	timing        timing
-	loan          *loan // repaid afterwards; nil for none
+	loan          *loan  // repaid afterwards; nil for none
+	unreadIn      *share // pays for its bytes until they are read
 }
 
 // replyQueue writes a connection's replies in order. Its methods are for the
@@ -152,6 +153,7 @@ func (q *replyQueue) write(o owed) {
 	if o.loan != nil {
 		o.loan.patience.Store(forPeer)
 	}
+	q.out.unread.payFrom(o.unreadIn)
 	err := q.out.writeCounted(&o)
 	o.reply.Release()
 	o.loan.repay()

@@ -16,7 +16,7 @@ import (
 // sendFile sends part of a file without copying it, and without using the
 // file's position, which other readers share. After errors.ErrUnsupported the
 // caller copies what has not been sent.
-func sendFile(socket net.Conn, file vfs.File, offset int64, length int) (sent int, err error) {
+func sendFile(socket net.Conn, file vfs.File, offset int64, length int, progress *unread) (sent int, err error) {
 	to, from := rawConn(socket), rawConn(file)
 	if to == nil || from == nil {
 		return 0, errors.ErrUnsupported
@@ -29,6 +29,7 @@ func sendFile(socket net.Conn, file vfs.File, offset int64, length int) (sent in
 				switch {
 				case n > 0:
 					sent += n
+					progress.sent(n)
 				case err == nil:
 					sendErr = fmt.Errorf("sendfile: %w", io.ErrUnexpectedEOF)
 				case errors.Is(err, unix.EAGAIN):

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"io"
 	"sync/atomic"
 	"testing"
 
@@ -9,6 +10,25 @@ import (
 
 	"highwater/internal/vfs"
 )
+
+func TestAConsumersProgressShowsWithinARegion(t *testing.T) {
+	content := body(0, 16<<20) // More than the sockets hold.
+	bothWays(t, content, func(t *testing.T, file vfs.File, _ *atomic.Int64, _ bool) {
+		f, holders := start(t, roomy), make(chan *holder, 1)
+		f.encode.Store(new(func(out *Output) error {
+			holders <- out.unread.loan.holder
+			return out.AppendRegion(&testRegion{file: file, length: len(content)})
+		}))
+		c := f.dial()
+		c.send(frame(keyControl, 1, []byte{doCustom}))
+		if _, err := io.CopyN(io.Discard, c, 8<<20); err != nil {
+			t.Fatal(err)
+		}
+		if moved := receive(t, holders).moved.Load(); moved < paceBytes {
+			t.Errorf("%d bytes count as moved", moved)
+		}
+	})
+}
 
 func TestThePiecesOfAReplySharePackets(t *testing.T) {
 	const pieces = 2000

@@ -9,7 +9,9 @@ import (
 	"highwater/internal/vfs"
 )
 
-func sendFile(net.Conn, vfs.File, int64, int) (int, error) { return 0, errors.ErrUnsupported }
+func sendFile(net.Conn, vfs.File, int64, int, *unread) (int, error) {
+	return 0, errors.ErrUnsupported
+}
 
 func cork(net.Conn, bool) {}
 

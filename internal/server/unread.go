@@ -13,6 +13,13 @@ func newUnread(from *share, by *holder) *unread {
 	return u
 }
 
+// payFrom names the share for the sends that follow.
+func (u *unread) payFrom(s *share) {
+	if u != nil {
+		u.share = s
+	}
+}
+
 // portion returns how many bytes of records may be copied into memory. Copies
 // shrink once half the share is lent, so that consumers alone never exhaust it.
 func (u *unread) portion() int {
