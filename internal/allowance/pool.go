@@ -4,11 +4,13 @@
 // A limit that is above what the largest users bring is no protection for a
 // small node, and once a client has filled it, it shuts everyone else out. So a
 // Pool has a second, lower level. Above it the pool is crowded, and refuses only
-// the connections that add new names faster than any real client does.
+// the connections that add new names faster than any real client does, and the
+// clients that have added too many over all their connections.
 package allowance
 
 import (
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -24,10 +26,15 @@ type Pool struct {
 	Max     int64
 	// CrowdedAt is the use from which a Tab is held to its share.
 	CrowdedAt int64
+	// ClientShare, unless 0, is how much one client may make a crowded pool grow.
+	// It earns that much again in each ClientPeriod.
+	ClientShare  int64
+	ClientPeriod time.Duration
 	// Logger, if not nil, hears of refusals.
 	Logger *zap.Logger
 
 	used, refusals atomic.Int64
+	ledger         ledger
 }
 
 // Add changes the count.

@@ -17,19 +17,64 @@ const (
 // Tab is what one connection has lately added to each pool under new names. It
 // is safe for concurrent use. A nil Tab is the broker's own, and never runs out.
 type Tab struct {
-	mu    sync.Mutex
-	since time.Time
-	added map[*Pool]int64
+	names [3]string // what client was made of; only Identify uses them
+
+	mu       sync.Mutex
+	client   client
+	since    time.Time
+	added    map[*Pool]int64
+	producer *int64 // the last that was granted
 }
 
-// Charge puts cost on the tab, and reports true, unless the connection has had
-// its share of p already. Call it only while there is a crowd.
+// Identify says who sends the connection's next requests. Only the connection's
+// own goroutine may call it.
+func (t *Tab) Identify(host, principal, clientID string) {
+	if names := [3]string{host, principal, clientID}; names != t.names {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.names, t.client = names, newClient(host, principal, clientID)
+	}
+}
+
+// Charge puts cost on the tab, and reports true, unless the connection or its
+// client has had its share of p already. Call it only while there is a crowd.
 func (t *Tab) Charge(p *Pool, cost int64, now time.Time) bool {
 	if t == nil || p == nil {
 		return true
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.chargeConnection(p, cost, now) && p.charge(t.client, cost, now)
+}
+
+// ChargeProducer is Charge for a producer that is new to one partition. The
+// connection pays for it once, however many partitions it goes on to.
+func (t *Tab) ChargeProducer(p *Pool, id int64, now time.Time) bool {
+	if t == nil || p == nil {
+		return true
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.producer == nil || *t.producer != id {
+		if !t.chargeConnection(p, 1, now) {
+			return false
+		}
+		t.producer = new(id)
+	}
+	return p.charge(t.client, 1, now)
+}
+
+// ChargeClient is Charge for a pool in which connections have no share.
+func (t *Tab) ChargeClient(p *Pool, cost int64, now time.Time) bool {
+	if t == nil {
+		return true
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return p.charge(t.client, cost, now)
+}
+
+func (t *Tab) chargeConnection(p *Pool, cost int64, now time.Time) bool {
 	if t.added == nil || now.Sub(t.since) >= period {
 		t.since, t.added = now, map[*Pool]int64{}
 	}

@@ -24,12 +24,24 @@ const (
 	crowdedProducers = maxProducers / 2
 	// crowdedNode is the part of the node's limit from which every log is.
 	crowdedNode = 0.25
+	// clientProducers is what one client may add to a crowded log, in a retryWindow.
+	// With its neighbours' part, that stays short of maxProducers.
+	clientProducers = crowdedProducers * 7 / 10
 
 	// retryWindow is twice the longest that Java and librdkafka retry by default.
 	retryWindow = 10 * time.Minute
-	// keptProducers is how many of a log's latest producers never expire early.
+	// keptProducers is how many of a log's latest producers never expire that early.
 	keptProducers = 1000
+	// Those alone can fill a node with many logs. From fullNode on, they expire
+	// after longSilence, or new producers would be refused until they expire anyway.
+	fullNode    = 0.5
+	longSilence = time.Hour
 )
+
+// newCrowd returns the pool that counts one log's producers.
+func newCrowd() *allowance.Pool {
+	return &allowance.Pool{Max: maxProducers, CrowdedAt: crowdedProducers, ClientShare: clientProducers, ClientPeriod: retryWindow}
+}
 
 // checkProducer is the producers' Check, within the limits. It needs writeLock.
 func (l *Log) checkProducer(b record.Batch) (producer.Stored, bool, error) {
@@ -49,29 +61,36 @@ func (l *Log) checkProducer(b record.Batch) (producer.Stored, bool, error) {
 // it costs nothing and takes no lock.
 func (l *Log) ChargeProducer(b record.Batch, tab *allowance.Tab) error {
 	pool := l.env.ProducerIDs
-	if !pool.Crowded() && !l.crowded.Load() {
+	if b.ProducerID() <= record.NoProducerID || !pool.Crowded() && !l.crowd.Crowded() {
 		return nil
 	}
 	l.writeLock.Lock()
 	isNew := l.producers.IsNewcomer(b)
 	l.writeLock.Unlock()
-	if !isNew || tab.Charge(pool, 1, time.Now()) {
-		return nil
+	switch now := time.Now(); {
+	case !isNew:
+	case l.crowd.Crowded() && !tab.ChargeClient(l.crowd, 1, now):
+		return pool.Refuse(kafka.Errorf(kerr.PolicyViolation, "this client has had its share of the %d producer ids that a partition remembers", maxProducers))
+	case !tab.ChargeProducer(pool, b.ProducerID(), now):
+		return pool.Refuse(kafka.Errorf(kerr.PolicyViolation, "this client brings new producer ids faster than its share of %s", pool.Setting))
 	}
-	return pool.Refuse(kafka.Errorf(kerr.PolicyViolation, "this connection brings new producer ids faster than its share of %s", pool.Setting))
+	return nil
 }
 
 // countProducers follows every change to the producers. It needs writeLock.
 func (l *Log) countProducers() {
 	if n := int64(l.producers.Len()); n != l.producerCount.Held() {
 		l.producerCount.Set(n)
-		l.crowded.Store(n >= crowdedProducers)
+		l.crowd.Add(n - l.crowd.Used())
 	}
 }
 
 // shedProducers expires some early if room is short. It needs writeLock.
 func (l *Log) shedProducers(now time.Time) {
-	if l.crowded.Load() || l.env.ProducerIDs.Holds(crowdedNode) {
+	if l.env.ProducerIDs.Holds(fullNode) {
+		l.producers.Shed(now.UnixMilli(), longSilence.Milliseconds(), 0)
+	}
+	if l.crowd.Crowded() || l.env.ProducerIDs.Holds(crowdedNode) {
 		l.producers.Shed(now.UnixMilli(), retryWindow.Milliseconds(), keptProducers)
 	}
 }

@@ -1,6 +1,7 @@
 package logstore
 
 import (
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -56,6 +57,36 @@ func TestAFullNodeRefusesNewProducersRatherThanForgetOneThatMayRetry(t *testing.
 		must(t, f.Close())
 		expect(t, "the count after Close", pool.Used(), 0)
 	})
+}
+
+func TestANodeFilledByItsLogsLatestProducersMakesRoomAfterAnHour(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, pool := crowdedLog(t, 10, 10)
+		f.maintainAfter(longSilence - time.Minute)
+		expect(t, "the producers at first", pool.Used(), 10)
+		f.maintainAfter(time.Minute)
+		expect(t, "only the one in a transaction is left", pool.Used() == 1 && f.KnowsProducer(0), true)
+	})
+}
+
+func TestAClientThatReconnectsCannotFillAPartition(t *testing.T) {
+	f, _ := crowdedLog(t, 1, 1<<40)
+	offer := func(host string, id int64) error {
+		tab, batch := new(allowance.Tab), recordtest.Idempotent(id, 0, 0)
+		tab.Identify(host, "User:a", strconv.FormatInt(id, 10))
+		err := f.ChargeProducer(batch, tab)
+		if err == nil {
+			f.producers.Apply(batch, 0)
+			f.countProducers()
+		}
+		return err
+	}
+	for id := int64(1); offer("churner", id) == nil; id++ {
+		if id == maxProducers {
+			t.Fatal("the churner filled the partition")
+		}
+	}
+	must(t, offer("another", maxProducers))
 }
 
 func TestNoProducerExpiresEarlyWhileThereIsRoom(t *testing.T) {

@@ -85,7 +85,8 @@ type Log struct {
 	configured      atomic.Bool  // config is the topic's, and not just the broker's defaults
 	fullyReplicated atomic.Int64 // an offset
 	purged          atomic.Int64 // an offset; changing it needs syncLock
-	crowded         atomic.Bool  // with producers; changing it needs writeLock
+
+	crowd *allowance.Pool // counts the producers; changing it needs writeLock
 
 	// syncLock orders syncs with each other and with whatever removes data.
 	syncLock         iolock.Mutex
@@ -144,7 +145,7 @@ func newLog(env Env, path string, cfg *topicconfig.Config) *Log {
 	l := &Log{
 		env: env, path: filepath.Clean(path), syncLock: iolock.New(), writeLock: iolock.New(),
 		lastBatchEpoch: kafka.NoEpoch, lastExpiry: now, lastTidy: now,
-		producerCount: allowance.Account{Pool: env.ProducerIDs},
+		producerCount: allowance.Account{Pool: env.ProducerIDs}, crowd: newCrowd(),
 	}
 	l.config.Store(cfg)
 	return l

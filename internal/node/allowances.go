@@ -1,6 +1,8 @@
 package node
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
@@ -8,6 +10,12 @@ import (
 	"highwater/internal/allowance"
 	"highwater/internal/capacity"
 	"highwater/internal/metrics"
+)
+
+// The default limits, where memory is not short.
+const (
+	usualProducerIDs = 2_000_000
+	usualGroupBytes  = 256 << 20
 )
 
 // allowances limit the state that clients can make the node keep.
@@ -25,12 +33,18 @@ func newAllowances(cfg *config.Config, machine capacity.Limits, logger *zap.Logg
 		}
 		return &allowance.Pool{Setting: key, Max: limit, CrowdedAt: limit / crowdedAtOneIn, Logger: logger}
 	}
-	return allowances{
-		producerIDs:      pool("highwater.max.producer.ids", machine.Fit(2_000_000, 2048), 16),
+	a := allowances{
+		producerIDs:      pool("highwater.max.producer.ids", machine.Fit(usualProducerIDs, 2048), 16),
 		groups:           pool("highwater.max.groups", 0, 2),
-		groupBytes:       pool("highwater.max.group.bytes", machine.Fit(256<<20, 8), 8),
+		groupBytes:       pool("highwater.max.group.bytes", machine.Fit(usualGroupBytes, 8), 8),
 		transactionBytes: pool("highwater.max.transaction.bytes", machine.Fit(128<<20, 16), 16),
 	}
+	// A client's share is earned again in the time that its state takes to expire.
+	// It does not shrink with the limit, since a small node often has one client.
+	// Transactional ids have none, since Flink takes a new one for each checkpoint.
+	a.producerIDs.ClientShare, a.producerIDs.ClientPeriod = max(a.producerIDs.Max, usualProducerIDs)/16, 10*time.Minute
+	a.groupBytes.ClientShare, a.groupBytes.ClientPeriod = max(a.groupBytes.Max, usualGroupBytes)/16, 7*24*time.Hour
+	return a
 }
 
 var (

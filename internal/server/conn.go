@@ -42,6 +42,7 @@ type conn struct {
 	delivered int         // the size of its largest frame
 
 	call    Call
+	tab     *allowance.Tab
 	replies replyQueue
 	in      input
 	login   *login // nil without SASL
@@ -56,6 +57,7 @@ func newConn(s *Server, socket net.Conn, listener *Listener) *conn {
 	}
 	c.alive, c.evict = context.WithCancelCause(s.ctx)
 	c.ctx, c.cancel = context.WithCancel(allowance.WithTab(c.alive))
+	c.tab = allowance.TabOf(c.ctx)
 	c.in.socket = socket
 	c.in.loan.holder = &c.holder
 	c.in.loan.patience.Store(forPeer)
@@ -114,6 +116,7 @@ func (c *conn) serveNext() error {
 	}
 	began := c.server.stats.now()
 	c.in.loan.patience.Store(forUs)
+	c.tab.Identify(c.call.Identity.Host, string(c.call.Identity.Principal), c.call.ClientID)
 	reply, err := route.Serve(c.ctx, &c.call)
 	c.in.loan.patience.Store(forPeer)
 	c.endTrial()

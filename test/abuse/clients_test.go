@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -121,15 +122,26 @@ func (b *broker) fetchAndNeverRead() {
 	}
 }
 
+// churnProducers has each id write to every partition of wide, which asks the
+// broker to remember more than its limit.
 func (b *broker) churnProducers() {
-	b.flood(400_000, func(i int) kmsg.Request {
-		return produce(churned, int32(i%8), recordtest.Idempotent(int64(1_000_000+i), 0, 0, "x"))
+	b.flood(60_000, func(i int) kmsg.Request {
+		batch := recordtest.Idempotent(int64(1_000_000+i), 0, 0, "x")
+		request := produce(wide, 0, batch)
+		for partition := int32(1); partition < widePartitions; partition++ {
+			request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{Partition: partition, Records: batch})
+		}
+		return request
 	})
 }
 
+// churnGroups ends with names so long that they would fill the memory for groups.
 func (b *broker) churnGroups() {
-	b.flood(120_000, func(i int) kmsg.Request {
+	b.flood(80_000, func(i int) kmsg.Request {
 		group := fmt.Sprint("churn-", i)
+		if i >= 20_000 {
+			group += strings.Repeat("g", 2000)
+		}
 		if i%3 == 0 {
 			return &kmsg.JoinGroupRequest{
 				Version: 4, Group: group, SessionTimeoutMillis: 1_800_000, RebalanceTimeoutMillis: 1_800_000,
@@ -142,21 +154,22 @@ func (b *broker) churnGroups() {
 	})
 }
 
-// flood sends requests on a few connections, and reads every reply.
+// flood sends requests on a few connections at a time, and reads every reply. It
+// reconnects after each burst.
 func (b *broker) flood(count int, request func(int) kmsg.Request) {
 	const connections, burst = 4, 50
 	b.together(connections, func(first int) error {
-		socket := b.dial()
 		for i := first * burst; i < count; i += connections * burst {
+			socket := b.dial()
 			var frames []byte
 			for j := range burst {
 				frames = append(frames, frame(request(i+j))...)
 			}
-			_ = socket.SetDeadline(time.Now().Add(proc.Patience))
 			_, err := socket.Write(frames)
 			for j := 0; j < burst && err == nil; j++ {
 				_, err = receive(socket)
 			}
+			_ = socket.Close()
 			if err != nil {
 				return err
 			}
@@ -200,7 +213,7 @@ func (b *broker) sendBehind(socket net.Conn, data []byte) {
 	})
 }
 
-func produce(topic string, partition int32, batch []byte) kmsg.Request {
+func produce(topic string, partition int32, batch []byte) *kmsg.ProduceRequest {
 	return &kmsg.ProduceRequest{Version: 7, Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{
 		{Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: batch}}},
 	}}

@@ -53,7 +53,7 @@ func (sh *shard) checkRoom(s *coordinator.Step, tab *allowance.Tab, g growth, ki
 	case had.members+had.offsets+g.bytes > memory.Max/groupShares:
 		return memory.Refuse(kafka.Errorf(kind, "Group %.100q would take more than a quarter of %s, which is %d.", g.group, memory.Setting, memory.Max))
 	case sh.crowded() && !tab.Charge(memory, g.bytes, s.Now) && (isNew || g.newMember):
-		return memory.Refuse(kafka.Errorf(kind, "This connection adds groups or members faster than its share of %s.", memory.Setting))
+		return memory.Refuse(kafka.Errorf(kind, "This client adds groups or members faster than its share of %s.", memory.Setting))
 	}
 	return nil
 }

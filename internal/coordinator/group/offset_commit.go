@@ -98,6 +98,9 @@ func (sh *shard) prepareCommit(
 			case len(orZero(p.Metadata)) > min(sh.settings.OffsetMetadataMaxBytes, maxStringBytes):
 				*code = kerr.OffsetMetadataTooLarge.Code
 			default:
+				if n := len(partitions); sh.offsets.groups[req.Group][topic.Name] == nil && (n == 0 || partitions[n-1].topic != topic.ID) {
+					grown.bytes += topicWeight(topic.Name)
+				}
 				partitions = append(partitions, partitionID{topic.ID, p.Partition})
 				grown.bytes += sh.commitGrowth(offsetID{req.Group, kafka.TopicPartition{Topic: topic.Name, Partition: p.Partition}}, orZero(p.Metadata))
 				records = append(records, newRecord(offsetKey(req.Group, topic.Name, p.Partition), offsetValue(s, req, topic, p)))
