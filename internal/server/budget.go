@@ -148,6 +148,9 @@ func (l *loan) repay() {
 	s.serveWaiters()
 }
 
+// isOutside may be asked without the lock, once what was asked for is granted.
+func (l *loan) isOutside() bool { return l.inside < l.bytes }
+
 func (l *loan) isWaiting() bool { return l.wanted > l.bytes }
 
 // affords keeps a quarter of the share for claims of an ordinary size.

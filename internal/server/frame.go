@@ -58,6 +58,10 @@ func (c *conn) readFrame(class Class, size int) error {
 		if err := c.borrow(&c.in.loan, c.lender(class), windowCost(window, size), size); err != nil {
 			return err
 		}
+		if c.in.loan.isOutside() {
+			// With frames behind it the window might never empty, and others wait for that.
+			window = min(window, size)
+		}
 		if err := c.in.widen(window, size); err != nil {
 			return fmt.Errorf("no memory for a frame of %d bytes: %w", size, err)
 		}

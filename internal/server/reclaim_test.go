@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"io"
 	"slices"
 	"testing"
@@ -53,6 +54,15 @@ func TestLargeFramesLoseTheirTurnsWhenTheLineIsStuck(t *testing.T) {
 		const rounds = 20
 		time.Sleep(rounds * round)
 		f.expectRefusals(limitQueued, rounds+1, 100) // Not only the first in line.
+	})
+}
+
+func TestASteadyProducerDoesNotKeepTheTurn(t *testing.T) {
+	inBubble(t, Settings{MaxRequestBytes: 100 << 20, QueuedRequestBytes: 1}, func(_ *testing.T, f *fixture) {
+		// No write but the last ends where a frame does.
+		f.sendAt(400_000, bytes.Repeat(frame(keyBulk, 1, body(doNothing, 20_001)), 400))
+		time.Sleep(time.Second)
+		f.expectWithin(round, func() { f.connect().roundTrip(keyBulk, 2, body(doEcho, 3<<20)) })
 	})
 }
 
