@@ -15,6 +15,8 @@ const (
 	// addressShares is what all client ids of one user at one address may add
 	// together. It is more than one, to leave room for a churner's neighbours.
 	addressShares = 1.25
+	// leeway is the part of a share by which a pool's count may run ahead of a debt.
+	leeway = 1.0 / 8
 )
 
 var seed = maphash.MakeSeed()
@@ -38,9 +40,9 @@ type ledger struct {
 // debt never exceeds what the pool has grown by since it began. So state that
 // comes and goes, as behind a gateway that many clients share, builds up none.
 type debt struct {
-	owed  float64
-	least int64 // the pool's lowest count
-	at    time.Time
+	owed float64
+	base float64 // the count from which the pool's growth is measured
+	at   time.Time
 }
 
 // charge reports false, and charges nothing, if c has had its share.
@@ -62,14 +64,16 @@ func (p *Pool) charge(c client, cost int64, now time.Time) bool {
 }
 
 func (p *Pool) debtOf(key uint64, now time.Time) debt {
-	used := p.Used()
+	used, share := float64(p.Used()), float64(p.ClientShare)
 	d, known := p.ledger.debts[key]
 	if !known {
-		return debt{least: used, at: now}
+		return debt{base: used, at: now}
 	}
-	forgiven := float64(p.ClientShare) * max(now.Sub(d.at), 0).Seconds() / p.ClientPeriod.Seconds()
-	least := min(d.least, used)
-	return debt{owed: max(min(d.owed-forgiven, float64(used-least)), 0), least: least, at: now}
+	forgiven := share * max(now.Sub(d.at), 0).Seconds() / p.ClientPeriod.Seconds()
+	owed := max(d.owed-forgiven, 0)
+	// Growth far beyond the debt is not this client's: a failover brings such.
+	base := min(max(d.base+forgiven, used-owed-share*leeway), used)
+	return debt{owed: min(owed, used-base), base: base, at: now}
 }
 
 func (l *ledger) put(key uint64, d debt) {

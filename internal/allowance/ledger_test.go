@@ -49,10 +49,13 @@ func TestAClientThatReconnectsKeepsItsDebt(t *testing.T) {
 func TestStateThatComesAndGoesBuildsUpNoDebt(t *testing.T) {
 	pool := &Pool{Max: 1 << 30, ClientShare: 100, ClientPeriod: time.Hour}
 	for round := range 10 {
-		if got := reconnect(pool, 90, "gateway", named("app"), time.Unix(0, 0)); got != 90 {
+		if got := reconnect(pool, 30, "gateway", named("app"), time.Unix(0, 0)); got != 30 {
 			t.Fatalf("in round %d, %d were granted", round, got)
 		}
-		pool.Add(-90)
+		pool.Add(-30)
+		if round == 3 {
+			pool.Add(1000) // Another broker's groups arrive, and stay.
+		}
 	}
 }
 
