@@ -33,9 +33,9 @@ type holder struct {
 
 // pace is what the rounds have seen of a loan since it last grew.
 type pace struct {
-	seen   bool
-	moved  int64
-	behind int32 // rounds in a row
+	patience int32 // at the last round; forUs before the first
+	moved    int64
+	behind   int32 // rounds in a row
 }
 
 // reclaim runs until the server closes.
@@ -97,14 +97,14 @@ func (s *share) overdue() (behind []*loan) {
 	return behind
 }
 
-// isOverdue counts a round.
+// isOverdue counts a round. Time spent on one kind of wait is not held against the next.
 func (l *loan) isOverdue() bool {
 	moved, patience := l.holder.moved.Load(), l.patience.Load()
-	if l.pace.seen && patience != forUs && moved-l.pace.moved < int64(min(l.bytes/paceParts, paceBytes)) {
+	if l.pace.patience == patience && patience != forUs && moved-l.pace.moved < int64(min(l.bytes/paceParts, paceBytes)) {
 		l.pace.behind++
 	} else {
 		l.pace.behind = 0
 	}
-	l.pace.seen, l.pace.moved = patience != forUs, moved
+	l.pace.patience, l.pace.moved = patience, moved
 	return l.pace.behind >= max(patience, 1)
 }

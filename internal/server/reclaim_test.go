@@ -66,6 +66,19 @@ func TestASteadyProducerDoesNotKeepTheTurn(t *testing.T) {
 	})
 }
 
+func TestAClientHasAWholeRoundToReadWhatWasParked(t *testing.T) {
+	inBubble(t, tight, func(_ *testing.T, f *fixture) {
+		heavy, c := body(doPark, 3<<20), f.connect()
+		c.send(frame(keyControl, 1, heavy))
+		parked := f.next(1)
+		f.connect().send(frame(keyControl, 2, body(doNothing, 3<<20)))
+		time.Sleep(3*round - round/10)
+		close(parked.gate)
+		time.Sleep(round / 5)
+		c.expect(1, heavy)
+	})
+}
+
 func TestAReaderThatKeepsUpIsNotEvicted(t *testing.T) {
 	for _, size := range []int{1000 << 10, 20 << 20} {
 		inBubble(t, Settings{MaxRequestBytes: 1 << 20, UnreadReplyBytes: 1}, func(t *testing.T, f *fixture) {
