@@ -109,6 +109,7 @@ func (c *Config) checkHasKey(listener string) error {
 // warnOfIdleProtection points out what looks like protection and gives none.
 func (c *Config) warnOfIdleProtection() {
 	c.warnOfOpenController()
+	c.warnOfPublicTrust()
 	for _, key := range c.givenKeys() {
 		if reason := c.whyIdle(key); reason != "" && c.values[key] != "" {
 			c.warn(printable(cmp.Or(c.variableOf(key), key)), "has no effect, because %s", reason)
@@ -128,6 +129,18 @@ func (c *Config) warnOfOpenController() {
 		bound, _ := parseAddress(l.BindAddress)
 		if l.Controller && !chosen && c.Protocol(l.Name) == auth.Plaintext && !bound.isLoopback() && c.Authenticates() {
 			c.warn(keyProtocolMap, "has no entry for %s, so anybody who reaches %s can act as a node without authenticating", l.Name, l.BindAddress)
+		}
+	}
+}
+
+// warnOfPublicTrust is for a listener that would take any certificate that money can buy.
+func (c *Config) warnOfPublicTrust() {
+	for _, l := range c.listeners {
+		lookup := c.ForListener(l.Name)
+		clientAuth, _ := lookup(keyClientAuth)
+		store, key := lookup(keyTrustStore)
+		if inline, _ := lookup(keyInlineTrust); c.Protocol(l.Name).TLS() && clientAuth != "none" && store == "" && inline == "" {
+			c.warn(key, "is not set, so %s accepts a client's certificate from any authority that the system trusts", l.Name)
 		}
 	}
 }

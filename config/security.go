@@ -14,6 +14,7 @@ const (
 	keyInlineChain        = "ssl.keystore.certificate.chain"
 	keyTrustStore         = "ssl.truststore.location"
 	keyTrustStorePassword = "ssl.truststore.password"
+	keyInlineTrust        = "ssl.truststore.certificates"
 	keyClientAuth         = "ssl.client.auth"
 
 	keyMechanisms           = "sasl.enabled.mechanisms"
@@ -64,7 +65,7 @@ var tlsSettings = []setting{
 		"The trust store's format. The file's content decides if it says otherwise."},
 	{keyTrustStorePassword, secret, "",
 		"The trust store's password."},
-	{"ssl.truststore.certificates", secret, "",
+	{keyInlineTrust, secret, "",
 		"The authorities as PEM text, in place of a trust store."},
 	{keyClientAuth, topicconfig.OneOf("none", "requested", "required"), "none",
 		"Whether clients show a certificate. As in Kafka, a SASL_SSL listener heeds this only under its own prefix."},

@@ -62,14 +62,15 @@ func TestWhoMustAuthenticate(t *testing.T) {
 func TestProtectionThatDoesNothingGetsAWarning(t *testing.T) {
 	const sasl = "listeners=SASL_SSL://:1 ssl.keystore.location=a sasl.enabled.mechanisms=PLAIN "
 	for words, says := range map[string]string{
-		"ssl.truststore.location=a":                           "no listener uses TLS",
-		"sasl.enabled.mechanisms=GSSAPI":                      "no listener uses SASL",
-		"listener.name.plaintext.ssl.client.auth=required":    "the listener PLAINTEXT does not use TLS",
-		sasl + "listener.name.sasl.ssl.client.auth=none":      "no such listener",
-		sasl + "ssl.client.auth=required":                     "heeds only listener.name.NAME.ssl.client.auth",
-		"super.users=User:a":                                  keyAuthorizer + " is not set",
-		"highwater.http.username=a":                           keyHTTPPassword + " is not set",
-		"highwater.http.password=a highwater.http.address=:1": "in the clear",
+		"ssl.truststore.location=a":                              "no listener uses TLS",
+		"sasl.enabled.mechanisms=GSSAPI":                         "no listener uses SASL",
+		"listener.name.plaintext.ssl.client.auth=required":       "the listener PLAINTEXT does not use TLS",
+		sasl + "listener.name.sasl.ssl.client.auth=none":         "no such listener",
+		sasl + "ssl.client.auth=required":                        "heeds only listener.name.NAME.ssl.client.auth",
+		sasl + "listener.name.sasl_ssl.ssl.client.auth=required": "any authority",
+		"super.users=User:a":                                     keyAuthorizer + " is not set",
+		"highwater.http.username=a":                              keyHTTPPassword + " is not set",
+		"highwater.http.password=a highwater.http.address=:1":    "in the clear",
 	} {
 		if warnings := load(t, words).Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], says) {
 			t.Errorf("%s: got %q, want one that says %q", words, warnings, says)

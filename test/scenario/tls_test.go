@@ -34,7 +34,7 @@ func withTLS(stores map[string]string) cluster.Shape {
 func addTLSListener(c *cluster.Cluster, settings ...string) *cluster.Node {
 	n := c.Node(1)
 	n.Terminate()
-	n.Settings = append(settings, "listeners=PLAINTEXT://node1:9092,CONTROLLER://node1:9093,SSL://node1:9094")
+	n.Settings = append([]string{"listeners=PLAINTEXT://node1:9092,CONTROLLER://node1:9093,SSL://node1:9094"}, settings...)
 	n.Start()
 	c.AwaitReady()
 	return n

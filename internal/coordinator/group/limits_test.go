@@ -91,7 +91,8 @@ func TestWithNoMemoryLeftGroupsGoOnAsTheyAre(t *testing.T) {
 func TestOneGroupCannotTakeAllTheMemory(t *testing.T) {
 	w := limitedWorld(t, 100, 100_000)
 	pending := 0
-	for ; pending < 1000 && w.askToJoin(ctx, "greedy") == kerr.MemberIDRequired.Code; pending++ {
+	for pending < 1000 && w.askToJoin(ctx, "greedy") == kerr.MemberIDRequired.Code {
+		pending++
 	}
 	if used := w.settings.Bytes.Used(); used < 20_000 || used > 25_000 {
 		t.Fatalf("%d pending members take %d bytes", pending, used)
