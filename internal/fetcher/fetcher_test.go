@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/fetchsession"
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
 	"highwater/internal/record/recordtest"
@@ -149,6 +150,21 @@ func TestABrokerWhoseIDWasTakenOverShowsNoProgress(t *testing.T) {
 		f.brokerEpoch.Store(12)
 		if got := f.wantFetch(1, "0@1").fetch().ReplicaState.Epoch; got != 12 {
 			t.Errorf("registered again, it fetches under broker epoch %d", got)
+		}
+	})
+}
+
+func TestALongFetchFollowsAShortOneOnEachConnection(t *testing.T) {
+	onFollower(t, func(t *testing.T, f *follower) {
+		f.follow(strangersPartitions + 1)
+		for range 2 {
+			q := f.wantFetch(fetchsession.FinalEpoch, "")
+			if id := q.fetch().ReplicaState.ID; id != followerID {
+				t.Errorf("it introduces itself as %d", id)
+			}
+			q.reply(&kmsg.FetchResponse{})
+			f.next().tell()
+			_ = f.wantFetch(1, "").conn.Close()
 		}
 	})
 }

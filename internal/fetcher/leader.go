@@ -20,6 +20,10 @@ import (
 const (
 	fetchVersion       = 17
 	listOffsetsVersion = 7
+
+	// strangersPartitions is how many a fetch may name before the leader knows that
+	// it comes from a follower. Until then, the limits on clients apply.
+	strangersPartitions = 100
 )
 
 var (
@@ -34,6 +38,7 @@ type leaderLink struct {
 	leader   int32
 	dir      string
 	client   *peer.Client
+	known    bool // the leader has had a fetch on this connection
 	session  session
 	throttle *quota.Bucket // of the partitions that have a limit
 }
@@ -95,17 +100,20 @@ func (l *leaderLink) fetch(
 	if brokerEpoch == kafka.NoBrokerEpoch {
 		return errNotRegistered
 	}
-	request := kmsg.NewPtrFetchRequest()
-	request.Version = fetchVersion
-	request.ReplicaState.ID, request.ReplicaState.Epoch = l.settings.NodeID, brokerEpoch
+	ctx, cancel := context.WithTimeout(ctx, wait+l.settings.Timeout)
+	defer cancel()
+	if !l.known && len(partitions.all) > strangersPartitions {
+		if _, err := l.client.Do(ctx, to, l.emptyFetch(brokerEpoch)); err != nil {
+			return err
+		}
+	}
+	request := l.emptyFetch(brokerEpoch)
 	request.MaxWaitMillis = int32((wait + time.Millisecond - 1).Milliseconds())
 	request.MinBytes, request.MaxBytes = l.settings.MinBytes, l.settings.MaxBytes
 	l.session.describe(request, partitions, l.settings.PartitionMaxBytes)
 
-	ctx, cancel := context.WithTimeout(ctx, wait+l.settings.Timeout)
-	defer cancel()
 	response, frame, err := l.client.DoPooled(ctx, to, request)
-	if err != nil {
+	if l.known = err == nil; err != nil {
 		l.session.restart()
 		return err
 	}
@@ -127,6 +135,14 @@ func (l *leaderLink) fetch(
 		}
 	}
 	return nil
+}
+
+// emptyFetch says only who asks. As it is, it opens no session.
+func (l *leaderLink) emptyFetch(brokerEpoch int64) *kmsg.FetchRequest {
+	request := kmsg.NewPtrFetchRequest()
+	request.Version = fetchVersion
+	request.ReplicaState.ID, request.ReplicaState.Epoch = l.settings.NodeID, brokerEpoch
+	return request
 }
 
 func answerFrom(p *kmsg.FetchResponseTopicPartition) answer {

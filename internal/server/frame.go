@@ -21,10 +21,14 @@ func (c *conn) checkSize(class Class, size int) error {
 	return nil
 }
 
-// classOf gives a node's limits only to a caller that is allowed to be one.
+// classOf gives a node's limits only to a caller that is allowed to be one. In an
+// API that nodes share with clients, it must have passed as a node before.
 func (c *conn) classOf(route *Route) Class {
-	if route.Class == Internal && !c.call.fromNode && route.Trusts != nil && !route.Trusts(&c.call) {
+	switch {
+	case route.Class == Internal && !c.call.fromNode && route.Trusts != nil && !route.Trusts(&c.call):
 		return Control
+	case route.Class == Control && route.FromNode != nil && c.isNode():
+		return Internal
 	}
 	return route.Class
 }
