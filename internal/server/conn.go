@@ -128,7 +128,7 @@ func (c *conn) serveNext() error {
 		held.repay()
 	}
 	if err != nil {
-		return fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)
+		return fmt.Errorf("%s v%d: %w", APIName(c.call.Key), c.call.Version, err)
 	}
 	if reply != nil {
 		c.replies.add(c.owe(reply, route, held, timing))
@@ -146,13 +146,16 @@ func (c *conn) prepare(route *Route, size int) (held *loan, err error) {
 		return nil, err
 	}
 	if held, err = c.reserve(route); err != nil {
-		return nil, fmt.Errorf("%s v%d: %w", kmsg.NameForKey(c.call.Key), c.call.Version, err)
+		return nil, fmt.Errorf("%s v%d: %w", APIName(c.call.Key), c.call.Version, err)
 	}
 	if c.trial != nil && (parse() != nil || !c.befitsGuest(route)) {
 		return held, c.seat.beyond
 	}
 	if err := c.awaitAdmission(route, size); err != nil {
 		return held, err
+	}
+	if c.alive.Err() != nil { // Its client may be retrying on another connection already.
+		return held, errEnded
 	}
 	if err := parse(); err != nil { // A wait may have moved the frame.
 		return held, err
@@ -180,7 +183,7 @@ func (c *conn) readPrefix() (*Route, int, error) {
 		return nil, 0, fmt.Errorf("a frame of %d bytes%s: %w", size, guessProtocol(c.in.unread()), err)
 	}
 	if err := c.checkSize(c.classOf(route), size); err != nil {
-		return nil, 0, fmt.Errorf("a %s frame of %d bytes%s: %w", kmsg.NameForKey(key), size, guessProtocol(c.in.unread()), err)
+		return nil, 0, fmt.Errorf("a %s frame of %d bytes%s: %w", APIName(key), size, guessProtocol(c.in.unread()), err)
 	}
 	route, err = c.login.screen(route, kmsg.Key(key), size)
 	return route, sizeBytes + size, err
@@ -281,11 +284,17 @@ func (c *conn) watching(wait func()) {
 
 // writeFailed may be called from the goroutine that writes pending replies.
 func (c *conn) writeFailed(err error) {
-	c.cancel()
-	if !peerIsGone(err) {
-		c.warn(err)
-		c.closeSocket()
+	if peerIsGone(err) {
+		c.cancel()
+	} else {
+		c.turnOut(err)
 	}
+}
+
+// turnOut closes the connection, from any goroutine. No further request is served.
+func (c *conn) turnOut(reason error) {
+	c.warn(reason)
+	c.evict(nil)
 }
 
 // warn is silent about what follows from an eviction.

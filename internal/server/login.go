@@ -33,9 +33,7 @@ func (c *conn) beginLogin() (end func()) {
 	}
 	l := &login{conn: c, realm: realm, session: realm.NewSession(), counts: &c.server.stats.listener(c.call.Listener.Name).logins}
 	l.deadline = time.AfterFunc(c.server.settings.HandshakeTimeout, func() {
-		c.warn(limitHandshake.refuse("it did not log in within %s", c.server.settings.HandshakeTimeout))
-		c.cancel()
-		c.closeSocket()
+		c.turnOut(limitHandshake.refuse("it did not log in within %s", c.server.settings.HandshakeTimeout))
 	})
 	c.login = l
 	return func() { l.deadline.Stop() }
@@ -86,7 +84,7 @@ func (l *login) screen(route *Route, key kmsg.Key, size int) (*Route, error) {
 	case state == sasl.Proving:
 		route, l.route = &l.route, Route{Class: Control, Flexible: route.Flexible, Serve: l.stray}
 	case key != kmsg.ApiVersions:
-		return nil, l.abandon(fmt.Sprintf("API %d (%s) came before a login; the listener requires SASL", key, key.Name()))
+		return nil, l.abandon(fmt.Sprintf("API %d (%s) came before a login; the listener requires SASL", key, APIName(key.Int16())))
 	}
 	return route, l.checkSize(size)
 }

@@ -57,7 +57,7 @@ func (l *login) authenticate(_ context.Context, call *Call) (Reply, error) {
 // stray ends a login that another request has interrupted. A stranger's request
 // is never decoded, so only a reply with one error code for all of it can say why.
 func (l *login) stray(_ context.Context, call *Call) (Reply, error) {
-	failure := l.session.Interrupt(fmt.Sprintf("API %d (%s) came in the middle of a login", call.Key, kmsg.NameForKey(call.Key)))
+	failure := l.session.Interrupt(fmt.Sprintf("API %d (%s) came in the middle of a login", call.Key, APIName(call.Key)))
 	l.fail(failure)
 	resp := kmsg.ResponseForKey(call.Key)
 	if resp == nil {

@@ -6,7 +6,6 @@ import (
 	"net"
 
 	"github.com/twmb/franz-go/pkg/kbin"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth"
 )
@@ -95,7 +94,7 @@ func (c *Call) Parse(frame []byte, flexible bool) error {
 		SkipTags(&reader)
 	}
 	if !reader.Ok() {
-		return fmt.Errorf("the header of a %s request is cut short", kmsg.NameForKey(c.Key))
+		return fmt.Errorf("the header of a %s request is cut short", APIName(c.Key))
 	}
 	c.Body = reader.Src
 	return nil

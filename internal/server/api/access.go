@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -11,8 +10,6 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"highwater/internal/auth/acl"
-	"highwater/internal/inspect/facts"
-	"highwater/internal/peer"
 	"highwater/internal/server"
 )
 
@@ -68,7 +65,7 @@ func (r *Router) noteDenial(call *server.Call, op kmsg.ACLOperation, resource km
 	if line := r.Logger.Check(denialNotice(op, r.Authorizer.Loaded())); line != nil {
 		line.Write(zap.String("principal", fmt.Sprintf("%.256s", call.Identity.Principal)), zap.String("host", call.Identity.Host),
 			zap.Stringer("operation", op), zap.Stringer("resource", resource), zap.String("name", fmt.Sprintf("%.256s", name)),
-			zap.String("api", apiName(call.Key)))
+			zap.String("api", server.APIName(call.Key)))
 	}
 }
 
@@ -90,11 +87,3 @@ func denialNotice(op kmsg.ACLOperation, loaded bool) (zapcore.Level, string) {
 	}
 	return zap.InfoLevel, starting
 }
-
-// ownAPIs names those that Kafka lacks.
-var ownAPIs = map[int16]string{
-	facts.Key: "Inspect", peer.KeyHealth: "Health", peer.KeyTraffic: "Traffic", peer.KeyBrokerProbe: "BrokerProbe",
-	peer.KeyQuorum: "Quorum", peer.KeyRaftMessages: "RaftMessages",
-}
-
-func apiName(key int16) string { return cmp.Or(ownAPIs[key], kmsg.NameForKey(key)) }

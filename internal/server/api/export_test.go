@@ -6,9 +6,6 @@ import (
 	"highwater/internal/auth/acl"
 )
 
-// OwnAPIs names those that Kafka lacks.
-var OwnAPIs = ownAPIs
-
 // Rule is a row of the table, for the tests that need a whole node around it.
 type Rule struct {
 	Key                    kmsg.Key

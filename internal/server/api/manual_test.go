@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
+	"highwater/internal/server"
 	"highwater/internal/server/api"
 )
 
@@ -21,8 +22,8 @@ var acronyms = strings.NewReplacer("ACL", "Acl", "ID", "Id", "ISR", "Isr", "SASL
 
 // nameOf spells an API as Kafka does, and stars our own.
 func nameOf(key kmsg.Key) string {
-	if name, own := api.OwnAPIs[key.Int16()]; own {
-		return name + "*"
+	if key.Request() == nil {
+		return server.APIName(key.Int16()) + "*"
 	}
 	return acronyms.Replace(key.Name())
 }

@@ -177,9 +177,9 @@ func (r *Router) find(caller audience, key, version int16) (*row, error) {
 	row := r.rows[key]
 	switch {
 	case row == nil || row.on&caller == 0:
-		return nil, fmt.Errorf("API %d (%s) is not served on this listener", key, kmsg.NameForKey(key))
+		return nil, fmt.Errorf("API %d (%s) is not served on this listener", key, server.APIName(key))
 	case version < row.min || version > row.max:
-		return row, fmt.Errorf("%s is served in versions %d to %d, not %d", row.key.Name(), row.min, row.max, version)
+		return row, fmt.Errorf("%s is served in versions %d to %d, not %d", server.APIName(key), row.min, row.max, version)
 	}
 	return row, nil
 }
