@@ -158,3 +158,29 @@ func (c securedCluster) writeReadAndShare(t *testing.T, f family, way wayIn) {
 		t.Errorf("writing what it may only read gave %v", err)
 	}
 }
+
+// A group reads through the kills, so its coordinator, the controller and each leader all die once.
+func TestASecuredClusterSurvivesTheKillOfEachNode(t *testing.T) {
+	const user = "franz-go"
+	c := startSecured(t, 3)
+	c.permit(t, user)
+	own := franz{c.showingCertificate(t, user)}
+	story := &groupStory{owner: t, client: own, helper: c.admin, topic: user + ".kills", protocol: "classic"}
+	must(t, c.admin.createTopic(patiently(t), newTopic{story.topic, sharedPartitions, 3}))
+	member := story.join(t, story.live())
+	for _, n := range c.Nodes {
+		n.Kill()
+		story.produceRound(t)
+		story.expectRound(t, story.live(), atLeastOnce, member)
+		must(t, n.Start())
+		must(t, c.AwaitReady())
+	}
+	must(t, member.leave(patiently(t)))
+	for partition := range int32(sharedPartitions) {
+		var values []string
+		for offset := range story.end {
+			values = append(values, storyValue(partition, offset))
+		}
+		expectRead(t, own, read{Topic: story.topic, Partition: partition, Count: len(values)}, values, 0)
+	}
+}

@@ -87,10 +87,14 @@ func (s *groupStory) awaitShares(t *testing.T, readers ...*reader) {
 	}))
 }
 
+func storyValue(partition int32, offset int64) string {
+	return fmt.Sprintf("%d@%04d", partition, offset)
+}
+
 // lastRound returns the newest records of a partition.
 func (s *groupStory) lastRound(partition int32) (records []record) {
 	for offset := s.end - perRound; offset < s.end; offset++ {
-		records = append(records, record{offset, fmt.Sprintf("%d@%04d", partition, offset)})
+		records = append(records, record{offset, storyValue(partition, offset)})
 	}
 	return records
 }
