@@ -13,9 +13,11 @@ import (
 
 // idleConnections makes the row of what a connection costs, at each of the rising counts.
 func idleConnections(counts ...int) func(context.Context, lab) ([]line, error) {
+	room := fmt.Sprint(2 * counts[len(counts)-1]) // All come from one address.
+	roomy := proc.Layout{Combined: 1, Settings: map[string]string{"max.connections": room, "max.connections.per.ip": room}}
 	return func(ctx context.Context, l lab) (lines []line, _ error) {
 		figures, err := interleave(ctx, 0, func(ctx context.Context) (costs []float64, err error) {
-			err = contender(l.highwater).withCluster(ctx, proc.Layout{Combined: 1}, nil, func(r rig) error {
+			err = contender(l.highwater).withCluster(ctx, roomy, nil, func(r rig) error {
 				costs, err = r.connectionCosts(ctx, counts)
 				return err
 			})
