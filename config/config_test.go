@@ -220,7 +220,7 @@ func TestBadSettingsAreRefusedInOneLineThatNamesTheKey(t *testing.T) {
 		{"listener.security.protocol.map=CONTROLLER:SASL_SSL" + broker, keyControllerMechanism, "to log in to CONTROLLER"},
 		{"listener.name.a.plain.sasl.server.callback.handler.class=Ldap", "listener.name.a.plain.sasl.server.callback.handler.class", "Ldap"},
 		{"principal.builder.class=Mine", "principal.builder.class", "Mine"},
-		{"authorizer.class.name=kafka.security.authorizer.AclAuthorizer", keyAuthorizer, standardAuthorizer},
+		{"authorizer.class.name=kafka.security.authorizer.AclAuthorizer", keyAuthorizer, "among " + standardAuthorizer},
 		{"config.providers=env sasl.jaas.config=${env:JAAS}", keyJAAS, "config.providers"},
 		{"zookeeper.connect=zk:2181", keyZooKeeper, keyVoters},
 	} {

@@ -106,7 +106,8 @@ func (d Domain) String() string {
 	case d.Type == Boolean:
 		return "true, false"
 	case !d.Type.isNumber():
-		return strings.Join(d.Choices, ", ")
+		// The empty choice leaves a setting unset, which needs no mention.
+		return strings.Join(slices.DeleteFunc(slices.Clone(d.Choices), func(choice string) bool { return choice == "" }), ", ")
 	case d.Min == math.MinInt64:
 		return ""
 	case d.Max == d.Type.greatest():
