@@ -48,3 +48,15 @@ func StartCluster(t testing.TB, layout Layout) *Cluster {
 	}
 	return c
 }
+
+// ReserveAddress returns a free address on loopback, for a server of the test's
+// that is no node.
+func ReserveAddress(t testing.TB) string {
+	t.Helper()
+	p, err := reservePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = p.reservation.Close() })
+	return p.address
+}
