@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop test-image test-deploy test-release test-page test-abuse screenshot bench simulate chaos fuzz docs
+.PHONY: build install dist run test race lint interop conformance test-image test-deploy test-release test-page test-abuse screenshot bench simulate chaos fuzz docs
 
 # A static binary in bin/broker.
 build:
@@ -60,6 +60,11 @@ $(RUFF):
 # Real clients against real processes. Needs kcat, a JDK 17, Maven, Python 3.11, Node.js and npm.
 interop: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' test/interop/run.sh
+
+# The same requests to Apache Kafka and to us, with the replies compared. Needs a JDK 17 and Maven.
+# CONFORMANCE holds flags: make conformance CONFORMANCE='-run TestFetch -seeds 100'
+conformance: build
+	cd test/conformance && HIGHWATER_BROKER='$(CURDIR)/bin/broker' go test -tags conformance -count=1 -timeout 30m $(CONFORMANCE)
 
 # Both container images, built and run with buildah. Needs root or sudo, kcat and iproute2.
 test-image:
