@@ -15,7 +15,13 @@ var quickJVM = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-Use
 
 // java prepares to run a class of Apache Kafka's, or the driver.
 func java(t *testing.T, class string, args ...string) *exec.Cmd {
-	classPath := cached(t, "kafka/driver") + ":" + filepath.Join(cached(t, "kafka/lib"), "*")
+	return jvm(t, cached(t, "kafka/driver")+":"+jars(t, "kafka"), class, args...)
+}
+
+// jars returns the class path of what jars.sh has fetched under a name.
+func jars(t *testing.T, name string) string { return filepath.Join(cached(t, name+"/lib"), "*") }
+
+func jvm(t *testing.T, classPath, class string, args ...string) *exec.Cmd {
 	// Codecs unpack native libraries, which a killed JVM would leave behind.
 	options := []string{"-Djava.io.tmpdir=" + t.TempDir(), "-cp", classPath, class}
 	return exec.Command("java", slices.Concat(quickJVM, options, args)...)

@@ -13,7 +13,9 @@ for tool in go kcat java javac python3 node npm; do
   fi
 done
 
-kafka/fetch.sh
+for name in kafka debezium spring; do
+  ./jars.sh $name
+done
 python/fetch.sh
 node/fetch.sh
 for source in java/*.java; do

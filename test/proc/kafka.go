@@ -31,7 +31,7 @@ func FetchKafka() (Kafka, error) {
 	if err != nil {
 		return "", err
 	}
-	if output, err := exec.Command(filepath.Join(root, "test/interop/kafka/fetch.sh")).CombinedOutput(); err != nil {
+	if output, err := exec.Command(filepath.Join(root, "test/interop/jars.sh"), "kafka").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("fetching Apache Kafka: %w\n%s", err, output)
 	}
 	return Kafka(filepath.Join(root, ".cache/kafka/lib/*")), nil

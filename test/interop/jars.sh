@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
-# Copies Apache Kafka's broker, tools and clients into .cache/kafka/lib, unless
-# they are there already. Use them with: java -cp '.cache/kafka/lib/*' CLASS
+# jars.sh NAME copies the jars that NAME/pom.xml lists into .cache/NAME/lib, unless
+# they are there already. Use them with: java -cp '.cache/NAME/lib/*' CLASS
 set -euo pipefail
+name=${1:?usage: jars.sh NAME}
 here=$(cd "$(dirname "$0")" && pwd)
-cache=$(cd "$here/../../.." && pwd)/.cache/kafka
+pom=$here/$name/pom.xml
+cache=$(cd "$here/../.." && pwd)/.cache/$name
 
 # The copy of the pom is written last, so it marks a complete fetch.
-cmp -s "$here/pom.xml" "$cache/fetched.xml" && exit 0
+cmp -s "$pom" "$cache/fetched.xml" && exit 0
 
 if ! command -v mvn >/dev/null; then
-  echo "fetching Apache Kafka needs Maven and Java 17 or later" >&2
+  echo "fetching the jars of $name needs Maven and Java 17 or later" >&2
   exit 1
 fi
 
@@ -17,10 +19,10 @@ fi
 mkdir -p "$cache"
 staging=$(mktemp -d "$cache/staging.XXXXXX")
 trap 'rm -rf "$staging"' EXIT
-mvn --batch-mode --quiet --file "$here/pom.xml" dependency:copy-dependencies \
+mvn --batch-mode --quiet --file "$pom" dependency:copy-dependencies \
   -DincludeScope=runtime -DoutputDirectory="$staging/lib"
 
-# Logs only warnings and errors, unless a -D option says otherwise.
+# slf4j-simple then logs only warnings and errors, unless a -D option says otherwise.
 echo org.slf4j.simpleLogger.defaultLogLevel=warn >"$staging/simplelogger.properties"
 jar --create --file "$staging/lib/quiet-logging.jar" -C "$staging" simplelogger.properties
 
@@ -32,4 +34,4 @@ if [[ -d $cache/lib ]]; then
 else
   mv "$staging/lib" "$cache/lib"
 fi
-cp "$here/pom.xml" "$cache/fetched.xml"
+cp "$pom" "$cache/fetched.xml"
