@@ -40,6 +40,7 @@ var commonSettings = map[string]string{
 	"group.consumer.assignment.interval.ms":    "0",
 	"log.cleaner.dedupe.buffer.size":           "4194304",
 	"log.cleaner.backoff.ms":                   "500",
+	"auto.leader.rebalance.enable":             "false",
 }
 
 func securedSettings() map[string]string {
