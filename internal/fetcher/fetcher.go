@@ -12,6 +12,7 @@ import (
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
 	"highwater/internal/peer"
+	"highwater/internal/wait"
 )
 
 // partitionID names a partition as Fetch does, so that a recreated topic is
@@ -174,7 +175,7 @@ func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint 
 }
 
 func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error {
-	ready, wait := f.prepare()
+	ready, patience := f.prepare()
 	// The leader takes the starts that we name as proof that a deletion is done.
 	if f.startsRose {
 		if err := f.source.saveStarts(); err != nil {
@@ -183,13 +184,10 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 		f.startsRose = false
 	}
 	if ready == 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, patience)
 		return nil
 	}
-	err := f.source.fetch(ctx, to, &f.partitions, wait, func(state *followed, reply answer) {
+	err := f.source.fetch(ctx, to, &f.partitions, patience, func(state *followed, reply answer) {
 		f.partitions.activate(state)
 		if err := f.store(ctx, to, state, reply); err != nil {
 			f.setAside(state, err)
@@ -206,8 +204,8 @@ func (f *replicaFetcher) fetchOnce(ctx context.Context, to peer.Endpoint) error 
 
 // prepare brings cursors up to date. It returns how many partitions can be
 // fetched, and how long the fetch may wait without delaying a retry.
-func (f *replicaFetcher) prepare() (ready int, wait time.Duration) {
-	wait = f.settings.MaxWait
+func (f *replicaFetcher) prepare() (ready int, patience time.Duration) {
+	patience = f.settings.MaxWait
 	nextRetry := max(f.settings.Backoff, time.Millisecond)
 	now := time.Now()
 	f.partitions.reviewIfDue(now)
@@ -218,14 +216,14 @@ func (f *replicaFetcher) prepare() (ready int, wait time.Duration) {
 	for _, state := range f.partitions.active {
 		if state.isSetAside() {
 			nextRetry = min(nextRetry, max(state.retryAt.Sub(now), 0))
-			wait = min(wait, nextRetry)
+			patience = min(patience, nextRetry)
 			ready--
 		}
 	}
 	if ready == 0 {
 		return 0, nextRetry
 	}
-	return ready, wait
+	return ready, patience
 }
 
 func (s *followed) isSetAside() bool { return !s.retryAt.IsZero() }

@@ -13,6 +13,7 @@ import (
 	"highwater/internal/partition"
 	"highwater/internal/peer"
 	"highwater/internal/quota"
+	"highwater/internal/wait"
 )
 
 // FinishMove is called when a future replica has caught up. After an error the
@@ -101,10 +102,7 @@ func (d *localDisks) fetch(ctx context.Context, _ peer.Endpoint, partitions *ros
 // awaitThrottle looks again each second, in case the rate was raised.
 func (d *localDisks) awaitThrottle(ctx context.Context) bool {
 	for delay := d.throttle.Delay(time.Now()); delay > 0 && ctx.Err() == nil; delay = d.throttle.Delay(time.Now()) {
-		select {
-		case <-time.After(min(delay, time.Second)):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, min(delay, time.Second))
 	}
 	return ctx.Err() == nil
 }

@@ -12,6 +12,7 @@ import (
 	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
 	"highwater/internal/topicconfig"
+	"highwater/internal/wait"
 )
 
 // Orders and images apply one at a time, so none may wait long for a disk. Work
@@ -112,9 +113,7 @@ func (m *Manager) createPatiently(ctx context.Context, o order, config *topiccon
 		if !dirs.IsPassing(err) || !m.isAssigned(m.Images.Load(), o) {
 			return log, err
 		}
-		select {
-		case <-time.After(roomPoll):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, roomPoll) {
 			return nil, err
 		}
 	}

@@ -9,12 +9,13 @@ import (
 	"highwater/internal/logstore/dirs"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
+	"highwater/internal/wait"
 )
 
 // fitness is what keeps this broker's replicas from being relied on, besides
 // the damage that each log knows itself. Nothing here waits for a disk.
 type fitness struct {
-	news chan struct{} // hastens the next heartbeat
+	news wait.Signal // hastens the next heartbeat
 
 	mu          sync.Mutex
 	directories map[string]metadata.Unfitness
@@ -36,18 +37,13 @@ type fitnessLook struct {
 
 func newFitness() *fitness {
 	return &fitness{
-		news: make(chan struct{}, 1), directories: map[string]metadata.Unfitness{},
+		news: wait.NewSignal(), directories: map[string]metadata.Unfitness{},
 		rebuilding: map[kafka.TopicPartition]bool{}, homeless: map[kafka.TopicPartition]kafka.UUID{},
 		arriving: map[kafka.TopicPartition]string{},
 	}
 }
 
-func (f *fitness) announce() {
-	select {
-	case f.news <- struct{}{}:
-	default:
-	}
-}
+func (f *fitness) announce() { f.news.Raise() }
 
 func (f *fitness) setRebuilding(name kafka.TopicPartition, rebuilding bool) {
 	f.mu.Lock()

@@ -13,6 +13,7 @@ import (
 	"highwater/internal/kafka"
 	"highwater/internal/partition"
 	"highwater/internal/peer"
+	"highwater/internal/wait"
 )
 
 const (
@@ -33,24 +34,21 @@ type isrSender struct {
 	epoch      func() int64
 	controller Controller
 	logger     *zap.Logger
-	wake       chan struct{}
+	wake       wait.Signal
 
 	mu      sync.Mutex
 	waiting []*partition.Proposal
 }
 
 func newISRSender(self int32, parts Parts) *isrSender {
-	return &isrSender{self: self, epoch: parts.BrokerEpoch, controller: parts.Controller, logger: parts.Logger, wake: make(chan struct{}, 1)}
+	return &isrSender{self: self, epoch: parts.BrokerEpoch, controller: parts.Controller, logger: parts.Logger, wake: wait.NewSignal()}
 }
 
 func (s *isrSender) enqueue(proposal *partition.Proposal) {
 	s.mu.Lock()
 	s.waiting = append(s.waiting, proposal)
 	s.mu.Unlock()
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	s.wake.Raise()
 }
 
 func (s *isrSender) take() []*partition.Proposal {
@@ -63,12 +61,7 @@ func (s *isrSender) take() []*partition.Proposal {
 
 func (s *isrSender) run(ctx context.Context) {
 	backoff := peer.Backoff{Max: maxISRRetryPause}
-	for {
-		select {
-		case <-s.wake:
-		case <-ctx.Done():
-			return
-		}
+	for s.wake.Await(ctx) {
 		proposals := s.take()
 		if len(proposals) == 0 {
 			continue

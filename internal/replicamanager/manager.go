@@ -25,6 +25,7 @@ import (
 	"highwater/internal/purgatory"
 	"highwater/internal/quota"
 	"highwater/internal/record"
+	"highwater/internal/wait"
 	"highwater/internal/watch"
 )
 
@@ -87,8 +88,8 @@ type Manager struct {
 	zstd      record.ZstdPool
 	stopping  atomic.Bool
 
-	placements chan struct{} // wakes reportPlacements
-	repairNews chan struct{} // wakes runRepairs
+	placements wait.Signal // wakes reportPlacements
+	repairNews wait.Signal // wakes runRepairs
 	repaired   atomic.Int64
 
 	verifier    Verifier
@@ -131,8 +132,8 @@ func New(settings Settings, parts Parts) *Manager {
 		isr:        newISRSender(settings.NodeID, parts),
 		throttles:  limits,
 		fitness:    newFitness(),
-		placements: make(chan struct{}, 1),
-		repairNews: make(chan struct{}, 1),
+		placements: wait.NewSignal(),
+		repairNews: wait.NewSignal(),
 		repairs:    map[kafka.TopicPartition]*repair{},
 		backlogs:   map[kafka.TopicPartition]*backlog{},
 		changes:    iolock.New(),
@@ -159,8 +160,8 @@ func New(settings Settings, parts Parts) *Manager {
 	if m.Registrar != nil {
 		m.tasks.Go(func() { m.reportPlacements(ctx) })
 	}
-	m.tasks.Go(func() { every(ctx, min(settings.MaxLag/2, maxISRReviewInterval), m.reviewISRs) })
-	m.tasks.Go(func() { every(ctx, settings.CheckpointInterval, m.checkpoint) })
+	m.tasks.Go(func() { wait.Every(ctx, min(settings.MaxLag/2, maxISRReviewInterval), m.reviewISRs) })
+	m.tasks.Go(func() { wait.Every(ctx, settings.CheckpointInterval, m.checkpoint) })
 	return m
 }
 
@@ -219,18 +220,5 @@ func (m *Manager) checkpoint() {
 	}
 	if err := m.Dirs.CheckpointHighWatermarks(); err != nil {
 		m.Logger.Error("cannot checkpoint high watermarks", zap.Error(err))
-	}
-}
-
-func every(ctx context.Context, interval time.Duration, do func()) {
-	ticker := time.NewTicker(max(interval, time.Millisecond))
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			do()
-		case <-ctx.Done():
-			return
-		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
+	"highwater/internal/wait"
 )
 
 const (
@@ -35,12 +36,7 @@ type placement struct {
 
 // placementChanged makes the broker tell the controller where its replicas are.
 // It does not block.
-func (m *Manager) placementChanged() {
-	select {
-	case m.placements <- struct{}{}:
-	default:
-	}
-}
+func (m *Manager) placementChanged() { m.placements.Raise() }
 
 // reportPlacements keeps no queue: it sends whatever differs from the image.
 func (m *Manager) reportPlacements(ctx context.Context) {
@@ -62,10 +58,7 @@ func (m *Manager) reportPlacements(ctx context.Context) {
 			m.Logger.Debug("cannot tell the controller where replicas are", zap.Error(err))
 		}
 		m.placementChanged()
-		select {
-		case <-time.After(placementPause):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, placementPause)
 	}
 }
 

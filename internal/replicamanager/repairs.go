@@ -23,12 +23,7 @@ type repair struct {
 }
 
 // reviewRepairsSoon does not block.
-func (m *Manager) reviewRepairsSoon() {
-	select {
-	case m.repairNews <- struct{}{}:
-	default:
-	}
-}
+func (m *Manager) reviewRepairsSoon() { m.repairNews.Raise() }
 
 // runRepairs begins, steers and finishes the repairs. It sleeps while nothing is damaged.
 func (m *Manager) runRepairs(ctx context.Context) {

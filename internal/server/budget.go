@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"highwater/internal/wait"
 )
 
 // budget is the memory that a node lends to its connections. Each use has its own
@@ -18,11 +20,11 @@ type budget struct {
 	replies       *share // bytes that wait for their clients to read them
 	nodeReplies   *share // and for other nodes
 
-	pressure chan struct{} // signalled when a share runs out
+	pressure wait.Signal // raised when a share runs out
 }
 
 func newBudget(s Settings) budget {
-	pressure := make(chan struct{}, 1)
+	pressure := wait.NewSignal()
 	of := func(limit limit, bytes int64) *share {
 		return &share{limit: limit, size: bytes, pressure: pressure}
 	}
@@ -45,7 +47,7 @@ func (b budget) shares() []*share {
 type share struct {
 	limit    limit
 	size     int64
-	pressure chan<- struct{}
+	pressure wait.Signal
 
 	lent atomic.Int64 // written under mu; without what is outside
 
@@ -90,7 +92,7 @@ func (l *loan) ask(s *share, bytes, claim int) bool {
 	l.ticket, l.granted = s.tickets, make(chan struct{})
 	at, _ := slices.BinarySearchFunc(s.waiters, claim+1, func(w *loan, claim int) int { return cmp.Compare(w.claim, claim) })
 	s.waiters = slices.Insert(s.waiters, at, l)
-	s.press()
+	s.pressure.Raise()
 	return false
 }
 
@@ -112,7 +114,7 @@ func (l *loan) charge(s *share, bytes int) {
 	defer s.mu.Unlock()
 	l.wanted = max(bytes, l.bytes)
 	if s.lend(l); s.lent.Load() > s.size {
-		s.press()
+		s.pressure.Raise()
 	}
 }
 
@@ -186,12 +188,5 @@ func (s *share) serveWaiters() {
 		s.lend(s.waiters[at])
 		close(s.waiters[at].granted)
 		s.waiters = slices.Delete(s.waiters, at, at+1)
-	}
-}
-
-func (s *share) press() {
-	select {
-	case s.pressure <- struct{}{}:
-	default:
 	}
 }

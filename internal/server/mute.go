@@ -3,6 +3,8 @@ package server
 import (
 	"sync/atomic"
 	"time"
+
+	"highwater/internal/wait"
 )
 
 // Mute keeps a connection's next request waiting. Replies still leave.
@@ -39,12 +41,7 @@ func (m *Mute) heldWithin(period time.Duration) bool {
 func (c *conn) awaitUnmuted() error {
 	for left := c.call.Mute.left(); left > 0 && c.ctx.Err() == nil; left = c.call.Mute.left() {
 		c.in.loan.repay() // Or throttled clients could hold up all others.
-		c.watching(func() {
-			select {
-			case <-time.After(left):
-			case <-c.ctx.Done():
-			}
-		})
+		c.watching(func() { wait.Sleep(c.ctx, left) })
 		if c.alive.Err() != nil {
 			return errEnded
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"highwater/internal/wait"
 )
 
 // A slow client is left alone while there is memory for everyone. While a share
@@ -40,19 +42,11 @@ type pace struct {
 
 // reclaim runs until the server closes.
 func (s *Server) reclaim() {
-	for {
-		select {
-		case <-s.budget.pressure:
-		case <-s.ctx.Done():
-			return
-		}
+	for s.budget.pressure.Await(s.ctx) {
 		for _, share := range s.budget.shares() {
 			share.reclaim()
 		}
-		select {
-		case <-time.After(round):
-		case <-s.ctx.Done():
-		}
+		wait.Sleep(s.ctx, round)
 	}
 }
 
@@ -69,7 +63,7 @@ func (s *share) reclaim() {
 	if shortfall == 0 {
 		return
 	}
-	s.press() // For the next round.
+	s.pressure.Raise() // For the next round.
 
 	behind := s.overdue()
 	slices.SortFunc(behind, func(a, b *loan) int { return cmp.Compare(b.bytes, a.bytes) })

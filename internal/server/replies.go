@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"highwater/internal/wait"
 )
 
 // owed is a reply that has not been written yet.
@@ -26,7 +28,7 @@ type replyQueue struct {
 	out      Output
 	limit    int           // of the queue's length
 	failed   func(error)   // called at the first failure; later replies are dropped
-	progress chan struct{} // nudges the reader after each reply
+	progress wait.Signal   // nudges the reader after each reply
 	work     chan struct{} // hands out to the writer; nil while there is none
 	writer   sync.WaitGroup
 
@@ -36,7 +38,7 @@ type replyQueue struct {
 }
 
 func (q *replyQueue) init(ctx context.Context, out Output, failed func(error)) {
-	q.ctx, q.out, q.failed, q.progress = ctx, out, failed, make(chan struct{}, 1)
+	q.ctx, q.out, q.failed, q.progress = ctx, out, failed, wait.NewSignal()
 }
 
 // accepts reports whether a request of that class may start now.
@@ -142,10 +144,7 @@ func (q *replyQueue) pop() (last bool) {
 	rest := copy(q.queue, q.queue[1:])
 	q.queue[rest] = owed{}
 	q.queue = q.queue[:rest]
-	select {
-	case q.progress <- struct{}{}:
-	default:
-	}
+	q.progress.Raise()
 	return rest == 0
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"highwater/internal/quota"
+	"highwater/internal/wait"
 )
 
 // gates are a node's. As in Kafka, its broker and its controller count apart.
@@ -35,16 +36,13 @@ func (s *Server) pacer(l *Listener) (pause func(context.Context)) {
 	opened.SetRate(float64(l.MaxRate), float64(l.MaxRate))
 	return func(ctx context.Context) {
 		now := time.Now()
-		wait := opened.Charge(now, 1)
+		delay := opened.Charge(now, 1)
 		if !l.Controller && !l.Reserved && !l.Own {
-			wait = max(wait, s.gates.opened.Charge(now, 1))
+			delay = max(delay, s.gates.opened.Charge(now, 1))
 		}
-		if wait > 0 {
+		if delay > 0 {
 			s.noteWait(limitRate, l)
-			select {
-			case <-time.After(wait):
-			case <-ctx.Done():
-			}
+			wait.Sleep(ctx, delay)
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/internal/wait"
 )
 
 // Settings configure a Cleaner.
@@ -54,7 +55,7 @@ type Cleaner struct {
 	logger   *zap.Logger
 	registry prometheus.Registerer
 	throttle throttle
-	metrics  metrics
+	stats    stats
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
 
@@ -78,10 +79,11 @@ func Start(s Settings, logs Logs, logger *zap.Logger, registry prometheus.Regist
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Cleaner{
 		settings: s, logs: logs, logger: logger, registry: registry, stop: stop,
-		throttle: throttle{bytesPerSecond: s.MaxBytesPerSecond}, metrics: metrics{lastRun: time.Now()},
 		choosing: iolock.New(), states: map[*logstore.Log]*state{},
 	}
-	registry.MustRegister(&c.metrics)
+	c.throttle.SetRate(s.MaxBytesPerSecond, 0)
+	c.stats.lastRun = time.Now()
+	registry.MustRegister(c.stats.collector())
 	for range s.Threads {
 		c.workers.Go(func() { c.work(ctx) })
 	}
@@ -92,13 +94,13 @@ func Start(s Settings, logs Logs, logger *zap.Logger, registry prometheus.Regist
 func (c *Cleaner) Close() {
 	c.stop()
 	c.workers.Wait()
-	c.registry.Unregister(&c.metrics)
+	c.registry.Unregister(c.stats.collector())
 }
 
 func (c *Cleaner) work(ctx context.Context) {
 	for ctx.Err() == nil {
 		if s := c.choose(time.Now()); s == nil || !c.clean(ctx, s) {
-			_ = sleep(ctx, max(c.settings.Backoff, minBackoff))
+			wait.Sleep(ctx, max(c.settings.Backoff, minBackoff))
 		}
 	}
 }
@@ -134,7 +136,7 @@ func (c *Cleaner) choose(now time.Time) (chosen *state) {
 	if chosen != nil {
 		chosen.busy = true
 	}
-	c.metrics.noteSurvey(c.states, now)
+	c.stats.noteSurvey(c.states, now)
 	return chosen
 }
 
@@ -182,7 +184,7 @@ func (c *Cleaner) clean(ctx context.Context, s *state) bool {
 		return ctx.Err() == nil && c.noteFailure(s, err)
 	}
 	s.tombstones, s.failedAt = p.waiting, time.Time{}
-	c.metrics.notePass(&p, time.Since(began))
+	c.stats.notePass(&p, time.Since(began))
 	c.logger.Info("compacted a log", zap.Stringer("partition", s.name), zap.Int64("up_to", int64(p.cleaned)),
 		zap.Int64("bytes_before", p.read), zap.Int64("bytes_after", p.written), zap.Duration("took", time.Since(began)))
 	return true

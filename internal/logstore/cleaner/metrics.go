@@ -8,30 +8,32 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"highwater/internal/logstore"
-	shared "highwater/internal/metrics"
+	"highwater/internal/metrics"
 )
 
 // The names are those that the JMX exporter gives Kafka's metrics.
 var (
-	uncleanableDesc      = describe("logcleanermanager_uncleanable_partitions_count", "Logs whose last cleaning failed.", "logdirectory")
-	uncleanableBytesDesc = describe("logcleanermanager_uncleanable_bytes", "Dirty bytes in logs whose last cleaning failed.", "logdirectory")
-	dirtyDesc            = describe("logcleanermanager_max_dirty_percent", "The dirty share of the dirtiest compacted log.")
-	lastRunDesc          = prometheus.NewDesc("highwater_log_cleaner_time_since_last_run_seconds", "Time since the cleaner last looked for work.", nil, nil)
-	delayDesc            = describe("logcleaner_max_compaction_delay_secs", "How far the oldest dirty record is past max.compaction.lag.ms.")
-	utilizationDesc      = describe("logcleaner_max_buffer_utilization_percent", "The share of its key map that the last pass used.")
-	cleanTimeDesc        = describe("logcleaner_max_clean_time_secs", "How long the last pass took.")
-	recopyDesc           = describe("logcleaner_cleaner_recopy_percent", "The share of bytes that the last pass kept.")
+	series metrics.Set
+
+	uncleanableSeries      = series.Gauge("kafka_log_logcleanermanager_uncleanable_partitions_count", "Logs whose last cleaning failed.", "logdirectory")
+	uncleanableBytesSeries = series.Gauge("kafka_log_logcleanermanager_uncleanable_bytes", "Dirty bytes in logs whose last cleaning failed.", "logdirectory")
+	dirtySeries            = series.Gauge("kafka_log_logcleanermanager_max_dirty_percent", "The dirty share of the dirtiest compacted log.")
+	lastRunSeries          = series.Gauge("highwater_log_cleaner_time_since_last_run_seconds", "Time since the cleaner last looked for work.")
+	delaySeries            = series.Gauge("kafka_log_logcleaner_max_compaction_delay_secs", "How far the oldest dirty record is past max.compaction.lag.ms.")
+	utilizationSeries      = series.Gauge("kafka_log_logcleaner_max_buffer_utilization_percent", "The share of its key map that the last pass used.")
+	cleanTimeSeries        = series.Gauge("kafka_log_logcleaner_max_clean_time_secs", "How long the last pass took.")
+	recopySeries           = series.Gauge("kafka_log_logcleaner_cleaner_recopy_percent", "The share of bytes that the last pass kept.")
 )
 
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("kafka_log_"+name, help, labels, nil)
+// stats has a lock of its own, so that a scrape never waits for a disk.
+type stats struct {
+	mu sync.Mutex
+	figures
 }
 
-// metrics has a lock of its own, so that a scrape never waits for a disk.
-type metrics struct {
-	mu          sync.Mutex
+type figures struct {
 	lastRun     time.Time
-	uncleanable map[string]tally // for each directory with a compacted log
+	uncleanable map[string]tally // for each directory with a compacted log; replaced, never changed
 	dirtyRatio  float64
 	delay       time.Duration
 
@@ -41,7 +43,7 @@ type metrics struct {
 
 type tally struct{ logs, bytes int64 }
 
-func (m *metrics) noteSurvey(states map[*logstore.Log]*state, now time.Time) {
+func (m *stats) noteSurvey(states map[*logstore.Log]*state, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.lastRun, m.uncleanable, m.dirtyRatio, m.delay = now, map[string]tally{}, 0, 0
@@ -57,43 +59,26 @@ func (m *metrics) noteSurvey(states map[*logstore.Log]*state, now time.Time) {
 	}
 }
 
-func (m *metrics) notePass(p *pass, took time.Duration) {
+func (m *stats) notePass(p *pass, took time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.utilization, m.recopy, m.cleanTime = p.utilization, float64(p.written)/float64(max(p.read, 1)), took
 }
 
-// Describe implements prometheus.Collector.
-func (m *metrics) Describe(out chan<- *prometheus.Desc) {
-	out <- uncleanableDesc
-	out <- uncleanableBytesDesc
-	prometheus.DescribeByCollect(m, out)
-}
+func (m *stats) collector() prometheus.Collector { return series.Collector(m.collect) }
 
-// Collect implements prometheus.Collector.
-func (m *metrics) Collect(out chan<- prometheus.Metric) {
-	for _, metric := range m.snapshot() {
-		out <- metric
-	}
-}
-
-func (m *metrics) snapshot() (all []prometheus.Metric) {
-	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
-		all = append(all, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...))
-	}
+func (m *stats) collect(out metrics.Scrape) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	for dir, t := range m.uncleanable {
-		dir = shared.Label(dir)
-		// promtool refuses a gauge of this name.
-		all = append(all, prometheus.MustNewConstMetric(uncleanableDesc, prometheus.UntypedValue, float64(t.logs), dir))
-		gauge(uncleanableBytesDesc, float64(t.bytes), dir)
+	f := m.figures
+	m.mu.Unlock()
+	for dir, t := range f.uncleanable {
+		out.Int(uncleanableSeries, t.logs, dir)
+		out.Int(uncleanableBytesSeries, t.bytes, dir)
 	}
-	gauge(dirtyDesc, 100*m.dirtyRatio)
-	gauge(lastRunDesc, time.Since(m.lastRun).Seconds())
-	gauge(delayDesc, m.delay.Seconds())
-	gauge(utilizationDesc, 100*m.utilization)
-	gauge(cleanTimeDesc, m.cleanTime.Seconds())
-	gauge(recopyDesc, 100*m.recopy)
-	return all
+	out.Float(dirtySeries, 100*f.dirtyRatio)
+	out.Float(lastRunSeries, time.Since(f.lastRun).Seconds())
+	out.Float(delaySeries, f.delay.Seconds())
+	out.Float(utilizationSeries, 100*f.utilization)
+	out.Float(cleanTimeSeries, f.cleanTime.Seconds())
+	out.Float(recopySeries, 100*f.recopy)
 }

@@ -10,8 +10,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/internal/wait"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 // behind another, however many logs there are.
 func (m *Manager) startBackground() {
 	for _, d := range m.all { // Each on its own, since a failing disk may hang.
-		m.workers.Go(func() { m.every(verifyInterval, func() { _ = m.verify(d) }) })
+		m.every(verifyInterval, func() { _ = m.verify(d) })
 	}
 	if len(m.logDirs) == 0 {
 		return
@@ -42,38 +42,23 @@ func (m *Manager) startBackground() {
 	for _, d := range m.logDirs {
 		m.workers.Go(func() { d.rolled.serve(m.closing, m.syncRolled) })
 		m.workers.Go(func() { d.doubted.serve(m.closing, m.checkDoubts) })
-		m.workers.Go(func() { m.every(maintenanceInterval, func() { m.maintain(d) }) })
-		m.workers.Go(func() {
-			m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), func() { m.forEach((*logstore.Log).ApplyRetention, m.logsIn(d)) })
-		})
-		m.workers.Go(func() {
-			m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func() {
-				_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is its directory's, and reported as that.
-			})
+		m.every(maintenanceInterval, func() { m.maintain(d) })
+		m.every(cmp.Or(m.settings.RetentionInterval, defaultRetentionInterval), func() { m.applyRetention(d) })
+		m.every(cmp.Or(m.settings.CheckpointInterval, defaultCheckpointInterval), func() {
+			_ = m.checkpoint(d, recoveryPoints, logStarts) // A failure is its directory's, and reported as that.
 		})
 	}
 }
 
+// every does a chore in the background, until Close.
 func (m *Manager) every(interval time.Duration, chore func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-m.closing.Done():
-			return
-		case <-ticker.C:
-			chore()
-		}
-	}
+	m.workers.Go(func() { wait.Every(m.closing, interval, chore) })
 }
 
-// forEach does a chore for those of the logs that are in service.
-func (m *Manager) forEach(chore func(*logstore.Log, time.Time) error, groups ...map[kafka.TopicPartition]*logstore.Log) {
-	for _, logs := range groups {
-		for _, log := range logs {
-			if m.closing.Err() == nil && log.Err() == nil {
-				m.noteChoreError(log, chore(log, time.Now()))
-			}
+func (m *Manager) applyRetention(d *directory) {
+	for _, log := range m.logsIn(d) {
+		if m.closing.Err() == nil && log.Err() == nil {
+			m.noteChoreError(log, log.ApplyRetention(time.Now()))
 		}
 	}
 }
@@ -100,14 +85,14 @@ func (m *Manager) removeTrash(path string) {
 // queue is a set of work for one goroutine. Adding never blocks, and an item
 // that is waiting already is not added again.
 type queue[T comparable] struct {
-	wake chan struct{}
+	wake wait.Signal
 
 	mu      sync.Mutex
 	waiting map[T]struct{}
 }
 
 func newQueue[T comparable]() *queue[T] {
-	return &queue[T]{wake: make(chan struct{}, 1), waiting: map[T]struct{}{}}
+	return &queue[T]{wake: wait.NewSignal(), waiting: map[T]struct{}{}}
 }
 
 func (q *queue[T]) add(items ...T) {
@@ -116,20 +101,12 @@ func (q *queue[T]) add(items ...T) {
 	for _, item := range items {
 		q.waiting[item] = struct{}{}
 	}
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
+	q.wake.Raise()
 }
 
 // serve calls do for each item until ctx ends, and abandons the rest.
 func (q *queue[T]) serve(ctx context.Context, do func(T)) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-q.wake:
-		}
+	for q.wake.Await(ctx) {
 		q.mu.Lock()
 		items := q.waiting
 		q.waiting = map[T]struct{}{}

@@ -71,16 +71,14 @@ func (m *Manager) startWatching() {
 	if m.settings.Disks.HungAfter == 0 {
 		return
 	}
-	m.workers.Go(func() { m.every(diskwatch.TickInterval, m.watch.Tick) })
+	m.every(diskwatch.TickInterval, m.watch.Tick)
 	for _, d := range m.all {
 		m.tend(d)
-		m.workers.Go(func() { m.every(verifyInterval, func() { m.tend(d) }) })
-		m.workers.Go(func() {
-			m.every(fullRetentionInterval, func() {
-				if d.watch.Condition().Full {
-					m.forEach((*logstore.Log).ApplyRetention, m.logsIn(d))
-				}
-			})
+		m.every(verifyInterval, func() { m.tend(d) })
+		m.every(fullRetentionInterval, func() {
+			if d.watch.Condition().Full {
+				m.applyRetention(d)
+			}
 		})
 	}
 }

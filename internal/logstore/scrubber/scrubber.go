@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,6 +22,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
+	"highwater/internal/wait"
 )
 
 const (
@@ -47,9 +49,10 @@ type Scrubber struct {
 	logs           Logs
 	logger         *zap.Logger
 	registry       prometheus.Registerer
-	metrics        metrics
 	stop           context.CancelFunc
 	worker         sync.WaitGroup
+
+	readBytes, segments, pendingBytes atomic.Int64 // for the metrics
 }
 
 // Start starts the scrubber's goroutine. At a rate of zero there is none, and
@@ -57,8 +60,7 @@ type Scrubber struct {
 func Start(bytesPerSecond int64, logs Logs, logger *zap.Logger, registry prometheus.Registerer) *Scrubber {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Scrubber{bytesPerSecond: bytesPerSecond, logs: logs, logger: logger, registry: registry, stop: stop}
-	s.metrics.logs = logs
-	registry.MustRegister(&s.metrics)
+	registry.MustRegister(s.collector())
 	if bytesPerSecond > 0 {
 		s.worker.Go(func() { s.work(ctx) })
 	}
@@ -69,11 +71,11 @@ func Start(bytesPerSecond int64, logs Logs, logger *zap.Logger, registry prometh
 func (s *Scrubber) Close() {
 	s.stop()
 	s.worker.Wait()
-	s.registry.Unregister(&s.metrics)
+	s.registry.Unregister(s.collector())
 }
 
 func (s *Scrubber) work(ctx context.Context) {
-	for next := time.Now().Add(startDelay); sleep(ctx, time.Until(next)) == nil; {
+	for next := time.Now().Add(startDelay); wait.Sleep(ctx, time.Until(next)); {
 		next = time.Now().Add(roundInterval)
 		s.round(ctx)
 	}
@@ -82,15 +84,15 @@ func (s *Scrubber) work(ctx context.Context) {
 func (s *Scrubber) round(ctx context.Context) {
 	began := time.Now()
 	due := s.plan(began)
-	s.metrics.pendingBytes.Store(bytesOf(due))
+	s.pendingBytes.Store(bytesOf(due))
 	for _, segment := range due {
 		if ctx.Err() != nil || time.Since(began) >= maxRound {
 			return
 		}
 		switch err := segment.Check(func(bytes int) error { return s.pace(ctx, bytes) }); {
 		case err == nil:
-			s.metrics.segments.Add(1)
-			s.metrics.pendingBytes.Add(-segment.Bytes)
+			s.segments.Add(1)
+			s.pendingBytes.Add(-segment.Bytes)
 		case ctx.Err() == nil && !errors.Is(err, logstore.ErrClosed):
 			// A log that has failed is not due again, and what else can go wrong
 			// would do so for the next segment too.
@@ -139,19 +141,9 @@ func (s *Scrubber) timeFor(bytes int64) time.Duration {
 // pace waits for as long as a read is worth. The read's own time comes on top,
 // so a busy disk is asked for less.
 func (s *Scrubber) pace(ctx context.Context, bytes int) error {
-	if err := sleep(ctx, s.timeFor(int64(max(bytes, minReadBytes)))); err != nil {
-		return err
+	if !wait.Sleep(ctx, s.timeFor(int64(max(bytes, minReadBytes)))) {
+		return ctx.Err()
 	}
-	s.metrics.readBytes.Add(int64(bytes))
+	s.readBytes.Add(int64(bytes))
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

@@ -94,14 +94,14 @@ func TestASmallLogIsCheckedWithinAMinuteAndTheRateIsKept(t *testing.T) {
 		defer s.Close()
 		time.Sleep(time.Minute)
 		n.wantDamage(small, 2)
-		if read := s.metrics.readBytes.Load(); read > 25*segmentBytes || read < 20*segmentBytes {
+		if read := s.readBytes.Load(); read > 25*segmentBytes || read < 20*segmentBytes {
 			t.Errorf("read %d bytes in 50 s at %d a second", read, segmentBytes/2)
 		}
-		if pending := s.metrics.pendingBytes.Load(); pending < 170*segmentBytes {
+		if pending := s.pendingBytes.Load(); pending < 170*segmentBytes {
 			t.Errorf("only %d bytes are pending", pending)
 		}
 		time.Sleep(10 * time.Minute)
-		if pending, done := s.metrics.pendingBytes.Load(), s.metrics.segments.Load(); pending != 0 || done != 203 {
+		if pending, done := s.pendingBytes.Load(), s.segments.Load(); pending != 0 || done != 203 {
 			t.Errorf("%d segments were checked, and %d bytes are pending", done, pending)
 		}
 	})
