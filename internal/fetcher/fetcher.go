@@ -15,16 +15,9 @@ import (
 	"highwater/internal/wait"
 )
 
-// partitionID names a partition as Fetch does, so that a recreated topic is
-// never mistaken for its predecessor.
-type partitionID struct {
-	topic kafka.UUID
-	index int32
-}
-
 // followed is one partition in a fetcher's care.
 type followed struct {
-	id        partitionID
+	id        kafka.PartitionID
 	active    bool // it is among its roster's active ones
 	partition *partition.Partition
 	cursor    partition.Cursor
@@ -152,9 +145,9 @@ func (f *replicaFetcher) beginRound(interrupt context.CancelFunc) peer.Endpoint 
 		return f.endpoint
 	}
 	previous := f.partitions.all
-	f.partitions = roster{all: make(map[partitionID]*followed, len(f.assigned))}
+	f.partitions = roster{all: make(map[kafka.PartitionID]*followed, len(f.assigned))}
 	for p, epoch := range f.assigned {
-		id := partitionID{topic: p.Log().TopicID(), index: p.Name().Partition}
+		id := p.ID()
 		state := previous[id]
 		if state == nil || state.partition != p || state.cursor.LeaderEpoch != epoch {
 			state = &followed{

@@ -126,7 +126,7 @@ func (l *leaderLink) fetch(
 	for _, topic := range reply.Topics {
 		for i := range topic.Partitions {
 			p := &topic.Partitions[i]
-			if state := partitions.all[partitionID{topic: topic.TopicID, index: p.Partition}]; state != nil && !state.isSetAside() {
+			if state := partitions.all[kafka.PartitionID{Topic: topic.TopicID, Index: p.Partition}]; state != nil && !state.isSetAside() {
 				use(state, answerFrom(p))
 				if state.limit > 0 {
 					l.throttle.Charge(time.Now(), float64(len(p.RecordBatches)))

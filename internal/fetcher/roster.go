@@ -3,6 +3,8 @@ package fetcher
 import (
 	"slices"
 	"time"
+
+	"highwater/internal/kafka"
 )
 
 // reviewInterval is how often a round looks at every partition. It bounds how
@@ -12,7 +14,7 @@ const reviewInterval = 2 * time.Second
 // roster is a fetcher's partitions. A round works only on the active ones: of
 // each other one, the source has been told all that there is to tell.
 type roster struct {
-	all      map[partitionID]*followed
+	all      map[kafka.PartitionID]*followed
 	active   []*followed
 	reviewed time.Time
 }

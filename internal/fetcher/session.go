@@ -18,7 +18,7 @@ import (
 type session struct {
 	id    int32
 	epoch int32 // 0 asks for a new session, and closes the one under id
-	told  map[partitionID]wish
+	told  map[kafka.PartitionID]wish
 }
 
 // wish is what a follower wants of one partition.
@@ -31,7 +31,7 @@ type wish struct {
 func (s *session) describe(request *kmsg.FetchRequest, partitions *roster, maxBytes int32) {
 	request.SessionID, request.SessionEpoch = s.id, s.epoch
 	if s.epoch == 0 {
-		s.told = make(map[partitionID]wish, len(partitions.all))
+		s.told = make(map[kafka.PartitionID]wish, len(partitions.all))
 		partitions.activateAll()
 	}
 
@@ -49,10 +49,10 @@ func (s *session) describe(request *kmsg.FetchRequest, partitions *roster, maxBy
 			continue
 		}
 		s.told[id] = want
-		place, ok := places[id.topic]
+		place, ok := places[id.Topic]
 		if !ok {
-			place, places[id.topic] = len(request.Topics), len(request.Topics)
-			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{TopicID: id.topic})
+			place, places[id.Topic] = len(request.Topics), len(request.Topics)
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{TopicID: id.Topic})
 		}
 		request.Topics[place].Partitions = append(request.Topics[place].Partitions, wanted(id, want.Cursor, want.maxBytes))
 	}
@@ -66,17 +66,17 @@ func (s *session) describe(request *kmsg.FetchRequest, partitions *roster, maxBy
 	}
 }
 
-func (s *session) forget(request *kmsg.FetchRequest, id partitionID) {
+func (s *session) forget(request *kmsg.FetchRequest, id kafka.PartitionID) {
 	if _, told := s.told[id]; told {
 		delete(s.told, id)
 		request.ForgottenTopics = append(request.ForgottenTopics,
-			kmsg.FetchRequestForgottenTopic{TopicID: id.topic, Partitions: []int32{id.index}})
+			kmsg.FetchRequestForgottenTopic{TopicID: id.Topic, Partitions: []int32{id.Index}})
 	}
 }
 
-func wanted(id partitionID, cursor partition.Cursor, maxBytes int32) kmsg.FetchRequestTopicPartition {
+func wanted(id kafka.PartitionID, cursor partition.Cursor, maxBytes int32) kmsg.FetchRequestTopicPartition {
 	p := kmsg.NewFetchRequestTopicPartition()
-	p.Partition, p.PartitionMaxBytes = id.index, maxBytes
+	p.Partition, p.PartitionMaxBytes = id.Index, maxBytes
 	p.CurrentLeaderEpoch, p.LastFetchedEpoch = int32(cursor.LeaderEpoch), int32(cursor.LastEpoch)
 	p.FetchOffset, p.LogStartOffset = int64(cursor.End), int64(cursor.Start)
 	if cursor.Synced > 0 {

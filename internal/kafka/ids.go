@@ -51,6 +51,13 @@ func (tp TopicPartition) Compare(other TopicPartition) int {
 	return cmp.Or(cmp.Compare(tp.Topic, other.Topic), cmp.Compare(tp.Partition, other.Partition))
 }
 
+// PartitionID names a partition by its topic's id, so that a recreated topic is
+// never mistaken for its predecessor.
+type PartitionID struct {
+	Topic UUID
+	Index int32
+}
+
 // UUID identifies a topic, a directory or a broker's incarnation. The zero
 // value means "none".
 type UUID [16]byte

@@ -97,7 +97,7 @@ func (l *Log) AppendAsFollower(data []byte, maxEpoch kafka.LeaderEpoch) (bytes i
 		return 0, err
 	}
 	if len(data) == 0 {
-		return 0, l.failure()
+		return 0, l.Err()
 	}
 	first := record.Batch(data)
 	if err := l.restartFor(first); err != nil {

@@ -11,7 +11,11 @@ import (
 )
 
 // Err returns why the log is out of service, or nil.
-func (l *Log) Err() error { return l.failure() }
+func (l *Log) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
 
 // Fail takes the log out of service because its directory has failed. It does
 // not block, and err is what every later call returns, also after Discard.
@@ -19,13 +23,6 @@ func (l *Log) Fail(err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.err, l.condemned = err, true
-}
-
-// failure returns why the log is out of service, or nil.
-func (l *Log) failure() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.err
 }
 
 // failOn takes the log out of service if cause is not nil: after a failed write

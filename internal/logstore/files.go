@@ -74,14 +74,6 @@ func writeFile(disk vfs.FS, path string, data []byte) error {
 	return errors.Join(err, f.Close())
 }
 
-func syncFile(disk vfs.FS, path string) error {
-	f, err := disk.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
-
 func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -224,7 +224,7 @@ func (l *Log) exclusively(change func() error) error {
 	defer l.syncLock.Unlock()
 	l.writeLock.Lock()
 	defer l.writeLock.Unlock()
-	if err := l.failure(); err != nil {
+	if err := l.Err(); err != nil {
 		return err
 	}
 	return l.failOn(change())

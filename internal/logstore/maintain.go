@@ -59,7 +59,7 @@ func (l *Log) Maintain(now time.Time) error {
 			err = l.settle(now)
 		} else if due.sync {
 			err = l.sync()
-		} else if err = l.failure(); err == nil {
+		} else if err = l.Err(); err == nil {
 			err = l.saveEpochs()
 		}
 	}

@@ -29,7 +29,7 @@ func (l *Log) RaisePurged(to kafka.Offset) error {
 	}
 	l.syncLock.Lock()
 	defer l.syncLock.Unlock()
-	if err := l.failure(); err != nil || to <= l.Purged() {
+	if err := l.Err(); err != nil || to <= l.Purged() {
 		return err
 	}
 	return l.failOn(l.savePurged(to))

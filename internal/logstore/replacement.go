@@ -86,7 +86,7 @@ func (r *replacement) close() {
 	l := r.log
 	l.syncLock.Lock()
 	defer l.syncLock.Unlock()
-	if l.failure() != nil {
+	if l.Err() != nil {
 		return // The directory may be another log's by now.
 	}
 	for _, f := range r.held {

@@ -14,7 +14,7 @@ import (
 // resealAfterSwap makes the replacement's aborts durable, and vouches for them.
 // It needs syncLock.
 func (l *Log) resealAfterSwap(s *segment) error {
-	if err := ignoreMissing(syncFile(l.env.FS, s.abortIndexPath())); err != nil {
+	if err := ignoreMissing(vfs.SyncFile(l.env.FS, s.abortIndexPath())); err != nil {
 		return ignoreNoSpace(err)
 	}
 	return l.reseal(s.base + 1)
@@ -46,7 +46,7 @@ func (l *Log) resealSnapshot(offset kafka.Offset) error {
 	if err := writeFile(disk, draft, data); err != nil {
 		return err
 	}
-	if err := syncFile(disk, draft); err != nil {
+	if err := vfs.SyncFile(disk, draft); err != nil {
 		return err
 	}
 	l.writeLock.Lock()

@@ -70,7 +70,7 @@ func (l *Log) syncSideFiles(s *segment, end kafka.Offset) error {
 		}
 	}
 	for _, path := range []string{s.abortIndexPath(), l.pathOf(epochFileName), l.pathAt(end, snapshotSuffix)} {
-		if err := ignoreMissing(syncFile(l.env.FS, path)); err != nil {
+		if err := ignoreMissing(vfs.SyncFile(l.env.FS, path)); err != nil {
 			return err
 		}
 	}

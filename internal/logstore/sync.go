@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"highwater/internal/kafka"
+	"highwater/internal/vfs"
 )
 
 // Sync makes everything appended so far durable, with the directory entries
@@ -133,12 +134,12 @@ func (l *Log) syncSegment(s *segment, sealed bool) error {
 		}
 	}
 	if s.hasAbortIndex.Load() {
-		if err := ignoreMissing(syncFile(l.env.FS, s.abortIndexPath())); err != nil {
+		if err := ignoreMissing(vfs.SyncFile(l.env.FS, s.abortIndexPath())); err != nil {
 			return err
 		}
 	}
 	l.mu.Lock()
 	next := l.segments[segmentFor(l.segments, s.base)+1]
 	l.mu.Unlock()
-	return ignoreMissing(syncFile(l.env.FS, l.pathAt(next.base, snapshotSuffix)))
+	return ignoreMissing(vfs.SyncFile(l.env.FS, l.pathAt(next.base, snapshotSuffix)))
 }

@@ -12,7 +12,7 @@ func (l *Log) secureTopicID() error {
 	if l.topicIDIsDurable {
 		return nil
 	}
-	if err := syncFile(l.env.FS, l.pathOf(metadataFileName)); err != nil {
+	if err := vfs.SyncFile(l.env.FS, l.pathOf(metadataFileName)); err != nil {
 		return err
 	}
 	l.topicIDIsDurable = true
@@ -28,7 +28,7 @@ func (l *Log) secureBeforeFirstRoll() error {
 	}
 	l.syncLock.Lock()
 	defer l.syncLock.Unlock()
-	if err := l.failure(); err != nil {
+	if err := l.Err(); err != nil {
 		return err
 	}
 	return l.secureTopicID()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"highwater/internal/topicconfig"
+	"highwater/internal/vfs"
 )
 
 func TestALogThatRetentionEmptiedIsNotTakenForAnUnfinishedOne(t *testing.T) {
@@ -26,7 +27,7 @@ func TestAPowerCutDoesNotTakeTheFrontOfALogThatRollsInItsFirstMinute(t *testing.
 	cfg.SegmentBytes = 6 * minSkippedBytes
 	f := newFixture(t, &cfg)
 	must(t, f.disk.SyncDir("/data")) // As another log's sync would.
-	must(t, syncFile(f.disk, f.pathOf(metadataFileName)))
+	must(t, vfs.SyncFile(f.disk, f.pathOf(metadataFileName)))
 	f.writeKiB(70, rising)
 	must(t, f.Maintain(f.lastTidy.Add(tidyInterval)))
 	f.writeKiB(330, rising)

@@ -49,7 +49,7 @@ func elect(t fataler, leader int32, epoch kafka.LeaderEpoch, partitions ...*Part
 }
 
 func write(t fataler, leader *Partition, values ...string) {
-	must(leader.Append(recordtest.Batch(values...), AcksLeader))(t)
+	must(leader.Append(kafka.NoEpoch, recordtest.Batch(values...), AcksLeader, nil))(t)
 }
 
 func bytesOf(t fataler, region logstore.Region) []byte {

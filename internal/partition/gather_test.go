@@ -27,7 +27,9 @@ func appendBehindLock(p *Partition, acks ...Acks) (outcomes []outcome, forming i
 	p.appendLock.Lock()
 	var writers sync.WaitGroup
 	for i := range acks {
-		writers.Go(func() { outcomes[i].Receipt, outcomes[i].err = p.Append(recordtest.Batch(fmt.Sprint(i)), acks[i]) })
+		writers.Go(func() {
+			outcomes[i].Receipt, outcomes[i].err = p.Append(kafka.NoEpoch, recordtest.Batch(fmt.Sprint(i)), acks[i], nil)
+		})
 		synctest.Wait()
 	}
 	forming = len(p.gathering.forming.offers)
@@ -105,7 +107,7 @@ func TestRacingProducersAreEachStoredOnceAndInOrder(t *testing.T) {
 	for id := range producers {
 		writers.Go(func() {
 			for i := range 2 * batches { // Each is sent twice.
-				receipt, err := p.Append(recordtest.Idempotent(int64(id), 0, int32(i/2), fmt.Sprint(id, i/2)), AcksAll)
+				receipt, err := p.Append(kafka.NoEpoch, recordtest.Idempotent(int64(id), 0, int32(i/2), fmt.Sprint(id, i/2)), AcksAll, nil)
 				if retry := i%2 == 1; err != nil || receipt.Duplicate != retry || retry && receipt.First != places[id][i/2] {
 					t.Errorf("write %d of producer %d got %+v, %v", i, id, receipt, err)
 					return

@@ -28,16 +28,10 @@ const (
 	AcksAll    Acks = -1
 )
 
-// Append writes an accepted batch as the leader. With AcksAll or AwaitsSync, the
-// caller then watches Commits until Committed decides.
-func (p *Partition) Append(batch record.Batch, acks Acks) (Receipt, error) {
-	return p.AppendInEpoch(kafka.NoEpoch, batch, acks, nil)
-}
-
-// AppendInEpoch is Append for a writer whose batch is right only under one
-// leadership, or under any for NoEpoch. A batch that opens a transaction here
-// needs a permit.
-func (p *Partition) AppendInEpoch(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks, permit *Permit) (Receipt, error) {
+// Append writes an accepted batch as the leader of epoch, or of any for NoEpoch.
+// A batch that opens a transaction here needs a permit. With AcksAll or
+// AwaitsSync, the caller then watches Commits until Committed decides.
+func (p *Partition) Append(epoch kafka.LeaderEpoch, batch record.Batch, acks Acks, permit *Permit) (Receipt, error) {
 	if epoch == kafka.NoEpoch {
 		if g, place := p.gathering.join(batch, acks); g != nil {
 			if place == 0 {

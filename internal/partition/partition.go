@@ -99,6 +99,11 @@ func New(name kafka.TopicPartition, log *logstore.Log, host *Host) *Partition {
 // Name returns the partition's topic and number.
 func (p *Partition) Name() kafka.TopicPartition { return p.name }
 
+// ID returns the id of the partition's topic, and its number.
+func (p *Partition) ID() kafka.PartitionID {
+	return kafka.PartitionID{Topic: p.Log().TopicID(), Index: p.name.Partition}
+}
+
 // Log returns the partition's log. Write to it only through the partition.
 func (p *Partition) Log() *logstore.Log { return p.log.Load() }
 

@@ -13,12 +13,6 @@ import (
 // of it and knows all there is to tell. The session's fetches then pass it over,
 // but still count as the follower's, until an append or an order rouses it.
 
-// ID names a partition as a follower's fetch does.
-type ID struct {
-	Topic kafka.UUID
-	Index int32
-}
-
 // Watch is the link between one session and the partitions that rest in it.
 // The zero Watch is ready for use.
 type Watch struct {
@@ -27,7 +21,7 @@ type Watch struct {
 
 	mu        sync.Mutex // may be taken under a partition lock
 	lastFetch time.Time
-	roused    []ID
+	roused    []kafka.PartitionID
 }
 
 // Fetched notes that a fetch has arrived in the session.
@@ -51,7 +45,7 @@ func (w *Watch) HasNews() bool {
 }
 
 // TakeRoused returns the partitions whose rest has ended since the last call.
-func (w *Watch) TakeRoused() []ID {
+func (w *Watch) TakeRoused() []kafka.PartitionID {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	roused := w.roused
@@ -118,7 +112,7 @@ func (p *Partition) endRests() (watches []*Watch) {
 func (p *Partition) rouse(watches []*Watch) {
 	for _, w := range watches {
 		w.mu.Lock()
-		w.roused = append(w.roused, ID{p.Log().TopicID(), p.name.Partition})
+		w.roused = append(w.roused, p.ID())
 		w.mu.Unlock()
 		w.News.Check()
 	}

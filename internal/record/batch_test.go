@@ -21,7 +21,7 @@ import (
 func TestTheBuilderWritesTheBytesThatFranzGoDoes(t *testing.T) {
 	builder := record.Builder{BaseOffset: 40, LeaderEpoch: 3, Transactional: true, Producer: &record.Producer{ID: 7, Epoch: 2, Sequence: math.MaxInt32 - 1}}
 	builder.Append(now, nil, []byte{})
-	builder.Add(record.Record{Offset: 42, Timestamp: now + 5, Key: []byte("k"), Headers: record.EncodeHeaders(record.Header{Key: "h"})})
+	builder.Add(record.Record{Offset: 42, Timestamp: now + 5, Key: []byte("k"), Headers: recordtest.Header("h", nil)})
 	builder.ExtendTo(43)
 	b := builder.Build()
 
@@ -61,7 +61,7 @@ func TestRecordsOfAnySizeReadBackInEveryCodec(t *testing.T) {
 			for i := range want {
 				want[i] = record.Record{
 					Offset: kafka.Offset(i), Timestamp: now - random.Int64N(1<<30), Key: field(limit), Value: field(limit),
-					Headers: record.EncodeHeaders(record.Header{Key: "h", Value: field(4)}),
+					Headers: recordtest.Header("h", field(4)),
 				}
 				builder.Add(want[i])
 			}

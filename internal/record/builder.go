@@ -113,3 +113,10 @@ func (b *Builder) writeHeader(batch Batch) {
 	batch.setInt32(baseSequenceAt, producer.Sequence)
 	batch.setInt32(countAt, b.count)
 }
+
+func appendField(dst, field []byte) []byte {
+	if field == nil {
+		return binary.AppendVarint(dst, -1)
+	}
+	return append(binary.AppendVarint(dst, int64(len(field))), field...)
+}

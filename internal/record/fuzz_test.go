@@ -10,6 +10,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/record"
+	"highwater/internal/record/recordtest"
 )
 
 // FuzzBatch mends each input's length and checksum, so that it reaches the
@@ -18,7 +19,7 @@ func FuzzBatch(f *testing.F) {
 	for i, codec := range codecs {
 		var ours record.Builder
 		ours.Codec = codec
-		ours.Add(record.Record{Timestamp: now, Key: []byte("k"), Headers: record.EncodeHeaders(record.Header{Key: "h"})})
+		ours.Add(record.Record{Timestamp: now, Key: []byte("k"), Headers: recordtest.Header("h", nil)})
 		f.Add([]byte(ours.Build()), uint8(i))
 		f.Add(withRecords(codec, numbered(3)...), uint8(len(codecs)))
 	}

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/binary"
 	"errors"
 
 	"highwater/internal/kafka"
@@ -12,7 +11,7 @@ type Record struct {
 	Offset     kafka.Offset
 	Timestamp  int64
 	Key, Value []byte // nil is null, which differs from empty
-	Headers    []byte // as encoded, their count first; see EncodeHeaders
+	Headers    []byte // as encoded, their count first
 }
 
 // Each calls fn for each record in turn, until it returns false. A record's
@@ -148,27 +147,4 @@ func (s *scanner) slice(end, length int) []byte {
 		return nil
 	}
 	return s.window[end-length : end : end]
-}
-
-// Header is one of a record's headers.
-type Header struct {
-	Key   string
-	Value []byte
-}
-
-// EncodeHeaders returns headers in the form of Record.Headers.
-func EncodeHeaders(headers ...Header) []byte {
-	encoded := binary.AppendVarint(nil, int64(len(headers)))
-	for _, header := range headers {
-		encoded = append(binary.AppendVarint(encoded, int64(len(header.Key))), header.Key...)
-		encoded = appendField(encoded, header.Value)
-	}
-	return encoded
-}
-
-func appendField(dst, field []byte) []byte {
-	if field == nil {
-		return binary.AppendVarint(dst, -1)
-	}
-	return append(binary.AppendVarint(dst, int64(len(field))), field...)
 }

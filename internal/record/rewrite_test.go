@@ -9,11 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"highwater/internal/record"
+	"highwater/internal/record/recordtest"
 	"highwater/internal/topicconfig"
 )
 
 func TestARewrittenBatchKeepsAllButTheDroppedRecords(t *testing.T) {
-	headers := record.EncodeHeaders(record.Header{Key: "h", Value: []byte("v")})
+	headers := recordtest.Header("h", []byte("v"))
 	kept := record.Record{Offset: 11, Timestamp: 200, Key: []byte{}, Headers: headers}
 	for codec := range record.Zstd + 1 {
 		for _, horizon := range []int64{record.NoHorizon, 1 << 40} {

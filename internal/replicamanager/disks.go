@@ -16,8 +16,8 @@ func (m *Manager) watchDisks(ctx context.Context) {
 	for {
 		changed := m.Dirs.NextConditionChange()
 		for dir, condition := range m.Dirs.Conditions() {
-			m.MarkDirectory(dir, metadata.DiskFull, condition.Full)
-			m.MarkDirectory(dir, metadata.DiskHung, condition.Hung)
+			m.markDirectory(dir, metadata.DiskFull, condition.Full)
+			m.markDirectory(dir, metadata.DiskHung, condition.Hung)
 		}
 		m.fitness.announce() // Being exhausted is news too.
 		select {

@@ -85,10 +85,10 @@ func (f *fitness) repairsUnderWay() int {
 	return len(f.rebuilding)
 }
 
-// MarkDirectory says that every replica in a log directory is unfit for a
+// markDirectory says that every replica in a log directory is unfit for a
 // reason, or is so no longer. The controller then prefers other replicas, where
 // there are any. It never blocks.
-func (m *Manager) MarkDirectory(dir string, reason metadata.Unfitness, unfit bool) {
+func (m *Manager) markDirectory(dir string, reason metadata.Unfitness, unfit bool) {
 	f := m.fitness
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -146,3 +146,8 @@ func (m *Manager) replica(name kafka.TopicPartition, id kafka.UUID) (replica, er
 	}
 	return r, nil
 }
+
+func (m *Manager) stillHosts(r replica) bool {
+	now, _ := m.hosted.find(r.Name())
+	return now.Partition == r.Partition
+}

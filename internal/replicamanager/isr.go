@@ -74,11 +74,6 @@ func (s *isrSender) run(ctx context.Context) {
 	}
 }
 
-type proposalKey struct {
-	topic     kafka.UUID
-	partition int32
-}
-
 // send reports whether every proposal was accepted.
 func (s *isrSender) send(ctx context.Context, proposals []*partition.Proposal) (accepted bool) {
 	request, unanswered := s.request(proposals)
@@ -100,13 +95,13 @@ func (s *isrSender) send(ctx context.Context, proposals []*partition.Proposal) (
 	return accepted && len(unanswered) == 0
 }
 
-func (s *isrSender) request(proposals []*partition.Proposal) (*kmsg.AlterPartitionRequest, map[proposalKey]*partition.Proposal) {
+func (s *isrSender) request(proposals []*partition.Proposal) (*kmsg.AlterPartitionRequest, map[kafka.PartitionID]*partition.Proposal) {
 	request := kmsg.NewPtrAlterPartitionRequest()
 	request.Version, request.BrokerID, request.BrokerEpoch = alterPartitionVersion, s.self, s.epoch()
-	sent := make(map[proposalKey]*partition.Proposal, len(proposals))
+	sent := make(map[kafka.PartitionID]*partition.Proposal, len(proposals))
 	places := map[kafka.UUID]int{}
 	for _, proposal := range proposals {
-		key := proposalKey{proposal.Partition.Log().TopicID(), proposal.Partition.Name().Partition}
+		key := proposal.Partition.ID()
 		if sent[key] != nil {
 			// One superseded the other after both were found pending.
 			s.enqueue(proposal)
@@ -115,7 +110,7 @@ func (s *isrSender) request(proposals []*partition.Proposal) (*kmsg.AlterPartiti
 		sent[key] = proposal
 
 		change := kmsg.NewAlterPartitionRequestTopicPartition()
-		change.Partition, change.LeaderEpoch, change.PartitionEpoch = key.partition, int32(proposal.LeaderEpoch), proposal.PartitionEpoch
+		change.Partition, change.LeaderEpoch, change.PartitionEpoch = key.Index, int32(proposal.LeaderEpoch), proposal.PartitionEpoch
 		for _, member := range proposal.ISR {
 			if member.NodeID == s.self {
 				member.BrokerEpoch = request.BrokerEpoch
@@ -123,10 +118,10 @@ func (s *isrSender) request(proposals []*partition.Proposal) (*kmsg.AlterPartiti
 			change.NewEpochISR = append(change.NewEpochISR,
 				kmsg.AlterPartitionRequestTopicPartitionNewEpochISR{BrokerID: member.NodeID, BrokerEpoch: member.BrokerEpoch})
 		}
-		place, ok := places[key.topic]
+		place, ok := places[key.Topic]
 		if !ok {
-			place, places[key.topic] = len(request.Topics), len(request.Topics)
-			request.Topics = append(request.Topics, kmsg.AlterPartitionRequestTopic{TopicID: key.topic})
+			place, places[key.Topic] = len(request.Topics), len(request.Topics)
+			request.Topics = append(request.Topics, kmsg.AlterPartitionRequestTopic{TopicID: key.Topic})
 		}
 		request.Topics[place].Partitions = append(request.Topics[place].Partitions, change)
 	}
@@ -134,11 +129,11 @@ func (s *isrSender) request(proposals []*partition.Proposal) (*kmsg.AlterPartiti
 }
 
 // deliver passes on each verdict, and removes its proposal from unanswered.
-func (s *isrSender) deliver(reply *kmsg.AlterPartitionResponse, unanswered map[proposalKey]*partition.Proposal) (allAccepted bool) {
+func (s *isrSender) deliver(reply *kmsg.AlterPartitionResponse, unanswered map[kafka.PartitionID]*partition.Proposal) (allAccepted bool) {
 	allAccepted = true
 	for _, t := range reply.Topics {
 		for _, verdict := range t.Partitions {
-			key := proposalKey{t.TopidID, verdict.Partition}
+			key := kafka.PartitionID{Topic: t.TopidID, Index: verdict.Partition}
 			proposal := unanswered[key]
 			if proposal == nil {
 				continue

@@ -50,7 +50,7 @@ func (l *Leadership) AppendTransactional(batch record.Batch, permit *partition.P
 	if err != nil {
 		return logstore.Appended{}, err
 	}
-	receipt, err := l.replica.AppendInEpoch(l.epoch, batch, partition.AcksAll, permit)
+	receipt, err := l.replica.Append(l.epoch, batch, partition.AcksAll, permit)
 	if err == nil {
 		l.replica.topic.countProduced(batch)
 	}
@@ -65,7 +65,7 @@ func (l *Leadership) AwaitCommit(ctx context.Context, end kafka.Offset, timeout 
 	}
 	op := newDelayedProduce(make([]Append, 1))
 	op.watch(0, l.replica.Partition, receipt)
-	if op.waiter = l.m.produces.Park(op, op.keys, timeout); op.waiter != nil {
+	if op.park(l.m.produces, timeout) {
 		op.Await(ctx)
 	}
 	return op.appends[0].Err

@@ -82,7 +82,7 @@ func (m *Manager) Produce(params ProduceParams, appends []Append) Pending {
 	if partition.Acks(params.Acks) == partition.AcksLeader {
 		params.Timeout = max(params.Timeout, minSyncWait)
 	}
-	if op.waiter = m.produces.Park(op, op.keys, params.Timeout); op.waiter == nil {
+	if !op.park(m.produces, params.Timeout) {
 		return nil
 	}
 	return op
@@ -93,7 +93,7 @@ func (m *Manager) append(params ProduceParams, a *Append) (*partition.Partition,
 	if err != nil {
 		return nil, partition.Receipt{}, err
 	}
-	receipt, err := r.AppendInEpoch(kafka.NoEpoch, batch, partition.Acks(params.Acks), a.permit)
+	receipt, err := r.Append(kafka.NoEpoch, batch, partition.Acks(params.Acks), a.permit)
 	if err != nil {
 		return nil, partition.Receipt{}, err
 	}
@@ -153,6 +153,12 @@ func newDelayedProduce(appends []Append) *delayedProduce {
 func (d *delayedProduce) watch(i int, p *partition.Partition, receipt partition.Receipt) {
 	d.keys[i], d.awaited[i] = &p.Commits, awaitedAppend{p, receipt}
 	d.remaining++
+}
+
+// park reports whether anything is left to Await.
+func (d *delayedProduce) park(in *purgatory.Purgatory, timeout time.Duration) bool {
+	d.waiter = in.Park(d, d.keys, timeout)
+	return d.waiter != nil
 }
 
 // Try implements purgatory.Operation.

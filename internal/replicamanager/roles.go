@@ -60,7 +60,7 @@ func (m *Manager) changeRole(logger *zap.Logger, r replica, o order) error {
 		transition, err = r.TryApply(o.state)
 	}
 	finish := func() {
-		if now, _ := m.hosted.find(o.name); now.Partition == r.Partition {
+		if m.stillHosts(r) {
 			m.takeUpRole(logger, r, o, transition)
 		}
 		if led && transition == partition.BecameFollower {

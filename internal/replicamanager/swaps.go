@@ -39,8 +39,3 @@ func (m *Manager) anyMoveIsEnding() bool {
 	}
 	return false
 }
-
-func (m *Manager) stillHosts(r replica) bool {
-	now, _ := m.hosted.find(r.Name())
-	return now.Partition == r.Partition
-}

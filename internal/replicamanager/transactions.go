@@ -151,7 +151,7 @@ func (m *Manager) WriteMarkers(ctx context.Context, writes []MarkerWrite) {
 	if op.remaining == 0 {
 		return
 	}
-	if op.waiter = m.produces.Park(op, op.keys, markerTimeout); op.waiter != nil {
+	if op.park(m.produces, markerTimeout) {
 		op.Await(ctx)
 	}
 	for i, key := range op.keys {

@@ -79,9 +79,6 @@ type Call struct {
 // neither waits for clients nor is closed for being idle.
 func (c *Call) MarkNode() { c.fromNode = true }
 
-// FromNode reports whether the caller is known to be another node.
-func (c *Call) FromNode() bool { return c.fromNode }
-
 // Parse fills in the call from a frame, given without its size.
 func (c *Call) Parse(frame []byte, flexible bool) error {
 	reader := kbin.Reader{Src: frame}

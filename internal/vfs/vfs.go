@@ -92,6 +92,15 @@ func ReadFile(fsys FS, name string) ([]byte, error) {
 	return data, nil
 }
 
+// SyncFile makes the contents of an existing file durable.
+func SyncFile(fsys FS, name string) error {
+	file, err := fsys.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
 // ReplaceFile durably gives name the contents data. After a crash the file is
 // as it was or as asked, never in between. Calls for one name must not overlap.
 func ReplaceFile(fsys FS, name string, data []byte) error {

@@ -8,6 +8,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/record"
+	"highwater/internal/record/recordtest"
 )
 
 func TestLossIsExcusedOnlyAsTheSettingsSay(t *testing.T) {
@@ -188,7 +189,7 @@ func (h *tale) store(broker int32, names ...string) {
 	replica := Replica{Broker: broker, Partition: p0}
 	for _, r := range logOf(names...) {
 		stored := record.Record{Offset: kafka.Offset(r.Offset), Key: []byte(r.Key), Value: []byte(r.Value)}
-		stored.Headers = record.EncodeHeaders(record.Header{Key: IDHeader, Value: []byte(r.ID)})
+		stored.Headers = recordtest.Header(IDHeader, []byte(r.ID))
 		builder := record.Builder{BaseOffset: stored.Offset, LeaderEpoch: 1}
 		builder.Add(stored)
 		replica.Log = append(replica.Log, builder.Build()...)

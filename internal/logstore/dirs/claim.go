@@ -224,8 +224,3 @@ func (m *Manager) unlock() {
 		}
 	}
 }
-
-// RaftDir returns the directory for the Raft state, which Claim has made.
-func (m *Manager) RaftDir() string {
-	return m.all[slices.IndexFunc(m.all, func(d *directory) bool { return d.holdsRaft })].join(RaftDirName)
-}

@@ -43,9 +43,6 @@ func (m *Manager) ConditionOf(log *logstore.Log) diskwatch.Condition {
 // becomes full or hung, or ceases to be.
 func (m *Manager) NextConditionChange() <-chan struct{} { return m.watch.NextChange() }
 
-// MetadataWatch returns the watch on the directory that holds the Raft state.
-func (m *Manager) MetadataWatch() *diskwatch.Dir { return m.watch.DirOf(m.RaftDir()) }
-
 // AnsweringLogs is Logs, without those of a disk that is hung.
 func (m *Manager) AnsweringLogs() map[kafka.TopicPartition]*logstore.Log {
 	var answering []*directory

@@ -28,13 +28,11 @@ func (m *Manager) Future(tp kafka.TopicPartition) *logstore.Log {
 }
 
 // Futures returns every future log, in a map of the caller's own.
-func (m *Manager) Futures() map[kafka.TopicPartition]*logstore.Log { return m.futuresIn(m.logDirs...) }
-
-func (m *Manager) futuresIn(directories ...*directory) map[kafka.TopicPartition]*logstore.Log {
+func (m *Manager) Futures() map[kafka.TopicPartition]*logstore.Log {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	logs := map[kafka.TopicPartition]*logstore.Log{}
-	for _, d := range directories {
+	for _, d := range m.logDirs {
 		for tp, f := range d.futures {
 			logs[tp] = f.log
 		}
@@ -172,18 +170,26 @@ func (m *Manager) sealFuture(d *directory, future, old *logstore.Log) error {
 	if _, err := future.FollowHighWatermark(bounds.HighWatermark.Offset); err != nil {
 		return err
 	}
-	if err := errors.Join(future.RaiseStart(bounds.Start), future.Close(), m.verify(d)); err != nil {
+	if err := errors.Join(future.RaiseStart(bounds.Start), m.closeDurably(d, future)); err != nil {
 		return err
 	}
-	if future.Size() == 0 { // A log without records syncs nothing itself.
-		if err := syncFiles(m.fs, future.Path()); err != nil {
+	return errors.Join(m.checkpoint(d, allCheckpoints...), old.Err())
+}
+
+// closeDurably closes a copy that is about to be renamed, and syncs its name.
+func (m *Manager) closeDurably(d *directory, log *logstore.Log) error {
+	if err := errors.Join(log.Err(), log.Close(), m.verify(d)); err != nil {
+		return err
+	}
+	if log.Size() == 0 { // A log without records syncs nothing itself.
+		if err := syncFiles(m.fs, log.Path()); err != nil {
 			return m.fail(d, err)
 		}
 	}
 	if err := m.fs.SyncDir(d.path); err != nil {
 		return m.fail(d, err)
 	}
-	return errors.Join(m.checkpoint(d, allCheckpoints...), old.Err())
+	return nil
 }
 
 func syncFiles(fsys vfs.FS, dir string) error {
@@ -192,11 +198,7 @@ func syncFiles(fsys vfs.FS, dir string) error {
 		return err
 	}
 	for _, entry := range entries {
-		file, err := fsys.Open(filepath.Join(dir, entry.Name))
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		if err := vfs.SyncFile(fsys, filepath.Join(dir, entry.Name)); err != nil {
 			return err
 		}
 	}

@@ -71,7 +71,7 @@ func (r *Replacement) Install() (log *logstore.Log, err error) {
 	m := r.m
 	err = m.withName(r.tp, func() error {
 		old := m.Log(r.tp)
-		if err := errors.Join(r.seal(), old.Err()); err != nil {
+		if err := errors.Join(m.closeDurably(r.d, r.Log), old.Err()); err != nil {
 			return errors.Join(err, r.remove())
 		}
 		old.Discard()
@@ -84,21 +84,6 @@ func (r *Replacement) Install() (log *logstore.Log, err error) {
 		return nil
 	})
 	return log, err
-}
-
-func (r *Replacement) seal() error {
-	if err := errors.Join(r.Log.Err(), r.Log.Close(), r.m.verify(r.d)); err != nil {
-		return err
-	}
-	if r.Log.Size() == 0 { // A log without records syncs nothing itself.
-		if err := syncFiles(r.m.fs, r.Log.Path()); err != nil {
-			return r.m.fail(r.d, err)
-		}
-	}
-	if err := r.m.fs.SyncDir(r.d.path); err != nil {
-		return r.m.fail(r.d, err)
-	}
-	return nil
 }
 
 // takeOver changes the checkpoints while neither log has the name, since the

@@ -2,6 +2,7 @@
 package recordtest
 
 import (
+	"encoding/binary"
 	"errors"
 	"strconv"
 	"time"
@@ -56,4 +57,14 @@ func Values(data []byte) []string {
 		}
 		data = rest
 	}
+}
+
+// Header returns one header, in the form of Record.Headers.
+func Header(key string, value []byte) []byte {
+	const one, null = 1, -1
+	encoded := append(binary.AppendVarint(binary.AppendVarint(nil, one), int64(len(key))), key...)
+	if value == nil {
+		return binary.AppendVarint(encoded, null)
+	}
+	return append(binary.AppendVarint(encoded, int64(len(value))), value...)
 }

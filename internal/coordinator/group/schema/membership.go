@@ -71,23 +71,3 @@ func (v *ClassicProtocol) layout(c *codec) {
 	c.bytes(&v.Metadata)
 	c.end()
 }
-
-// ConsumerGroupRegularExpressionValue is the topics that a pattern matched.
-type ConsumerGroupRegularExpressionValue struct {
-	Topics    []string
-	Version   int64 // Of the cluster metadata that it was matched against.
-	Timestamp int64
-}
-
-func (v *ConsumerGroupRegularExpressionValue) layout(c *codec) {
-	array(c, &v.Topics, c.string)
-	c.int64(&v.Version)
-	c.int64(&v.Timestamp)
-	c.end()
-}
-
-// AppendTo appends the encoded value to dst.
-func (v *ConsumerGroupRegularExpressionValue) AppendTo(dst []byte) []byte { return appendValue(dst, v) }
-
-// ReadFrom decodes src into v.
-func (v *ConsumerGroupRegularExpressionValue) ReadFrom(src []byte) error { return readValue(src, v) }

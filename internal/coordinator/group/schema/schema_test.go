@@ -64,7 +64,6 @@ var samples = map[string]coded{
 		AssignedPartitions:          []TopicPartitions{{topicID, []int32{0, 2}, []int32{5, 6}}},
 		PartitionsPendingRevocation: []TopicPartitions{{topicID, []int32{1}, nil}},
 	},
-	"ConsumerGroupRegularExpressionValue": &ConsumerGroupRegularExpressionValue{[]string{"a", "b"}, 9, 1000},
 }
 
 func kafkasBytes(t *testing.T) map[string][]byte {
