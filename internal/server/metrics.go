@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/metrics"
@@ -25,31 +24,12 @@ var (
 	waitsSeries    = series.Counter("highwater_connection_limit_waits_total", "Times that a connection waited at a limit.", "limit")
 )
 
-// kafkaNames has the APIs that kmsg spells otherwise than Kafka.
-var kafkaNames = map[kmsg.Key]string{
-	kmsg.LeaderAndISR:              "LeaderAndIsr",
-	kmsg.SASLHandshake:             "SaslHandshake",
-	kmsg.SASLAuthenticate:          "SaslAuthenticate",
-	kmsg.InitProducerID:            "InitProducerId",
-	kmsg.AllocateProducerIDs:       "AllocateProducerIds",
-	kmsg.DescribeACLs:              "DescribeAcls",
-	kmsg.CreateACLs:                "CreateAcls",
-	kmsg.DeleteACLs:                "DeleteAcls",
-	kmsg.AlterPartitionAssignments: "AlterPartitionReassignments",
-
-	kmsg.DescribeUserSCRAMCredentials: "DescribeUserScramCredentials",
-	kmsg.AlterUserSCRAMCredentials:    "AlterUserScramCredentials",
-}
-
 // Metrics returns the collector of requests and connections.
 func (s *Server) Metrics() prometheus.Collector { return series.Collector(s.stats.collect) }
 
 func (s *stats) collect(out metrics.Scrape) {
 	for key := range kmsg.Key(countedKeys) {
-		name, renamed := kafkaNames[key]
-		if !renamed {
-			name = key.Name()
-		}
+		name := APIName(key.Int16())
 		var parts []*apiStats
 		if api := s.apis[key].Load(); api != nil {
 			parts = append(parts, api)
@@ -125,17 +105,4 @@ func collectErrors(out metrics.Scrape, name string, parts []*apiStats) {
 			out.Int(errorsSeries, count, name, errorName(int16(place-1)))
 		}
 	}
-}
-
-// errorName returns Kafka's name for a code, or else its number.
-func errorName(code int16) string {
-	switch known := kerr.TypedErrorForCode(code); {
-	case known == nil:
-		return "NONE"
-	case known == kerr.NotLeaderForPartition:
-		return "NOT_LEADER_OR_FOLLOWER"
-	case known.Code == code:
-		return known.Message
-	}
-	return strconv.Itoa(int(code))
 }

@@ -86,7 +86,7 @@ func (t trail) note(code int16, what string, fields ...zap.Field) {
 	}
 	t.router.Audit.Info(what, append(fields,
 		zap.String("principal", string(t.call.Identity.Principal)), zap.String("address", t.address),
-		zap.String("client_id", fmt.Sprintf("%.256s", t.call.ClientID)), zap.String("api", kmsg.NameForKey(t.api)))...)
+		zap.String("client_id", fmt.Sprintf("%.256s", t.call.ClientID)), zap.String("api", server.APIName(t.api)))...)
 }
 
 // partitionNotes gathers changes to partitions, to log one line for each topic

@@ -18,14 +18,12 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the table of permissions in docs/security.md")
 
-var acronyms = strings.NewReplacer("ACL", "Acl", "ID", "Id", "ISR", "Isr", "SASL", "Sasl", "SCRAM", "Scram", "PartitionAssignments", "PartitionReassignments")
-
 // nameOf spells an API as Kafka does, and stars our own.
 func nameOf(key kmsg.Key) string {
 	if key.Request() == nil {
 		return server.APIName(key.Int16()) + "*"
 	}
-	return acronyms.Replace(key.Name())
+	return server.APIName(key.Int16())
 }
 
 func spellNeeds(rule api.Rule) string {
