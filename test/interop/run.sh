@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs other projects' clients and tools against the broker. It needs kcat,
 # a JDK of version 17 or later, Maven, Python 3.11 or later with venv, Node.js
-# and npm. Arguments go to go test.
+# and npm, and PostgreSQL's server. Arguments go to go test.
 set -euo pipefail
 cd "$(dirname "$0")"
 cache=../../.cache
@@ -23,6 +23,9 @@ for source in java/*.java; do
     javac -proc:none -cp "$cache/kafka/lib/*" -d "$cache/kafka/driver" java/*.java
   fi
 done
+if [[ ! $cache/spring/classes/orders/OrderService.class -nt spring/OrderService.java ]]; then
+  javac -proc:none -parameters -cp "$cache/spring/lib/*" -d "$cache/spring/classes" spring/OrderService.java
+fi
 
 # go test cannot see the broker or the clients change, so it must not cache.
 exec go test -count=1 -timeout 30m "$@" .

@@ -1,19 +1,15 @@
 package interop
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"highwater/test/proc"
@@ -21,8 +17,6 @@ import (
 
 // These names are also in WordCount.java.
 const linesTopic, countsTopic = "lines", "counts"
-
-const wordCountPartitions = 3
 
 func TestKafkaStreamsCountsExactlyThroughKills(t *testing.T) {
 	w := startWordCount(t)
@@ -33,7 +27,7 @@ func TestKafkaStreamsCountsExactlyThroughKills(t *testing.T) {
 	w.awaitCounts()
 
 	// Every coordinator and every leader is on one of the nodes, so each dies.
-	for i, node := range w.cluster.Nodes {
+	for i, node := range w.Nodes {
 		if i == 1 {
 			w.freezeInTransaction()
 			node.Kill()
@@ -43,146 +37,61 @@ func TestKafkaStreamsCountsExactlyThroughKills(t *testing.T) {
 			node.Kill()
 		}
 		w.awaitCounts()
-		must(t, node.Start())
-		must(t, node.AwaitReady())
+		w.restart(node)
 	}
 
 	w.stopWriting()
 	w.awaitCounts()
-	// Whatever was counted twice would still be on its way.
-	w.await(w.drained)
-	committed := w.readCounts(kgo.ReadCommitted())
-	if diff := cmp.Diff(runningCounts(w.written.snapshot()), committed); diff != "" {
-		t.Errorf("committed counts (-want +got):\n%s", diff)
-	}
-	if cmp.Equal(committed, w.readCounts(kgo.ReadUncommitted())) {
+	w.awaitDrained("wordcount", linesTopic, "wordcount-tally-repartition")
+	w.awaitNoTransaction()
+	want := runningCounts(w.written.snapshot())
+	w.expectCommitted(countsTopic, want)
+	if cmp.Equal(want, w.valuesByKey(countsTopic, kgo.ReadUncommitted())) {
 		t.Error("no count was aborted, so the kills have shown nothing")
 	}
 }
 
 // wordCount is the application, a writer of its input and a reader of its output.
 type wordCount struct {
-	t           *testing.T
-	cluster     *proc.Cluster
-	admin       *kadm.Client
+	*appCluster
 	stateDir    string
 	application *proc.Process
 	stopWriting func()
 
-	written, counted tally
+	written, counted *tally
 }
 
 func startWordCount(t *testing.T) *wordCount {
-	c := proc.StartCluster(t, proc.Layout{Combined: 3, Settings: map[string]string{
-		"offsets.topic.num.partitions":         "3",
-		"transaction.state.log.num.partitions": "3",
-		"group.initial.rebalance.delay.ms":     "0",
-		"group.min.session.timeout.ms":         "1000",
-		"min.insync.replicas":                  "2",
-	}})
-	w := &wordCount{t: t, cluster: c, stateDir: t.TempDir()}
-	w.admin = kadm.NewClient(w.connect())
-	for _, topic := range []string{linesTopic, countsTopic} {
-		_, err := w.admin.CreateTopic(patiently(t), wordCountPartitions, 3, nil, topic)
-		must(t, err)
-	}
+	w := &wordCount{appCluster: startAppCluster(t), stateDir: t.TempDir(), written: &tally{}}
+	w.createTopics(linesTopic, countsTopic)
 	w.startApplication()
+	w.counted = w.follow(countsTopic)
 
-	writer := w.connect()
-	w.stopWriting = inBackground(t, func(ctx context.Context) { w.writeLines(ctx, writer) })
-	reader := w.connect(kgo.ConsumeTopics(countsTopic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-	inBackground(t, func(ctx context.Context) {
-		for ctx.Err() == nil {
-			reader.PollFetches(ctx).EachRecord(func(r *kgo.Record) { w.counted.add(string(r.Key)) })
-		}
-	})
-	return w
-}
-
-// inBackground runs work until stop is called or the test ends.
-func inBackground(t *testing.T, work func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { work(ctx) })
-	stop = func() { cancel(); running.Wait() }
-	t.Cleanup(stop)
-	return stop
-}
-
-func (w *wordCount) connect(options ...kgo.Opt) *kgo.Client {
-	const soon = 200 * time.Millisecond
-	c, err := franz{inTheClear(w.cluster)}.open(append(options, kgo.MetadataMinAge(soon), kgo.FetchMaxWait(soon),
-		kgo.RetryBackoffFn(func(int) time.Duration { return soon }))...)
-	must(w.t, err)
-	w.t.Cleanup(c.Close)
-	return c
-}
-
-func (w *wordCount) startApplication() {
-	p, err := proc.Spawn(java(w.t, "WordCount", strings.Join(w.cluster.Bootstrap(), ","), w.stateDir))
-	must(w.t, err)
-	w.application = p
-	w.t.Cleanup(func() {
-		p.Kill()
-		if w.t.Failed() {
-			const shown = 8000
-			output := p.Output()
-			w.t.Logf("a run of the application printed last:\n%s", output[max(0, len(output)-shown):])
-		}
-	})
-}
-
-func (w *wordCount) restartApplication() {
-	w.application.Kill()
-	w.startApplication()
-}
-
-// writeLines writes a seeded text at a steady pace, so that every kill meets work.
-func (w *wordCount) writeLines(ctx context.Context, writer *kgo.Client) {
 	const pace, wordsPerLine, vocabulary = 20 * time.Millisecond, 8, 30
 	random := rand.New(rand.NewPCG(1, 1))
-	ticks := time.Tick(pace)
-	for line := int32(0); ctx.Err() == nil; line++ {
+	w.stopWriting = w.writeSteadily(linesTopic, pace, func(int) *kgo.Record {
 		words := make([]string, wordsPerLine)
 		for i := range words {
 			words[i] = fmt.Sprint("word", random.IntN(vocabulary))
 		}
 		w.written.add(words...)
-		r := &kgo.Record{Topic: linesTopic, Partition: line % wordCountPartitions, Value: []byte(strings.Join(words, " "))}
-		// A line that is lost here is missed in the counts.
-		writer.Produce(w.t.Context(), r, nil)
-		<-ticks
-	}
+		return kgo.StringRecord(strings.Join(words, " "))
+	})
+	return w
 }
 
-// await fails at once if the application ends by itself.
-func (w *wordCount) await(check func() error) {
-	w.t.Helper()
-	must(w.t, proc.Await(func() error {
-		if w.application.HasExited() {
-			w.t.Fatal("the application has failed")
-		}
-		return check()
-	}))
-}
-
-// awaitCounts waits until all that has been written so far is counted and committed.
 func (w *wordCount) awaitCounts() {
 	w.t.Helper()
-	written, began := w.written.snapshot(), time.Now()
-	w.await(func() error {
-		counted := w.counted.snapshot()
-		for word, want := range written {
-			if counted[word] < want {
-				return fmt.Errorf("%s was counted %d times of %d", word, counted[word], want)
-			}
-		}
-		if len(counted) == 0 {
-			return errors.New("nothing was counted")
-		}
-		return nil
-	})
-	w.t.Logf("the counts caught up in %v", time.Since(began).Round(time.Millisecond))
+	w.awaitCaughtUp(w.written, w.counted)
+}
+
+func (w *wordCount) startApplication() {
+	w.application = w.launch("a run of the application", java(w.t, "WordCount", w.servers(), w.stateDir))
+}
+
+func (w *wordCount) restartApplication() {
+	w.dismiss(w.application).Kill()
+	w.startApplication()
 }
 
 // freezeInTransaction stops the application at a moment when it has written
@@ -222,63 +131,6 @@ func (w *wordCount) inTransaction() error {
 	return errors.New("no transaction with counts is open")
 }
 
-// drained reports whether the application has committed its way through the
-// input and the repartition topic, and has no transaction left.
-func (w *wordCount) drained() error {
-	const group, repartitionTopic = "wordcount", "wordcount-tally-repartition"
-	ctx := w.t.Context()
-	positions, err := w.admin.FetchOffsets(ctx, group)
-	if err != nil {
-		return err
-	}
-	for _, topic := range []string{linesTopic, repartitionTopic} {
-		ends, err := offsetsOf(w.admin.ListEndOffsets(ctx, topic))
-		if err != nil {
-			return err
-		}
-		for partition, end := range ends {
-			if at, _ := positions.Lookup(topic, partition); at.At != end {
-				return fmt.Errorf("the application is at %d of %d in %s-%d", at.At, end, topic, partition)
-			}
-		}
-	}
-	open, err := w.admin.ListTransactions(ctx, nil, []string{"Ongoing", "PrepareCommit", "PrepareAbort"})
-	if len(open) > 0 {
-		return fmt.Errorf("transactions are open: %v", open)
-	}
-	return err
-}
-
-// readCounts returns each word's counts, in the order of the log.
-func (w *wordCount) readCounts(isolation kgo.IsolationLevel) map[string][]string {
-	ctx := patiently(w.t)
-	unread, err := offsetsOf(w.admin.ListEndOffsets(ctx, countsTopic))
-	must(w.t, err)
-	// Each partition ends in a marker, which is seen only on request.
-	reader := w.connect(kgo.ConsumeTopics(countsTopic), kgo.FetchIsolationLevel(isolation), kgo.KeepControlRecords())
-	counts := map[string][]string{}
-	for len(unread) > 0 {
-		fetches := reader.PollFetches(ctx)
-		must(w.t, fetches.Err())
-		fetches.EachRecord(func(r *kgo.Record) {
-			if !r.Attrs.IsControl() {
-				counts[string(r.Key)] = append(counts[string(r.Key)], string(r.Value))
-			}
-			if r.Offset+1 >= unread[r.Partition] {
-				delete(unread, r.Partition)
-			}
-		})
-	}
-	return counts
-}
-
-// offsetsOf returns one topic's offsets by partition.
-func offsetsOf(listed kadm.ListedOffsets, err error) (map[int32]int64, error) {
-	offsets := map[int32]int64{}
-	listed.Each(func(o kadm.ListedOffset) { offsets[o.Partition] = o.Offset })
-	return offsets, errors.Join(err, listed.Error())
-}
-
 // runningCounts counts from one to each word's total.
 func runningCounts(totals map[string]int) map[string][]string {
 	counts := map[string][]string{}
@@ -288,27 +140,4 @@ func runningCounts(totals map[string]int) map[string][]string {
 		}
 	}
 	return counts
-}
-
-// tally counts words, for several goroutines.
-type tally struct {
-	mu    sync.Mutex
-	words map[string]int
-}
-
-func (c *tally) add(words ...string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.words == nil {
-		c.words = map[string]int{}
-	}
-	for _, word := range words {
-		c.words[word]++
-	}
-}
-
-func (c *tally) snapshot() map[string]int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return maps.Clone(c.words)
 }
