@@ -57,7 +57,8 @@ $(RUFF):
 	python3 -m venv --clear $(dir $(@D))
 	$(@D)/pip install --quiet --disable-pip-version-check ruff==$(RUFF_VERSION)
 
-# Real clients against real processes. Needs kcat, a JDK 17, Maven, Python 3.11, Node.js and npm.
+# Real clients and applications against real processes. Needs kcat, a JDK 17, Maven,
+# Python 3.11, Node.js, npm and PostgreSQL's server.
 interop: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' test/interop/run.sh
 

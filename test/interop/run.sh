@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs other projects' clients and tools against the broker. It needs kcat,
-# a JDK of version 17 or later, Maven, Python 3.11 or later with venv, Node.js
-# and npm, and PostgreSQL's server. Arguments go to go test.
+# a JDK of version 17 or later, Maven, Python 3.11 or later with venv, Node.js,
+# npm and PostgreSQL's server. Arguments go to go test.
 set -euo pipefail
 cd "$(dirname "$0")"
 cache=../../.cache

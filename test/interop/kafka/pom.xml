@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Not a build: the list of jars that fetch.sh copies. -->
+<!-- Not a build: the list of jars that jars.sh copies. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>highwater</groupId>
