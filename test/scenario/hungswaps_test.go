@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"highwater/internal/vfs"
 	"highwater/internal/vfs/memfs"
 	"highwater/test/cluster"
 )
@@ -130,5 +131,32 @@ func TestCancellingAMoveToAHungDiskHoldsUpNoOrder(t *testing.T) {
 		}
 		awaitHome(c, 1, cluster.DataDir)
 		topic.Want("a", "b")
+	})
+}
+
+// The controller would otherwise trust the replica by the directory that it is leaving.
+func TestAStopWhileAMoveHangsAsItEndsCountsAsUnclean(t *testing.T) {
+	cluster.Run(t, withSpareDisk(cluster.Separate()), func(t *testing.T, c *cluster.Cluster) {
+		topic, n := c.CreateTopic("t", abc, minISR2), c.Node(3)
+		topic.Write("a")
+		c.AwaitPlacements()
+		await, answer := hangAt(c, 3, stepsOfACopy["swapping"])
+		defer answer()
+		beginMove(t, c, 3, topic, spareDir)
+		await()
+		n.BeginTerminate()
+		time.Sleep(5 * time.Second)
+		answer()
+		c.Await("the broker to exit", func() bool { exited, _ := n.Reap(); return exited })
+
+		for _, dir := range []string{cluster.DataDir, spareDir} {
+			if mark, err := vfs.ReadFile(n.Disk, dir+"/.kafka_cleanshutdown"); !strings.Contains(string(mark), `"brokerEpoch":-1`) {
+				t.Errorf("the mark in %s is %s (%v), and should vouch for no epoch", dir, mark, err)
+			}
+		}
+		n.Start()
+		topic.AwaitISR(1, 2, 3)
+		awaitHome(c, 3, spareDir)
+		topic.Delete() // The final check would look for it in the first directory.
 	})
 }

@@ -65,7 +65,7 @@ func TestEachAdministrativeChangeIsLoggedOnceWithWhoAsked(t *testing.T) {
 
 		old := nodes.Image().Topic("t").Partitions[0].Replicas
 		did(admin.AlterPartitionAssignments(ctx, kadm.AlterPartitionAssignmentsReq{"t": {0: {old[1], old[2], old[0]}}}))
-		log.gained("ops", fmt.Sprintf(`reassigned partitions {"topic": "t", "partitions": \[0\], "to": \[\[%d,%d,%d\]\]`, old[1], old[2], old[0]))
+		log.gained("ops", fmt.Sprintf(`reassigned partitions {"topic": "t", "partitions": \[0\], "to": \[\[%d,%d,%d\]\].*"api": "AlterPartitionReassignments"`, old[1], old[2], old[0]))
 		did(admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, kadm.TopicsSet{"t": {0: {}, 1: {}}}))
 		log.gained("ops", `elected leaders {"topic": "t", "partitions": \[0\], "election": "preferred"`)
 		did(admin.DeleteRecords(ctx, kadm.OffsetsList{{Topic: "t", Partition: 1}}.Offsets()))
