@@ -1,5 +1,7 @@
 // Package bufpool recycles byte buffers by size class, so that the data path
 // allocates nothing per frame and an idle process gives the memory back.
+//
+// A buffer has one owner from Get until Release, and is never cleared.
 package bufpool
 
 import (

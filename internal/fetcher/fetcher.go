@@ -2,11 +2,9 @@ package fetcher
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
 	"highwater/internal/kafka"
@@ -14,46 +12,6 @@ import (
 	"highwater/internal/peer"
 	"highwater/internal/wait"
 )
-
-// followed is one partition in a fetcher's care.
-type followed struct {
-	id        kafka.PartitionID
-	active    bool // it is among its roster's active ones
-	partition *partition.Partition
-	cursor    partition.Cursor
-	moved     bool      // cursor is out of date
-	sync      *logSync  // nil unless one is in progress
-	retryAt   time.Time // set while it is set aside
-	backoff   peer.Backoff
-	limit     int32  // on the bytes of one answer while it is throttled, else 0
-	stored    int    // bytes of the last answer
-	lastError string // keeps a lasting failure from filling the log
-}
-
-// source is where a fetcher gets its records: a leader, or this broker's other disks.
-type source interface {
-	// endpoint returns where to send the next round. Any goroutine may call it.
-	endpoint() peer.Endpoint
-	// pace applies the throttle, by setting partitions aside or limiting them.
-	pace(active []*followed, now time.Time)
-	// fetch asks for every partition that is not set aside, and passes on each answer.
-	fetch(ctx context.Context, to peer.Endpoint, partitions *roster, wait time.Duration, use func(*followed, answer)) error
-	// span asks where the source's log starts and ends.
-	span(ctx context.Context, to peer.Endpoint, state *followed) (start, end kafka.Offset, err error)
-	// saveStarts is called before a fetch that names a higher log start.
-	saveStarts() error
-	// askAnew makes the next fetch answer for every partition, even with no news.
-	askAnew()
-	close()
-}
-
-// answer is the source's reply for one partition. Its records are valid only
-// during the call that receives it.
-type answer struct {
-	partition.Fetched
-	diverging kafka.EpochEnd
-	err       error
-}
 
 // replicaFetcher is the loop that asks one source and stores its answers.
 type replicaFetcher struct {
@@ -217,63 +175,4 @@ func (f *replicaFetcher) prepare() (ready int, patience time.Duration) {
 		return 0, nextRetry
 	}
 	return ready, patience
-}
-
-func (s *followed) isSetAside() bool { return !s.retryAt.IsZero() }
-
-// store acts on the leader's answer for one partition.
-func (f *replicaFetcher) store(ctx context.Context, to peer.Endpoint, state *followed, reply answer) error {
-	state.moved, state.stored = true, 0
-	switch {
-	case errors.Is(reply.err, kerr.OffsetOutOfRange):
-		start, end, err := f.source.span(ctx, to, state)
-		if err == nil {
-			err = state.partition.Realign(state.cursor, start, end)
-		}
-		// Pausing even after a success keeps a puzzling leader from spinning us.
-		return errors.Join(reply.err, err)
-	case reply.err != nil:
-		return reply.err
-	case reply.diverging != kafka.NoEpochEnd:
-		return state.partition.Reconcile(state.cursor, reply.diverging)
-	}
-	// A log that is empty at the leader's start may begin with a batch from before it.
-	f.startsRose = f.startsRose || reply.Start > state.cursor.Start || reply.Start > 0 && reply.Start == state.cursor.End
-	stored, err := state.partition.Replicate(state.cursor, reply.Fetched)
-	if state.stored = stored; err == nil && stored == 0 && len(reply.Records) > 0 {
-		return errNoWholeBatch
-	}
-	if rebuild := state.partition.Rebuild(); rebuild != nil && err == nil {
-		return rebuild.Measure(state.cursor.LeaderEpoch, func() (kafka.Offset, error) {
-			_, end, err := f.source.span(ctx, to, state)
-			return end, err
-		})
-	}
-	return err
-}
-
-var errNoWholeBatch = errors.New("the leader sent no whole batch of its epoch")
-
-func (f *replicaFetcher) setAside(state *followed, err error) {
-	state.retryAt = time.Now().Add(state.backoff.Next())
-	if err.Error() == state.lastError {
-		return
-	}
-	state.lastError = err.Error()
-	level := zap.WarnLevel
-	if isRoleChange(err) {
-		level = zap.DebugLevel
-	}
-	f.logger.Log(level, "cannot replicate a partition; retrying", zap.Stringer("partition", state.partition.Name()), zap.Error(err))
-}
-
-// isRoleChange reports whether err only says that one of the two brokers has
-// not had its latest orders yet.
-func isRoleChange(err error) bool {
-	switch kafka.ErrorCode(err) {
-	case kerr.NotLeaderForPartition.Code, kerr.FencedLeaderEpoch.Code, kerr.UnknownLeaderEpoch.Code,
-		kerr.UnknownTopicOrPartition.Code, kerr.UnknownTopicID.Code, kerr.InconsistentTopicID.Code:
-		return true
-	}
-	return errors.Is(err, partition.ErrStaleReply) || errors.Is(err, partition.ErrNotCaughtUp)
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"highwater/internal/kafka"
+	"highwater/internal/partition"
+	"highwater/internal/peer"
 )
 
 // reviewInterval is how often a round looks at every partition. It bounds how
@@ -49,3 +51,20 @@ func (r *roster) dropSettled() {
 		return !state.active
 	})
 }
+
+// followed is one partition in a fetcher's care.
+type followed struct {
+	id        kafka.PartitionID
+	active    bool // it is among its roster's active ones
+	partition *partition.Partition
+	cursor    partition.Cursor
+	moved     bool      // cursor is out of date
+	sync      *logSync  // nil unless one is in progress
+	retryAt   time.Time // set while it is set aside
+	backoff   peer.Backoff
+	limit     int32  // on the bytes of one answer while it is throttled, else 0
+	stored    int    // bytes of the last answer
+	lastError string // keeps a lasting failure from filling the log
+}
+
+func (s *followed) isSetAside() bool { return !s.retryAt.IsZero() }

@@ -139,3 +139,8 @@ func (l *Log) SetFullyReplicated(offset kafka.Offset) { l.fullyReplicated.Store(
 
 // FullyReplicated returns what SetFullyReplicated was last told, or 0.
 func (l *Log) FullyReplicated() kafka.Offset { return kafka.Offset(l.fullyReplicated.Load()) }
+
+// span is the offsets from start up to, but without, limit.
+type span struct{ start, limit kafka.Offset }
+
+func (s span) has(offset kafka.Offset) bool { return s.start <= offset && offset < s.limit }

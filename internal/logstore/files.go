@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"highwater/internal/kafka"
 	"highwater/internal/vfs"
@@ -42,23 +41,6 @@ func parseName(name string) (offset kafka.Offset, suffix string, ok bool) {
 	}
 	number, err := strconv.ParseUint(name[:offsetDigits], 10, 63)
 	return kafka.Offset(number), name[offsetDigits:], err == nil
-}
-
-// ReadTopicID returns the topic id of the log at path, without opening it.
-func ReadTopicID(disk vfs.FS, path string) (kafka.UUID, error) {
-	data, err := vfs.ReadFile(disk, filepath.Join(path, metadataFileName))
-	if err != nil {
-		return kafka.UUID{}, err
-	}
-	return parseTopicID(data)
-}
-
-func parseTopicID(data []byte) (kafka.UUID, error) {
-	text, ok := strings.CutPrefix(string(data), metadataPrefix)
-	if !ok {
-		return kafka.UUID{}, errors.New("it does not hold a topic id in version 0")
-	}
-	return kafka.ParseUUID(strings.TrimSpace(text))
 }
 
 // writeFile replaces a file's contents, neither atomically nor durably. That

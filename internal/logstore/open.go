@@ -3,50 +3,12 @@ package logstore
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"time"
 
 	"highwater/internal/kafka"
 	"highwater/internal/topicconfig"
-	"highwater/internal/vfs"
 )
-
-// Create makes an empty log in a new directory. It syncs nothing: until the
-// first sync, a power cut may leave no directory or an incomplete one.
-func Create(env Env, path string, id kafka.UUID, cfg *topicconfig.Config) (*Log, error) {
-	l := newLog(env, path, cfg)
-	l.topicID = id
-	l.configured.Store(true)
-	l.segments = []*segment{l.newSegment(0)}
-	l.startEmpty()
-	if err := l.create(); err != nil {
-		return nil, l.storageError(err)
-	}
-	return l, nil
-}
-
-func (l *Log) create() error {
-	if err := l.env.FS.MkdirAll(l.path); err != nil {
-		return err
-	}
-	// What a failed attempt left behind can be overwritten; records cannot.
-	listed, err := l.list()
-	if err != nil {
-		return err
-	}
-	if listed.hasRecords || len(listed.bases) > 0 && listed.bases[len(listed.bases)-1] > 0 {
-		return fs.ErrExist
-	}
-	l.enteredAfter = l.env.Parent.syncsBegun()
-	s := l.active()
-	s.offsets.unmade.Store(true)
-	s.times.unmade.Store(true)
-	if err := writeFile(l.env.FS, s.data.path, nil); err != nil {
-		return err
-	}
-	return writeFile(l.env.FS, l.pathOf(metadataFileName), []byte(metadataPrefix+l.topicID.String()))
-}
 
 // Open loads a log. Unless the checkpoint is clean, it checks every batch from
 // the recovery point on, and cuts a torn tail. Of earlier segments it reads
@@ -68,30 +30,6 @@ func Open(env Env, path string, from Checkpoint, cfg *topicconfig.Config) (*Log,
 			return nil, l.storageError(err)
 		}
 	}
-}
-
-// listing is the contents of a log's directory.
-type listing struct {
-	sizes            map[string]int64
-	bases, snapshots []kafka.Offset // ascending
-	hasRecords       bool
-	orphanAborts     abortList // from the .txnindex files that had no segment
-}
-
-func (l *Log) list() (listing, error) {
-	entries, err := l.env.FS.List(l.path)
-	listed := listing{sizes: make(map[string]int64, len(entries))}
-	for _, e := range entries {
-		listed.sizes[e.Name] = e.Size
-		switch offset, suffix, ok := parseName(e.Name); {
-		case ok && suffix == logSuffix:
-			listed.bases = append(listed.bases, offset)
-			listed.hasRecords = listed.hasRecords || e.Size > 0
-		case ok && suffix == snapshotSuffix:
-			listed.snapshots = append(listed.snapshots, offset)
-		}
-	}
-	return listed, err
 }
 
 func (l *Log) load(from Checkpoint, q *inquest) error {
@@ -139,41 +77,6 @@ func (l *Log) load(from Checkpoint, q *inquest) error {
 		return err
 	}
 	return l.announceDamage()
-}
-
-// restartAt is reset for a log that is being opened, whose stored recovery
-// point cannot be lowered first. Segments go oldest first, each durably, so
-// that whatever a crash leaves has no hole and still reaches that point.
-func (l *Log) restartAt(start kafka.Offset) error {
-	if err := l.removeFiles(nil, kafka.NoOffset); err != nil {
-		return err
-	}
-	for _, s := range l.segments {
-		if err := s.remove(); err != nil {
-			return err
-		}
-		if err := l.env.FS.SyncDir(l.path); err != nil {
-			return err
-		}
-	}
-	return l.reset(start)
-}
-
-func (l *Log) loadTopicID(everSynced bool) error {
-	path := l.pathOf(metadataFileName)
-	data, err := vfs.ReadFile(l.env.FS, path)
-	if ignoreMissing(err) != nil {
-		return err
-	}
-	l.topicID, err = parseTopicID(data)
-	switch {
-	case err == nil:
-		return nil
-	case everSynced:
-		return &DamageError{Path: path, Reason: err.Error()}
-	default:
-		return ErrIncomplete
-	}
 }
 
 func (l *Log) loadSegments(listed listing, from Checkpoint) error {

@@ -35,11 +35,6 @@ func (l *Log) GreatestTimestamp(limit kafka.Offset) (TimedOffset, bool, error) {
 	})
 }
 
-// span is the offsets from start up to, but without, limit.
-type span struct{ start, limit kafka.Offset }
-
-func (s span) has(offset kafka.Offset) bool { return s.start <= offset && offset < s.limit }
-
 func (l *Log) searchTime(limit kafka.Offset, search func([]*segment, span) (TimedOffset, error)) (TimedOffset, bool, error) {
 	var found TimedOffset
 	err := l.reading(func(v view) (err error) {

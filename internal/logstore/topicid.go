@@ -1,6 +1,13 @@
 package logstore
 
-import "highwater/internal/vfs"
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"highwater/internal/kafka"
+	"highwater/internal/vfs"
+)
 
 // Records of an unknown topic could be neither served nor deleted, so
 // partition.metadata is synced before any record counts as synced. No append
@@ -44,8 +51,36 @@ func (listed listing) everSynced(from Checkpoint) bool {
 	return hasEpochs || from.Clean || from.RecoveryPoint > 0
 }
 
-// HoldsRecords reports whether any segment of the log at path has a byte in it.
-func HoldsRecords(disk vfs.FS, path string) (bool, error) {
-	listed, err := (&Log{env: Env{FS: disk}, path: path}).list()
-	return listed.hasRecords, err
+func (l *Log) loadTopicID(everSynced bool) error {
+	path := l.pathOf(metadataFileName)
+	data, err := vfs.ReadFile(l.env.FS, path)
+	if ignoreMissing(err) != nil {
+		return err
+	}
+	l.topicID, err = parseTopicID(data)
+	switch {
+	case err == nil:
+		return nil
+	case everSynced:
+		return &DamageError{Path: path, Reason: err.Error()}
+	default:
+		return ErrIncomplete
+	}
+}
+
+// ReadTopicID returns the topic id of the log at path, without opening it.
+func ReadTopicID(disk vfs.FS, path string) (kafka.UUID, error) {
+	data, err := vfs.ReadFile(disk, filepath.Join(path, metadataFileName))
+	if err != nil {
+		return kafka.UUID{}, err
+	}
+	return parseTopicID(data)
+}
+
+func parseTopicID(data []byte) (kafka.UUID, error) {
+	text, ok := strings.CutPrefix(string(data), metadataPrefix)
+	if !ok {
+		return kafka.UUID{}, errors.New("it does not hold a topic id in version 0")
+	}
+	return kafka.ParseUUID(strings.TrimSpace(text))
 }

@@ -1,4 +1,8 @@
-// Package quota limits how fast replicas and clients may use a broker.
+// Package quota limits how fast replicas and clients may use a broker, and reads
+// and checks the requests that set clients' limits.
+//
+// Nothing here waits or drops data: a use is charged after the fact, and the
+// caller is told how long to hold back. The memory kept for clients is bounded.
 package quota
 
 import (

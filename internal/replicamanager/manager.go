@@ -1,10 +1,3 @@
-// Package replicamanager routes requests to the partitions that a broker
-// hosts, applies the controller's orders to them, and parks the requests that
-// must wait. It routes; partitions decide.
-//
-// Roles change only on LeaderAndIsr, and logs are deleted only on what the
-// metadata image says. Neither happens before the image holds this broker's
-// own new registration, so replayed history moves nothing.
 package replicamanager
 
 import (

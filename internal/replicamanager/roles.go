@@ -117,3 +117,20 @@ func (m *Manager) announceLoss(name kafka.TopicPartition) {
 		listener.Lost(name)
 	}
 }
+
+// follow has a replica fetch from its leader, if it has one. For one under
+// repair, the next review decides which copy does.
+func (m *Manager) follow(r replica) {
+	status := r.Status()
+	if m.repairs[r.Name()] == nil && status.Leader >= 0 && status.Leader != m.settings.NodeID && !m.stopping.Load() {
+		m.fetchers.Follow(r.Partition, status.Leader, status.LeaderEpoch)
+	}
+}
+
+// unfollow stops both copies of a replica from fetching.
+func (m *Manager) unfollow(r replica) {
+	m.fetchers.Unfollow(r.Partition)
+	if rep := m.repairs[r.Name()]; rep != nil {
+		m.fetchers.Unfollow(rep.Future)
+	}
+}

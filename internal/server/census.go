@@ -124,16 +124,3 @@ func (c *Call) Others() (others []Connection) {
 	}
 	return others
 }
-
-// Early reports whether the server has yet to admit clients.
-func (c *Call) Early() bool {
-	if c.tally == nil {
-		return false
-	}
-	select {
-	case <-c.tally.server.admitted:
-		return false
-	default:
-		return true
-	}
-}

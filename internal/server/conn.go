@@ -2,23 +2,15 @@ package server
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/allowance"
 	"highwater/internal/auth"
-)
-
-const (
-	sizeBytes      = 4
-	prefixBytes    = sizeBytes + 4 // the size, key and version: enough to route a frame
-	minHeaderBytes = 10            // key, version, correlation id, a null client id
 )
 
 // errEnded is the ordinary end of a connection, which is not worth a warning.
@@ -161,93 +153,6 @@ func (c *conn) prepare(route *Route, size int) (held *loan, err error) {
 		return held, err
 	}
 	return held, c.login.confirm(route)
-}
-
-// readPrefix routes the next frame and checks its size, which includes the size
-// field, before any memory is set aside for it.
-func (c *conn) readPrefix() (*Route, int, error) {
-	if err := c.need(sizeBytes); err != nil {
-		return nil, 0, err
-	}
-	size := int(int32(binary.BigEndian.Uint32(c.in.unread())))
-	if size < minHeaderBytes {
-		return nil, 0, fmt.Errorf("a frame of %d bytes is not a Kafka request", size)
-	}
-	if err := c.need(prefixBytes); err != nil {
-		return nil, 0, err
-	}
-	header := c.in.unread()[sizeBytes:]
-	key, version := int16(binary.BigEndian.Uint16(header)), int16(binary.BigEndian.Uint16(header[2:]))
-	route, err := c.server.router.Route(c.call.Listener, key, version)
-	if err != nil {
-		return nil, 0, fmt.Errorf("a frame of %d bytes%s: %w", size, guessProtocol(c.in.unread()), err)
-	}
-	if err := c.checkSize(c.classOf(route), size); err != nil {
-		return nil, 0, fmt.Errorf("a %s frame of %d bytes%s: %w", APIName(key), size, guessProtocol(c.in.unread()), err)
-	}
-	route, err = c.login.screen(route, kmsg.Key(key), size)
-	return route, sizeBytes + size, err
-}
-
-// guessProtocol names the two that are most often sent here by mistake.
-func guessProtocol(prefix []byte) string {
-	switch {
-	case prefix[0] == 0x16 && prefix[1] == 0x03:
-		return " (it looks like a TLS handshake)"
-	case string(prefix[:4]) == "GET " || string(prefix[:4]) == "POST":
-		return " (it looks like HTTP)"
-	}
-	return ""
-}
-
-// need returns once bytes are unread. Replies wait to share a write only while
-// there is a whole request to serve.
-func (c *conn) need(bytes int) error {
-	for len(c.in.unread()) < bytes {
-		c.replies.flush()
-		patience := c.server.settings.IdleTimeout
-		midFrame := len(c.in.unread()) > 0
-		if midFrame {
-			patience = min(patience, c.server.settings.StallTimeout)
-		}
-		switch err := c.in.fill(bytes, patience); {
-		case err == nil:
-		case !errors.Is(err, os.ErrDeadlineExceeded):
-			return errEnded
-		case midFrame:
-			return limitStall.refuse("nothing arrived for %s in the middle of a frame", patience)
-		case !c.isNode() && !c.replies.activeWithin(patience) && !c.call.Mute.heldWithin(patience):
-			return errEnded
-		}
-	}
-	return nil
-}
-
-func (c *conn) awaitAdmission(route *Route, size int) error {
-	select {
-	case <-c.server.admitted:
-		return nil
-	default:
-	}
-	if route.Class == Internal || !c.call.Listener.Clients || c.login.serves(route) {
-		return nil
-	}
-	if err := c.call.Parse(c.in.unread()[sizeBytes:size], route.Flexible); err != nil {
-		return err
-	}
-	if route.FromNode != nil && route.FromNode(&c.call) {
-		return nil
-	}
-	defer c.login.pause()()
-	var err error
-	c.watching(func() {
-		select {
-		case <-c.server.admitted:
-		case <-c.ctx.Done():
-			err = errEnded
-		}
-	})
-	return err
 }
 
 // owe describes the reply to the current call. A request lives on in its reply,

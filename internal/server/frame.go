@@ -1,40 +1,12 @@
 package server
 
 import (
+	"errors"
 	"fmt"
+	"os"
 
 	"highwater/internal/bufpool"
 )
-
-// checkSize comes before any memory is set aside for a frame.
-func (c *conn) checkSize(class Class, size int) error {
-	limit, most := limitRequest, c.server.settings.MaxRequestBytes
-	switch control := c.server.settings.MaxControlBytes; {
-	case class == Internal:
-		limit, most = limitNodeRequest, maxNodeFrameBytes
-	case class == Control && control < most:
-		limit, most = limitControlRequest, control
-	}
-	if size > most {
-		return limit.refuse("it is above the limit of %d", most)
-	}
-	return nil
-}
-
-// classOf gives a node's limits only to a caller that is allowed to be one. In an
-// API that nodes share with clients, it must have passed as a node before.
-func (c *conn) classOf(route *Route) Class {
-	switch {
-	case route.Class == Internal && !c.call.fromNode && route.Trusts != nil && !route.Trusts(&c.call):
-		return Control
-	case route.Class == Control && route.FromNode != nil && c.isNode():
-		return Internal
-	}
-	return route.Class
-}
-
-// isNode reports whether the caller has passed as a node, where nodes call.
-func (c *conn) isNode() bool { return c.call.fromNode && c.call.Listener.hasNodes() }
 
 func (c *conn) lender(class Class) *share {
 	switch {
@@ -143,4 +115,27 @@ func (c *Call) CheckEnclosed(route *Route, enclosed *Call) error {
 		c.tally.server.warn("refusing a forwarded request", c.Listener, enclosed.Remote, err)
 	}
 	return err
+}
+
+// need returns once bytes are unread. Replies wait to share a write only while
+// there is a whole request to serve.
+func (c *conn) need(bytes int) error {
+	for len(c.in.unread()) < bytes {
+		c.replies.flush()
+		patience := c.server.settings.IdleTimeout
+		midFrame := len(c.in.unread()) > 0
+		if midFrame {
+			patience = min(patience, c.server.settings.StallTimeout)
+		}
+		switch err := c.in.fill(bytes, patience); {
+		case err == nil:
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return errEnded
+		case midFrame:
+			return limitStall.refuse("nothing arrived for %s in the middle of a frame", patience)
+		case !c.isNode() && !c.replies.activeWithin(patience) && !c.call.Mute.heldWithin(patience):
+			return errEnded
+		}
+	}
+	return nil
 }

@@ -1,11 +1,3 @@
-// Package server turns connections into requests, and replies into bytes. What
-// a request means is the business of a Router; package api has the real one.
-//
-// On each connection, requests are served and answered in the order of their
-// arrival. Consecutive pipelined requests wait for their replies together; any
-// other request starts only after all before it are answered. A request that is
-// ready at once never leaves the connection's own goroutine. Bad input closes
-// its connection and disturbs no other.
 package server
 
 import (
@@ -115,12 +107,6 @@ func (s *Server) Serve(l net.Listener, info Listener) {
 		}
 		s.accept(open, l, &info)
 	})
-}
-
-// AdmitClients lets clients' requests through. Until then they wait, and only
-// other nodes are served.
-func (s *Server) AdmitClients() {
-	s.admit.Do(func() { close(s.admitted) })
 }
 
 // Close closes every listener and connection, and waits for their goroutines.

@@ -1,7 +1,7 @@
 // Package dirs owns a node's directories: whose they are, which logs are in
 // them, their checkpoints, and whether the last stop was clean.
 //
-// A directory holds these, in Kafka's formats:
+// A directory holds these, in Kafka's formats unless named highwater:
 //
 //	meta.properties                   the node, cluster and directory ids, and our format version
 //	<topic>-<partition>/              a log
@@ -13,6 +13,7 @@
 //	replication-offset-checkpoint     each log's high watermark
 //	cleaner-offset-checkpoint         how far each log has been compacted, if at all
 //	.kafka_cleanshutdown              present only between a clean stop and the next load
+//	highwater-log-start-checksums     vouches for the log starts, since a wrong one would delete records
 //	highwater-metadata/               the Raft state, in the metadata directory only
 //
 // Anything else is left alone. A crash at any step leaves directories that
