@@ -5,6 +5,7 @@ package conformance
 import (
 	"fmt"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +41,17 @@ func matches(pattern, text string) bool {
 
 var readCompatibilityPage = sync.OnceValues(func() ([]byte, error) { return os.ReadFile(compatibilityPage) })
 
+var reported sync.Map
+
+// reportOnce fails a case, but does not repeat what another version of it has said.
+func reportOnce(t *testing.T, complaint string) {
+	if _, isRepeat := reported.LoadOrStore(path.Dir(t.Name())+complaint, true); isRepeat {
+		t.Fail()
+	} else {
+		t.Error(complaint)
+	}
+}
+
 func compare(t *testing.T, kafka, highwater *side) {
 	allowed := slices.Concat(kafka.allowed, highwater.allowed)
 	page, err := readCompatibilityPage()
@@ -54,7 +66,7 @@ func compare(t *testing.T, kafka, highwater *side) {
 	totals.addCase(allowed)
 
 	// What follows an unlisted difference is mostly its consequence.
-	const failuresShown = 4
+	const failuresShown = 12
 	failures := 0
 	for i := range min(len(kafka.transcript), len(highwater.transcript)) {
 		theirs, ours := kafka.transcript[i], highwater.transcript[i]
@@ -74,7 +86,7 @@ func compare(t *testing.T, kafka, highwater *side) {
 			}
 		}
 		if len(unlisted) > 0 {
-			t.Errorf("reply %d, at %s\n%s", i+1, ours.where, strings.Join(unlisted, "\n"))
+			reportOnce(t, fmt.Sprintf("reply %d, at %s\n%s", i+1, ours.where, strings.Join(unlisted, "\n")))
 			if failures++; failures == failuresShown {
 				return
 			}
