@@ -41,6 +41,7 @@ var toolClasses = map[string]string{
 	"consumer-groups":     "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
 	"delete-records":      "org.apache.kafka.tools.DeleteRecordsCommand",
 	"dump-log":            "org.apache.kafka.tools.DumpLogSegments",
+	"features":            "org.apache.kafka.tools.FeatureCommand",
 	"get-offsets":         "org.apache.kafka.tools.GetOffsetShell",
 	"leader-election":     "org.apache.kafka.tools.LeaderElectionCommand",
 	"metadata-quorum":     "org.apache.kafka.tools.MetadataQuorumCommand",
