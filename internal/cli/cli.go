@@ -53,6 +53,7 @@ func Run(ctx context.Context, p Process) int {
 		newConsumeCommand(),
 		newRebalanceCommand(),
 		newDrainCommand(),
+		newUpgradeCommand(),
 		newConfigCommand(p),
 		newVersionCommand(),
 		newKafkaToolCommand(p),

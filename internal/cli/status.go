@@ -119,14 +119,7 @@ func printNodes(out io.Writer, nodes []inspect.Node) error {
 	t := newTable(out, "NODE", "ROLES", "ADDRESS", "RACK", "STATE", "LEADERS", "REPLICAS")
 	disks := 0
 	for _, n := range nodes {
-		var roles []string
-		if n.Broker {
-			roles = append(roles, "broker")
-		}
-		if n.Controller {
-			roles = append(roles, "controller")
-		}
-		t.row(n.ID, strings.Join(roles, ","), n.Address, n.Rack, n.State, n.Leaders, n.Replicas)
+		t.row(n.ID, roles(n.Broker, n.Controller), n.Address, n.Rack, n.State, n.Leaders, n.Replicas)
 		disks += len(n.Disks)
 	}
 	if err := t.flush(); err != nil || disks == 0 {
@@ -144,4 +137,16 @@ func printNodes(out io.Writer, nodes []inspect.Node) error {
 		}
 	}
 	return t.flush()
+}
+
+// roles spells them as process.roles does.
+func roles(broker, controller bool) string {
+	var names []string
+	if broker {
+		names = append(names, "broker")
+	}
+	if controller {
+		names = append(names, "controller")
+	}
+	return strings.Join(names, ",")
 }

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"highwater/internal/auth/users"
+	"highwater/internal/format"
 	"highwater/internal/liveconfig"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
@@ -52,6 +53,7 @@ type Quorum interface {
 	Status() *watch.Value[quorum.Status]
 	Propose(ctx context.Context, term uint64, data []byte) (index uint64, err error)
 	Forget(ctx context.Context, nodeID int32) error
+	RaiseLevel(ctx context.Context, level format.Level) error
 }
 
 // Controller acts while its node is the active Raft leader, and otherwise

@@ -228,12 +228,11 @@ func TestRegistrationTellsATwinFromACrashedPredecessor(t *testing.T) {
 		edits []func(*applicant)
 		want  error
 	}{
-		"alive":                {[]func(*applicant){is(alive)}, kerr.DuplicateBrokerRegistration},
-		"dead":                 {[]func(*applicant){is(dead), newDisk}, nil},
-		"silent, same disks":   {[]func(*applicant){is(silent)}, nil},
-		"silent, other disks":  {[]func(*applicant){is(silent), newDisk}, kerr.BrokerNotAvailable},
-		"another was probed":   {[]func(*applicant){func(a *applicant) { a.predecessorEpoch-- }}, kerr.BrokerNotAvailable},
-		"unknown format level": {[]func(*applicant){func(a *applicant) { a.broker.MinFormatLevel = 2 }}, kerr.UnsupportedVersion},
+		"alive":               {[]func(*applicant){is(alive)}, kerr.DuplicateBrokerRegistration},
+		"dead":                {[]func(*applicant){is(dead), newDisk}, nil},
+		"silent, same disks":  {[]func(*applicant){is(silent)}, nil},
+		"silent, other disks": {[]func(*applicant){is(silent), newDisk}, kerr.BrokerNotAvailable},
+		"another was probed":  {[]func(*applicant){func(a *applicant) { a.predecessorEpoch-- }}, kerr.BrokerNotAvailable},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStory(t, 1)

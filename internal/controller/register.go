@@ -102,11 +102,6 @@ func readApplicant(req *kmsg.BrokerRegistrationRequest) (applicant, error) {
 			b.Directories = append(b.Directories, id)
 		}
 	}
-	for _, f := range req.Features {
-		if f.Name == peer.FormatLevelFeature {
-			b.MinFormatLevel, b.MaxFormatLevel = f.MinSupportedVersion, f.MaxSupportedVersion
-		}
-	}
 	return applicant{broker: b, cleanEpoch: req.PreviousBrokerEpoch, resumedAt: details.ResumedAt, diskFailed: len(b.Directories) < len(req.LogDirs)}, nil
 }
 
@@ -156,11 +151,8 @@ func (d *draft) register(a applicant) (int64, error) {
 }
 
 func (a applicant) admissible(im *metadata.Image) error {
-	b, old := a.broker, im.Broker(a.broker.ID)
+	old := im.Broker(a.broker.ID)
 	switch {
-	case im.FormatLevel < b.MinFormatLevel || im.FormatLevel > b.MaxFormatLevel:
-		return kafka.Errorf(kerr.UnsupportedVersion, "it knows format levels %d to %d, and the cluster is at %d",
-			b.MinFormatLevel, b.MaxFormatLevel, im.FormatLevel)
 	case old == nil && len(im.Brokers()) >= maxBrokers:
 		return kafka.Errorf(kerr.InvalidRegistration, "a cluster has at most %d brokers", maxBrokers)
 	case old == nil:

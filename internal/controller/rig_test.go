@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/lifecycle"
 	"highwater/internal/metadata"
@@ -53,6 +54,9 @@ func (l *ledger) Propose(_ context.Context, term uint64, data []byte) (uint64, e
 
 // Forget has no learner to remove, since a ledger has no members.
 func (*ledger) Forget(context.Context, int32) error { return nil }
+
+// RaiseLevel likewise has nobody to ask.
+func (*ledger) RaiseLevel(context.Context, format.Level) error { return nil }
 
 func (l *ledger) commit(data []byte) (uint64, error) {
 	l.mu.Lock()

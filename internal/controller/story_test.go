@@ -60,7 +60,7 @@ func (s *story) decide(decision func(*draft)) {
 // applicant has stopped cleanly, and its predecessor is known to be dead.
 func (s *story) applicant(id int32, edits ...func(*applicant)) applicant {
 	a := applicant{predecessor: dead, broker: metadata.Broker{
-		ID: id, Incarnation: kafka.NewUUID(), Fenced: true, Directories: []kafka.UUID{{byte(id)}}, MinFormatLevel: 1, MaxFormatLevel: 1,
+		ID: id, Incarnation: kafka.NewUUID(), Fenced: true, Directories: []kafka.UUID{{byte(id)}},
 	}}
 	if old := s.Image().Broker(id); old != nil {
 		a.cleanEpoch, a.predecessorEpoch = old.Epoch, old.Epoch

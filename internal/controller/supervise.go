@@ -52,6 +52,7 @@ func (t *tenure) supervise() {
 		t.startSenders(im, senders)
 
 		err := t.commit(t.ctx, func(d *draft) {
+			d.followLevel(status.Level)
 			d.storeInitialUsers() // Before any broker is unfenced.
 			verdicts := t.roster.judge(d.image, status.Formed, d.now)
 			if len(verdicts) == 0 && !news {

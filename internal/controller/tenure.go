@@ -77,6 +77,9 @@ func (t *tenure) commit(ctx context.Context, decide func(*draft)) error {
 		if len(d.records) == 0 {
 			return nil
 		}
+		if err := d.checkLevel(); err != nil {
+			return err
+		}
 		applied, err := t.propose(ctx, metadata.Entry{Base: im.Revision, Records: d.records})
 		if !applied && !t.unsettled {
 			d.mutations.Refund(time.Now())

@@ -71,9 +71,6 @@ func (b *Broker) refusal(err error, reg Registration) error {
 		return kafka.Errorf(kerr.DuplicateBrokerRegistration, "another running broker has node.id %d", b.settings.NodeID)
 	case errors.Is(err, kerr.InconsistentClusterID):
 		return kafka.Errorf(kerr.InconsistentClusterID, "this broker belongs to cluster %s, and the controller to another", reg.ClusterID)
-	case errors.Is(err, kerr.UnsupportedVersion):
-		return kafka.Errorf(kerr.UnsupportedVersion, "the cluster's format level is not among this build's, %d to %d",
-			metadata.MinFormatLevel, metadata.MaxFormatLevel)
 	case errors.Is(err, kerr.InvalidRegistration):
 		return fmt.Errorf("the controller refused this broker: %w", err)
 	}
@@ -96,9 +93,6 @@ func (b *Broker) registrationRequest(reg Registration) *kmsg.BrokerRegistrationR
 	for _, id := range reg.Directories {
 		request.LogDirs = append(request.LogDirs, id)
 	}
-	request.Features = []kmsg.BrokerRegistrationRequestFeature{{
-		Name: peer.FormatLevelFeature, MinSupportedVersion: metadata.MinFormatLevel, MaxSupportedVersion: metadata.MaxFormatLevel,
-	}}
 	minISR := min(topicconfig.Resolve(b.settings.TopicDefaults).MinISR, math.MaxInt32)
 	peer.SetBrokerDetails(request, peer.BrokerDetails{
 		Endpoint: b.settings.Endpoint, DefaultMinISR: int32(minISR), RaftID: reg.RaftID, ResumedAt: reg.ResumedAt,

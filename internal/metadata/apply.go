@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/btree"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 )
 
@@ -83,17 +84,17 @@ func (b *builder) apply(r Record) error {
 		b.NextProducerID = max(b.NextProducerID, *r.ReserveProducerIDs)
 	case r.RestorePast != nil:
 		b.deleted, b.configVersion, b.restored = r.RestorePast.DeletedTopics, r.RestorePast.ConfigVersion, true
-	default:
+	case !b.NextState.apply(r.NextRecords):
 		return errors.New("it is of no known kind")
 	}
 	return nil
 }
 
-func (b *builder) setFormatLevel(level int16) error {
-	if level < MinFormatLevel || level > MaxFormatLevel {
-		return fmt.Errorf("the cluster is at format level %d, and this build knows %d to %d", level, MinFormatLevel, MaxFormatLevel)
+func (b *builder) setFormatLevel(level format.Level) error {
+	if level > format.Latest {
+		return fmt.Errorf("the cluster %w", format.TooNewError{Level: level, Known: format.Latest})
 	}
-	b.FormatLevel = level
+	b.FormatLevel = max(b.FormatLevel, level)
 	return nil
 }
 

@@ -38,9 +38,6 @@ type Broker struct {
 	LastServed Run `json:"lastServed,omitzero"`
 	// DefaultMinISR is its own min.insync.replicas setting.
 	DefaultMinISR int `json:"defaultMinISR,omitempty"`
-	// MinFormatLevel and MaxFormatLevel bound the format levels that it knows.
-	MinFormatLevel int16 `json:"minFormatLevel"`
-	MaxFormatLevel int16 `json:"maxFormatLevel"`
 }
 
 // Run is one registration of a broker, and the Raft store that it ran on.

@@ -9,15 +9,10 @@ import (
 	"slices"
 )
 
-// The first byte of an entry or a snapshot is its version.
-const (
-	// jsonVersion is followed by the Entry as JSON. It is only read.
-	jsonVersion = 1
-	// packedVersion is followed by the base, the number of records, and each
-	// record after its form. One decision may change every partition, so those
-	// are packed, and all else is JSON.
-	packedVersion = 2
-)
+// entryVersion is the first byte of an entry or a snapshot. It is followed by the
+// base, the number of records, and each record after its form. One decision may
+// change every partition, so those are packed, and all else is JSON.
+const entryVersion = 1
 
 // The forms of a record.
 const (
@@ -31,7 +26,7 @@ var errTrailingBytes = errors.New("unknown bytes follow it")
 
 // Encode returns the bytes that Raft stores.
 func (e Entry) Encode() ([]byte, error) {
-	p := &packer{data: []byte{packedVersion}, numbers: make(map[string]int64)}
+	p := &packer{data: []byte{entryVersion}, numbers: make(map[string]int64)}
 	p.int(int64(e.Base))
 	p.int(int64(len(e.Records)))
 	for _, r := range e.Records {
@@ -86,20 +81,16 @@ func (r Record) newPartitions() *[]*Partition {
 }
 
 // Decode is the inverse of Encode. It refuses whatever it does not know.
-func Decode(data []byte) (e Entry, err error) {
+func Decode(data []byte) (Entry, error) {
 	switch {
 	case len(data) == 0:
 		return Entry{}, errors.New("it is empty")
-	case data[0] == jsonVersion:
-		err = decodeJSON(data[1:], &e)
-	case data[0] == packedVersion:
-		u := &unpacker{data: data[1:]}
-		e = u.entry()
-		err = u.end()
-	default:
-		return Entry{}, fmt.Errorf("it has version %d, and this build reads only versions %d to %d", data[0], jsonVersion, packedVersion)
+	case data[0] != entryVersion:
+		return Entry{}, fmt.Errorf("it has version %d, and this build reads only version %d", data[0], entryVersion)
 	}
-	if err != nil {
+	u := &unpacker{data: data[1:]}
+	e := u.entry()
+	if err := u.end(); err != nil {
 		return Entry{}, fmt.Errorf("it is damaged, or a newer build wrote it: %w", err)
 	}
 	return e, nil

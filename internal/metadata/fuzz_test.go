@@ -2,7 +2,6 @@ package metadata_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"testing"
 
 	"highwater/internal/metadata"
@@ -27,13 +26,7 @@ func FuzzEntry(f *testing.F) {
 		{ChangePartition: &metadata.PartitionChange{Topic: topic, State: *c.Image().Topic("t").Partitions[0], Cause: "a test"}},
 		{AddPartitions: &metadata.PartitionAddition{Topic: topic, Partitions: c.Image().Topic("t").Partitions}},
 	} {
-		entry := metadata.Entry{Base: c.Image().Revision, Records: []metadata.Record{r}}
-		text, err := json.Marshal(entry)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(encode(f, entry))
-		f.Add(append([]byte{1}, text...))
+		f.Add(encode(f, metadata.Entry{Base: c.Image().Revision, Records: []metadata.Record{r}}))
 	}
 
 	f.Fuzz(func(t *testing.T, data []byte) {

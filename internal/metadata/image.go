@@ -16,6 +16,7 @@ import (
 	"github.com/google/btree"
 
 	"highwater/internal/auth/acl"
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 )
 
@@ -27,10 +28,11 @@ type Image struct {
 	Index uint64
 	// Revision is the index of the last entry that took effect.
 	Revision uint64
-	// FormatLevel bounds the records that may be written.
-	FormatLevel int16
+	// FormatLevel bounds the records that may be written. It follows the quorum's.
+	FormatLevel format.Level
 	// NextProducerID is the first producer id that no broker has been given.
 	NextProducerID int64
+	NextState
 
 	brokers       []*Broker // by id
 	byName        *btree.BTreeG[keyed[string]]
@@ -53,7 +55,7 @@ type keyed[K any] struct {
 // Empty returns the image of a cluster in which nothing has happened.
 func Empty() *Image {
 	return &Image{
-		FormatLevel: MinFormatLevel,
+		FormatLevel: format.First,
 		acls:        acl.NewSet(),
 		byName:      btree.NewG(treeDegree, func(a, b keyed[string]) bool { return a.key < b.key }),
 		byID:        btree.NewG(treeDegree, func(a, b keyed[kafka.UUID]) bool { return bytes.Compare(a.key[:], b.key[:]) < 0 }),

@@ -4,14 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
-)
-
-// The format levels that this build reads and writes. A new record or field
-// belongs to a new level, and is written only once the cluster is at it.
-const (
-	MinFormatLevel int16 = 1
-	MaxFormatLevel int16 = 1
 )
 
 // Entry is one decision: records that take effect together or not at all.
@@ -24,7 +18,7 @@ type Entry struct {
 
 // Record is one change to the image. Exactly one field is set.
 type Record struct {
-	SetFormatLevel     *int16             `json:"setFormatLevel,omitempty"`
+	SetFormatLevel     *format.Level      `json:"setFormatLevel,omitempty"`
 	RegisterBroker     *Broker            `json:"registerBroker,omitempty"`
 	ChangeBroker       *BrokerChange      `json:"changeBroker,omitempty"`
 	UnregisterBroker   *int32             `json:"unregisterBroker,omitempty"`
@@ -39,7 +33,12 @@ type Record struct {
 	SetDecoyKey        []byte             `json:"setDecoyKey,omitempty"` // comes with the first user
 	SetUser            *UserChange        `json:"setUser,omitempty"`
 	RestorePast        *Past              `json:"restorePast,omitempty"`
+	NextRecords
 }
+
+// Level returns the lowest format level that has r. A new kind of record, or a
+// new field in one, belongs to a new level.
+func (r Record) Level() format.Level { return r.level() }
 
 // BrokerChange fences, unfences or stops a registered broker, and adds to its
 // offline directories.
@@ -101,7 +100,7 @@ func (im *Image) snapshot() Entry {
 	if im.acls.Len() > 0 {
 		records = append(records, Record{ChangeACLs: &ACLChange{Added: slices.Collect(im.acls.All())}})
 	}
-	records = append(records, im.userRecords()...)
+	records = slices.Concat(records, im.userRecords(), im.NextState.records())
 	past := &Past{DeletedTopics: im.deleted, ConfigVersion: im.configVersion}
 	return Entry{Base: im.Revision, Records: append(records, Record{RestorePast: past})}
 }

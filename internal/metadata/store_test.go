@@ -1,6 +1,7 @@
 package metadata_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/metadata/metadatatest"
@@ -22,7 +24,7 @@ import (
 // view is all that can be read from an image.
 type view struct {
 	Index, Revision, ConfigVersion uint64
-	FormatLevel                    int16
+	FormatLevel                    format.Level
 	NextProducerID                 int64
 	Brokers                        []*metadata.Broker
 	Topics, ByID                   []*metadata.Topic
@@ -140,18 +142,24 @@ func TestAnEntryDecidedOnAnOutdatedImageIsSkipped(t *testing.T) {
 }
 
 func TestWhatIsNotUnderstoodIsAnErrorAndChangesNothing(t *testing.T) {
+	entry := func(base int64, records ...string) string {
+		data := binary.AppendVarint(binary.AppendVarint([]byte{1}, base), int64(len(records)))
+		for _, r := range records {
+			data = append(binary.AppendVarint(append(data, 0), int64(len(r))), r...)
+		}
+		return string(data)
+	}
 	for data, want := range map[string]string{
-		"\x03{}":           "version 3",
-		"\x02\x00\x02\x04": "2 stands where 0 to 1 may",
-		"\x02\x00\x02\x00\x20" + `{"createACL":{}}`:                 "createACL",
-		"\x01" + `{"records":[{"createACL":{}}]}`:                   "createACL",
-		"\x01" + `{"base":9,"records":[{"createACL":{}}]}`:          "createACL",
-		"\x01" + `{"records":[{"registerBroker":{"colour":1}}]}`:    "colour",
-		"\x01" + `{"records":[{"reserveProducerIDs":5},{}]}`:        "no known kind",
-		"\x01" + `{"records":[{"setFormatLevel":2}]}`:               "format level 2",
-		"\x01" + `{"records":[{"changeBroker":{"id":1}}]}`:          "not registered",
-		"\x01" + `{"records":[{"changePartition":{"index":1}}]}`:    "no partition",
-		"\x01" + `{"records":[{"reserveProducerIDs":5}]}{"more":1}`: "follow",
+		"\x02{}":                                       "version 2",
+		"\x01\x00\x02\x04":                             "2 stands where 0 to 1 may",
+		entry(0, `{"createACL":{}}`):                   "createACL",
+		entry(9, `{"createACL":{}}`):                   "createACL",
+		entry(0, `{"registerBroker":{"colour":1}}`):    "colour",
+		entry(0, `{"reserveProducerIDs":5}`, `{}`):     "no known kind",
+		entry(0, `{"setFormatLevel":99}`):              "format level 99",
+		entry(0, `{"changeBroker":{"id":1}}`):          "not registered",
+		entry(0, `{"changePartition":{"index":1}}`):    "no partition",
+		entry(0, `{"reserveProducerIDs":5}{"more":1}`): "follow",
 	} {
 		store := metadata.NewStore()
 		before := store.Image()

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"highwater/internal/coordinator/grouplag"
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/metrics"
 )
@@ -15,6 +16,8 @@ var (
 	series      metrics.Set
 	buildSeries = series.Gauge("highwater_build_info", "Always 1; the labels name the build.", "version", "goversion")
 	readySeries = series.Gauge("highwater_ready", "1 while /readyz answers 200.")
+	levelSeries = series.Gauge("highwater_format_level", "The cluster's format level, or 0 until this node has joined one.")
+	knownSeries = series.Gauge("highwater_format_level_known", "The latest format level that this build knows.")
 
 	offlineSeries  = series.Gauge("highwater_log_dir_offline", "1 if a directory has failed.", "directory")
 	fullSeries     = series.Gauge("highwater_log_dir_full", "1 while a directory refuses records for lack of room.", "directory")
@@ -42,6 +45,8 @@ func (n *Node) registerMetrics() {
 func (n *Node) collect(out metrics.Scrape) {
 	out.Int(buildSeries, 1, cmp.Or(n.env.Version, "dev"), runtime.Version())
 	out.Bool(readySeries, n.Ready() == nil)
+	out.Int(levelSeries, int64(n.Quorum().Level))
+	out.Int(knownSeries, int64(format.Latest))
 	n.security.stores.collect(out)
 	for dir, condition := range n.dirs.Conditions() {
 		out.Bool(fullSeries, condition.Full, dir)

@@ -185,6 +185,7 @@ func (n *Node) comeUp(ctx context.Context) error {
 	if err := n.join(ctx, status); err != nil {
 		return err
 	}
+	n.tasks.Go(func() { n.followLevel(ctx) })
 	if n.broker != nil {
 		err = n.broker.lifecycle.AwaitServing(ctx)
 	} else {

@@ -8,10 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// FormatLevelFeature is the feature under which a broker registers the
-// metadata format levels that it knows.
-const FormatLevelFeature = "highwater.format.level"
-
 // brokerDetailsTag is far above the tags that Kafka assigns.
 const brokerDetailsTag = 10000
 

@@ -5,6 +5,8 @@ import (
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
+
+	"highwater/internal/format"
 )
 
 // contact is what we know of another Raft id at first hand. The roster alone
@@ -14,9 +16,10 @@ type contact struct {
 	instance     uint64
 	claimed      *Member // its own word, which overrides the roster
 	lastMessage  time.Time
-	lastCaughtUp time.Time // kept while we lead
-	token        uint64    // its latest, kept while we lead
-	link         *link     // nil until we have something to send
+	knows        format.Level // by that message
+	lastCaughtUp time.Time    // kept while we lead
+	token        uint64       // its latest, kept while we lead
+	link         *link        // nil until we have something to send
 }
 
 func (c *contact) redial() {
@@ -126,6 +129,10 @@ func (d *driver) receive(p part, message *pb.Message) {
 	if p.to != d.self.RaftID {
 		return // It waited here while we were renewed.
 	}
+	if err := d.settings.checkLevel(p.level); err != nil {
+		d.fatal = err // Before we store anything of that level.
+		return
+	}
 	if d.heedSighting(p.seen); d.withholds(message) || d.witness.of(from.RaftID).outdates(from) {
 		return
 	}
@@ -150,7 +157,7 @@ func (d *driver) receive(p part, message *pb.Message) {
 	if fromLeader {
 		d.hearLeader(c, p, message.GetTerm())
 	}
-	c.lastMessage = time.Now()
+	c.lastMessage, c.knows = time.Now(), from.Knows
 	_ = d.raft.Step(message) // It refuses only replies from former members.
 	d.echoToken(c, p, kind)
 	d.considerSuccessor(from.RaftID)

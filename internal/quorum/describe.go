@@ -6,6 +6,8 @@ import (
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/tracker"
+
+	"highwater/internal/format"
 )
 
 // Description is the quorum as its leader sees it.
@@ -13,6 +15,7 @@ type Description struct {
 	Leader    int32
 	Term      uint64
 	Committed uint64
+	Level     format.Level
 	Members   []Progress // in the order of their node ids
 }
 
@@ -22,6 +25,7 @@ type Progress struct {
 	Member
 	LastIndex    uint64
 	LastHeard    time.Time
+	InTouch      bool      // that was within an election timeout
 	LastCaughtUp time.Time // when it last answered, holding all that was committed
 }
 
@@ -39,7 +43,7 @@ func (d *driver) describe() Description {
 		return Description{}
 	}
 	d.noteCaughtUp()
-	description := Description{Leader: d.self.NodeID, Term: d.leadership.term, Committed: d.committed}
+	description := Description{Leader: d.self.NodeID, Term: d.leadership.term, Committed: d.committed, Level: d.roster.Level}
 	progress := d.raft.Status().Progress
 	for _, m := range d.roster.Members {
 		p := Progress{Member: m, LastIndex: progress[m.RaftID].Match}
@@ -49,6 +53,7 @@ func (d *driver) describe() Description {
 		} else if c := d.contacts[m.RaftID]; c != nil {
 			p.LastHeard, p.LastCaughtUp = c.lastMessage, c.lastCaughtUp
 		}
+		p.InTouch = time.Since(p.LastHeard) < d.settings.ElectionTimeout
 		description.Members = append(description.Members, p)
 	}
 	return description

@@ -20,7 +20,7 @@ func FuzzWire(f *testing.F) {
 	}
 	f.Add(parts[0].encode())
 	f.Add(parts[0].data)
-	f.Add(foundingRoster(from.member(), []int32{1, 2}).encode())
+	f.Add(foundingRoster(from.member(), []int32{1, 2}, 1).encode())
 
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if p, err := decodePart(data); err == nil {

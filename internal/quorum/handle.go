@@ -90,6 +90,7 @@ func (q *Quorum) answer(survey bool) answer {
 	a := answer{
 		From:            q.introduce(),
 		WantedClusterID: q.settings.ClusterID,
+		Level:           status.Level,
 		Leads:           status.Leader == q.self.NodeID,
 		Leader:          q.controller.Load(),
 	}

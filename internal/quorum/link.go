@@ -88,7 +88,7 @@ func (l *link) deliver(ctx context.Context, out outgoing) {
 	from.ClusterID = l.clusterID
 	parts, err := split(from, committed, out.message)
 	for i := range parts {
-		parts[i].token, parts[i].seen = out.token, seen
+		parts[i].token, parts[i].seen, parts[i].level = out.token, seen, l.quorum.status.Load().Level
 	}
 	if err == nil && out.message.GetType() == pb.MsgSnap {
 		l.snapshot, l.unsent = out, parts

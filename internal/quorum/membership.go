@@ -7,6 +7,8 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/proto"
+
+	"highwater/internal/format"
 )
 
 // maxMembers bounds the roster, and with it the contacts that a node keeps.
@@ -15,9 +17,9 @@ const maxMembers = 4096
 func changesMembership(entry *pb.Entry) bool { return entry.GetType() != pb.EntryNormal }
 
 // found starts a cluster with this node as its sole voter.
-func (d *driver) found(clusterID string, listed []int32) error {
+func (d *driver) found(clusterID string, listed []int32, level format.Level) error {
 	stored := Contents{Head: d.head, Snapshot: &pb.Snapshot{
-		Data: joinSnapshot(foundingRoster(d.self.member(), listed), nil),
+		Data: joinSnapshot(foundingRoster(d.self.member(), listed, level), nil),
 		Metadata: &pb.SnapshotMetadata{
 			Index: new(uint64(1)), Term: new(uint64(1)),
 			ConfState: &pb.ConfState{Voters: []uint64{d.self.RaftID}},
@@ -30,7 +32,7 @@ func (d *driver) found(clusterID string, listed []int32) error {
 	if err := d.save(Update{Snapshot: stored.Snapshot}); err != nil {
 		return err
 	}
-	d.logger.Info("founded a cluster", zap.String("cluster", clusterID), zap.Int32s("voters", listed))
+	d.logger.Info("founded a cluster", zap.String("cluster", clusterID), zap.Int32s("voters", listed), zap.Int16("format_level", int16(level)))
 	return d.raft.Campaign()
 }
 
@@ -59,7 +61,7 @@ func (d *driver) rivals(applicant sender) []Member {
 // admit accepts an applicant if all its rivals are among those known to be
 // gone. If not, it returns the rivals.
 func (d *driver) admit(applicant sender, gone []Member) (admitted bool, rivals []Member) {
-	if !d.established() {
+	if !d.established() || applicant.Knows < d.roster.Level {
 		return false, nil
 	}
 	if rivals = d.rivals(applicant); !slices.Equal(rivals, gone) {
@@ -98,7 +100,7 @@ func (d *driver) proposeChange(c change) bool {
 
 func (d *driver) nextChange() (change, bool) {
 	l := d.leadership
-	l.applicants = slices.DeleteFunc(l.applicants, d.roster.has)
+	l.applicants = slices.DeleteFunc(l.applicants, func(m Member) bool { return d.roster.has(m) || m.Knows < d.roster.Level })
 	switch {
 	case len(d.config.GetVotersOutgoing()) > 0:
 		return d.roster.leaveJoint(d.config.GetVoters()), true
@@ -126,6 +128,9 @@ func (d *driver) applyMembership(entry *pb.Entry) error {
 		return err
 	}
 	roster, err := decodeRoster(c.GetContext())
+	if err == nil {
+		err = d.settings.checkLevel(roster.Level)
+	}
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
 	"highwater/internal/watch"
@@ -68,6 +69,7 @@ type Settings struct {
 	Directory          kafka.UUID    // the id of the directory that holds the store
 	ControllerListener string        // the listener at the seeds' addresses
 	Seeds              []Seed
+	Knows              format.Level // the latest level of this build; 0 means format.Latest
 
 	ClusterID string // wanted or stored; "" accepts any
 	WasMember bool   // the log directories name a cluster: never found a new one
@@ -109,6 +111,7 @@ type Quorum struct {
 func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger *zap.Logger) (*Quorum, error) {
 	s.ElectionTimeout = max(cmp.Or(s.ElectionTimeout, defaultElectionTimeout), minElectionTimeout)
 	s.SnapshotEvery = cmp.Or(s.SnapshotEvery, defaultSnapshotEvery)
+	s.Knows = cmp.Or(s.Knows, format.Latest)
 	stored, err := load(store, s)
 	var damage error
 	switch damaged := errors.Is(err, ErrDamaged); {
@@ -127,7 +130,7 @@ func Start(s Settings, store Storage, sm StateMachine, dial peer.Dialer, logger 
 		settings:     s,
 		self: sender{
 			NodeID: s.NodeID, RaftID: stored.Head.RaftID, Instance: randomID(),
-			Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController,
+			Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController, Knows: s.Knows,
 		},
 		dial:       dial,
 		logger:     logger,

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
+
+	"highwater/internal/format"
 )
 
 const rosterVersion = 1
@@ -15,8 +17,9 @@ const rosterVersion = 1
 // snapshot carries the whole of it, as JSON. A roster is never changed in place.
 type roster struct {
 	Version int
-	Listed  []int32 // the nodes that are meant to vote
-	Formed  bool    // they all have, at some time
+	Level   format.Level // which every member knows
+	Listed  []int32      // the nodes that are meant to vote
+	Formed  bool         // they all have, at some time
 	Members []Member
 	Retired []Member // voters removed on purpose, whose nodes no list promotes again
 }
@@ -28,9 +31,9 @@ type change struct {
 	roster roster
 }
 
-func foundingRoster(founder Member, listed []int32) roster {
+func foundingRoster(founder Member, listed []int32, level format.Level) roster {
 	founder.Voter = true
-	return roster{Version: rosterVersion, Listed: listed, Formed: len(listed) == 1, Members: []Member{founder}}
+	return roster{Version: rosterVersion, Level: level, Listed: listed, Formed: len(listed) == 1, Members: []Member{founder}}
 }
 
 func (r roster) encode() []byte { return marshalJSON(r) }

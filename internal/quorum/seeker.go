@@ -88,6 +88,9 @@ func (q *Quorum) seekUntilSettled(ctx context.Context) error {
 func (q *Quorum) seekOnce(ctx context.Context) error {
 	status := q.status.Load()
 	s := q.survey(ctx, status, q.standing.Load().outdated)
+	if err := q.settings.checkLevel(s.level()); err != nil {
+		return fatalError{err}
+	}
 	if outdated, err := q.heedSurvey(ctx, s); err != nil {
 		return err
 	} else if outdated {
@@ -105,7 +108,8 @@ func (q *Quorum) seekOnce(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return q.bind(ctx, func(d *driver) error { return d.found(cmp.Or(clusterID, kafka.NewUUID().String()), listed) })
+		clusterID = cmp.Or(clusterID, kafka.NewUUID().String())
+		return q.bind(ctx, func(d *driver) error { return d.found(clusterID, listed, s.foundingLevel()) })
 	}
 	if len(status.Members) == 0 && s.irreplaceable() {
 		loss := fmt.Errorf("this node belongs to cluster %s, but has lost that cluster's metadata in %s", s.wanted, q.storeName)

@@ -48,6 +48,9 @@ func splitSnapshot(data []byte) (r roster, state []byte, err error) {
 func (d *driver) install(snapshot *pb.Snapshot) error {
 	index := snapshot.GetMetadata().GetIndex()
 	roster, state, err := splitSnapshot(snapshot.GetData())
+	if err == nil {
+		err = d.settings.checkLevel(roster.Level)
+	}
 	if err != nil {
 		return fmt.Errorf("snapshot %d: %w", index, err)
 	}

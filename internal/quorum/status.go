@@ -7,6 +7,7 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
 )
@@ -15,7 +16,8 @@ import (
 type Status struct {
 	ClusterID string // "" until this node has stored one
 	Term      uint64
-	Leader    int32 // a node id, or -1
+	Leader    int32        // a node id, or -1
+	Level     format.Level // the cluster's; 0 until this node has a roster
 
 	Active   bool // we lead, and have applied everything before our term
 	Voting   bool // we vote, and the change that gave us the vote is complete
@@ -42,6 +44,7 @@ type Member struct {
 	Directory    kafka.UUID // of its metadata directory, by which Kafka's tools name it
 	IsController bool
 	Voter        bool
+	Knows        format.Level // the latest level of the build that it last ran
 }
 
 // milestone is an index that a leader has committed in its own term, which
@@ -65,6 +68,7 @@ func (d *driver) publish() {
 		ClusterID: d.head.ClusterID,
 		Term:      state.GetTerm(),
 		Leader:    kafka.NoNode,
+		Level:     d.roster.Level,
 		Voting:    self.Voter && !d.beingPromoted(),
 		Retired:   d.roster.isRetired(d.self.NodeID),
 		RaftID:    d.self.RaftID,

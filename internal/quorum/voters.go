@@ -142,7 +142,9 @@ func (d *driver) amend(roll *rollCall, decide func(roster, attendance) (change, 
 func (d *driver) attendance(roll rollCall) attendance {
 	present := attendance{d.self.RaftID: upToDate}
 	d.raft.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
-		if c := d.contacts[id]; c != nil && c.lastMessage.After(roll.began) {
+		// One that has just returned on an older build is not yet what the roster says.
+		m, _ := d.roster.member(id)
+		if c := d.contacts[id]; c != nil && c.lastMessage.After(roll.began) && c.knows >= m.Knows {
 			present[id] = behind
 			if progress.Match >= roll.committed {
 				present[id] = upToDate

@@ -92,7 +92,7 @@ func TestNewNodesFoundNothingWhileTheFirstIsDown(t *testing.T) {
 }
 
 func TestGrowthIsOneJointChange(t *testing.T) {
-	r := foundingRoster(Member{NodeID: 1, RaftID: 1, IsController: true}, []int32{1})
+	r := foundingRoster(Member{NodeID: 1, RaftID: 1, IsController: true}, []int32{1}, 1)
 	r = r.with(Member{NodeID: 2, RaftID: 2, IsController: true}).with(Member{NodeID: 3, RaftID: 3, IsController: true})
 	growth, ok := r.grow([]int32{1, 2, 3}, func(Member) bool { return true })
 	if _, joint := growth.forRaft().EnterJoint(); !ok || !joint || !slices.Equal(growth.roster.Listed, []int32{1, 2, 3}) {

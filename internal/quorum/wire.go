@@ -12,6 +12,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
 )
@@ -32,13 +33,14 @@ type sender struct {
 	Endpoint     peer.Endpoint
 	Directory    kafka.UUID
 	IsController bool
+	Knows        format.Level
 
 	Started, Saves uint64 // its store's count of saves, at its start and now
 	Pardoned       bool   // it knows that it is outdated, and takes part with care
 }
 
 func (s sender) member() Member {
-	return Member{NodeID: s.NodeID, RaftID: s.RaftID, Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController}
+	return Member{NodeID: s.NodeID, RaftID: s.RaftID, Endpoint: s.Endpoint, Directory: s.Directory, IsController: s.IsController, Knows: s.Knows}
 }
 
 func (s sender) is(m Member) bool {
@@ -49,8 +51,9 @@ func (s sender) is(m Member) bool {
 // part is the body of a KeyRaftMessages request: a Raft message, or one chunk
 // of a large one.
 type part struct {
-	from sender
-	to   uint64
+	from  sender
+	to    uint64
+	level format.Level // the cluster's, as far as the sender knows
 	// committed is the commit index of a leader that has committed in its term,
 	// else 0. Raft's heartbeats understate it to a member that lags.
 	committed uint64
@@ -83,7 +86,7 @@ func split(from sender, committed uint64, message *pb.Message) ([]part, error) {
 }
 
 func (p part) encode() []byte {
-	b := make([]byte, 0, 232+len(p.data))
+	b := make([]byte, 0, 236+len(p.data))
 	b = kbin.AppendString(b, p.from.ClusterID)
 	b = kbin.AppendInt32(b, p.from.NodeID)
 	b = kbin.AppendInt64(b, int64(p.from.RaftID))
@@ -92,10 +95,12 @@ func (p part) encode() []byte {
 	b = kbin.AppendString(b, p.from.Endpoint.Address)
 	b = kbin.AppendUuid(b, p.from.Directory)
 	b = kbin.AppendBool(b, p.from.IsController)
+	b = kbin.AppendInt16(b, int16(p.from.Knows))
 	b = kbin.AppendInt64(b, int64(p.from.Started))
 	b = kbin.AppendInt64(b, int64(p.from.Saves))
 	b = kbin.AppendBool(b, p.from.Pardoned)
 	b = kbin.AppendInt64(b, int64(p.to))
+	b = kbin.AppendInt16(b, int16(p.level))
 	b = kbin.AppendInt64(b, int64(p.committed))
 	b = kbin.AppendInt64(b, int64(p.token))
 	b = kbin.AppendInt64(b, int64(p.seen.Instance))
@@ -112,10 +117,10 @@ func decodePart(body []byte) (part, error) {
 	p := part{
 		from: sender{
 			ClusterID: r.String(), NodeID: r.Int32(), RaftID: uint64(r.Int64()), Instance: uint64(r.Int64()),
-			Endpoint: peer.Labelled(r.String(), r.String()), Directory: r.Uuid(), IsController: r.Bool(),
+			Endpoint: peer.Labelled(r.String(), r.String()), Directory: r.Uuid(), IsController: r.Bool(), Knows: format.Level(r.Int16()),
 			Started: uint64(r.Int64()), Saves: uint64(r.Int64()), Pardoned: r.Bool(),
 		},
-		to: uint64(r.Int64()), committed: uint64(r.Int64()), token: uint64(r.Int64()),
+		to: uint64(r.Int64()), level: format.Level(r.Int16()), committed: uint64(r.Int64()), token: uint64(r.Int64()),
 		seen: Sighting{Instance: uint64(r.Int64()), Saves: uint64(r.Int64()), Previous: uint64(r.Int64())},
 		size: r.Uint32(), checksum: r.Uint32(), offset: r.Uint32(), data: r.Bytes(),
 	}
@@ -199,6 +204,7 @@ type question struct {
 type answer struct {
 	From            sender
 	WantedClusterID string
+	Level           format.Level // of its cluster; 0 if unknown
 	Leads           bool
 	Leader          peer.Endpoint // zero if it knows none
 	Admitted        bool

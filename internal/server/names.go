@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/format"
 	"highwater/internal/inspect/facts"
 	"highwater/internal/peer"
 )
@@ -15,6 +16,7 @@ import (
 var ownAPIs = map[int16]string{
 	facts.Key: "Inspect", peer.KeyHealth: "Health", peer.KeyTraffic: "Traffic", peer.KeyBrokerProbe: "BrokerProbe",
 	peer.KeyQuorum: "Quorum", peer.KeyRaftMessages: "RaftMessages",
+	format.KeyDescribe: "DescribeFormatLevel", format.KeyRaise: "RaiseFormatLevel",
 }
 
 // APIName names an API as Kafka does, or one of our own. The log, the audit

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // binaryVariable names a broker binary to use instead of building one.
@@ -21,25 +22,33 @@ func Build() (binary string, remove func(), err error) {
 		binary, err = filepath.Abs(given)
 		return binary, func() {}, err
 	}
-	// The broker is built in its own module, whichever one the caller is in.
-	root, err := Root()
-	if err != nil {
-		return "", nil, err
-	}
 	dir, err := os.MkdirTemp("", "highwater-bin-")
 	if err != nil {
 		return "", nil, err
 	}
 	remove = func() { _ = os.RemoveAll(dir) }
+	if binary, err = BuildIn(dir); err != nil {
+		remove()
+		return "", nil, err
+	}
+	return binary, remove, nil
+}
+
+// BuildIn builds a broker in dir, with build tags if any are given.
+func BuildIn(dir string, tags ...string) (binary string, err error) {
+	// The broker is built in its own module, whichever one the caller is in.
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
 	binary = filepath.Join(dir, "broker")
-	build := exec.Command("go", "build", "-o", binary, "./cmd/broker")
+	build := exec.Command("go", "build", "-tags", strings.Join(tags, ","), "-o", binary, "./cmd/broker")
 	build.Dir = root
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
-		remove()
-		return "", nil, fmt.Errorf("building the broker: %w\n%s", err, output)
+		return "", fmt.Errorf("building the broker: %w\n%s", err, output)
 	}
-	return binary, remove, nil
+	return binary, nil
 }
 
 // Root returns the top directory of the repository that holds the working

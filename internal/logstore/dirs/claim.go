@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/iolock"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
@@ -202,7 +203,7 @@ func (m *Manager) makeDurably(dir string) error {
 func (m *Manager) furnish(d *directory) error {
 	if d.identity.id.IsZero() {
 		d.fresh = true
-		d.identity = identity{nodeID: m.settings.NodeID, id: kafka.NewUUID(), clusterID: m.clusterID}
+		d.identity = identity{nodeID: m.settings.NodeID, id: kafka.NewUUID(), level: format.First, clusterID: m.clusterID}
 		if err := vfs.SwapFile(m.fs, d.join(identityFile), d.identity.encode()); err != nil {
 			return err
 		}

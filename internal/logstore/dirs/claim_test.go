@@ -18,7 +18,7 @@ import (
 )
 
 func identityText(format, node, cluster string) string {
-	return "version=1\nhighwater.format.version=" + format + "\nnode.id=" + node + "\ndirectory.id=" + firstID.String() + "\ncluster.id=" + cluster + "\n"
+	return "version=1\nhighwater.format.level=" + format + "\nnode.id=" + node + "\ndirectory.id=" + firstID.String() + "\ncluster.id=" + cluster + "\n"
 }
 
 // expectRefusal also checks that no file under root changed.
@@ -44,7 +44,7 @@ func TestADirectoryThatIsNotOursStopsTheStartUntouched(t *testing.T) {
 		"Kafka's metadata log": {"__cluster_metadata-0/quorum-state", "{}", "Apache Kafka"},
 		"another node":         {"meta.properties", identityText("1", "2", "blue"), "node 2, but node.id is 1"},
 		"another cluster":      {"meta.properties", identityText("1", "1", "green"), "cluster green, not to cluster blue"},
-		"a newer format":       {"meta.properties", identityText("2", "1", "blue"), `format version "2"`},
+		"a newer format":       {"meta.properties", identityText("99", "1", "blue"), "format level 99"},
 		"a damaged identity":   {"meta.properties", identityText("1", "x", "blue"), "damaged meta.properties"},
 		"an empty identity":    {"meta.properties", "", "damaged meta.properties"},
 		"logs of nobody's":     {"orders-0/00000000000000000000.log", "data", "no meta.properties"},

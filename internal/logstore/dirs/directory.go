@@ -24,7 +24,7 @@ type directory struct {
 	holdsLogs bool
 	holdsRaft bool
 	lock      io.Closer // nil until locked
-	identity  identity  // zero until it has one; only clusterID changes, under Manager.lifecycle
+	identity  identity  // zero until it has one; only clusterID and level change, under Manager.lifecycle
 
 	syncSlots chan struct{} // see logstore.Env
 	parent    logstore.Parent

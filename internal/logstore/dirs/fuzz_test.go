@@ -11,7 +11,7 @@ import (
 // meta.properties, the clean mark and the names of logs.
 func FuzzDirectoryFiles(f *testing.F) {
 	f.Add(offsets{{Topic: "t", Partition: 1}: 42, {Topic: "a-b"}: 0}.encode())
-	f.Add(identity{id: kafka.UUID{1}, nodeID: 2, clusterID: "cluster"}.encode())
+	f.Add(identity{id: kafka.UUID{1}, nodeID: 2, level: 1, clusterID: "cluster"}.encode())
 	f.Add([]byte(`{"version":0,"brokerEpoch":7,"onlyDirectories":["AQAAAAAAAAAAAAAAAAAAAA"],"checkpointChecksums":{"a":1}}`))
 	f.Add([]byte("a-b-12"))
 	f.Add([]byte("t-0.01000000000000000000000000000000-future"))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/magiconair/properties"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/vfs"
 )
@@ -15,30 +16,30 @@ import (
 const (
 	identityFile = "meta.properties"
 
-	// formatKey is the version of everything in a directory. Apache Kafka does
-	// not write it, which is how its directories are told from ours.
-	formatKey     = "highwater.format.version"
-	formatVersion = "1"
+	// levelKey is the highest format level of anything in a directory. Apache Kafka
+	// does not write it, which is how its directories are told from ours.
+	levelKey = "highwater.format.level"
 )
 
 // identity is the contents of meta.properties.
 type identity struct {
 	id        kafka.UUID
 	nodeID    int32
+	level     format.Level
 	clusterID string // empty until the node has joined a cluster
 }
 
 func (i identity) encode() []byte {
-	text := fmt.Appendf(nil, "version=1\n%s=%s\nnode.id=%d\ndirectory.id=%s\n", formatKey, formatVersion, i.nodeID, i.id)
+	text := fmt.Appendf(nil, "version=1\n%s=%d\nnode.id=%d\ndirectory.id=%s\n", levelKey, i.level, i.nodeID, i.id)
 	if i.clusterID != "" {
 		text = fmt.Appendf(text, "cluster.id=%s\n", strings.ReplaceAll(i.clusterID, `\`, `\\`))
 	}
 	return text
 }
 
-func damagedIdentity(format string, args ...any) error {
+func damagedIdentity(why string, args ...any) error {
 	return fmt.Errorf("has a damaged %s (%w); restore that file from a backup or, "+
-		"if other nodes hold all that is in the directory, empty it", identityFile, fmt.Errorf(format, args...))
+		"if other nodes hold all that is in the directory, empty it", identityFile, fmt.Errorf(why, args...))
 }
 
 // parseIdentity's errors complete a sentence that starts with the directory.
@@ -49,13 +50,16 @@ func parseIdentity(data []byte) (identity, error) {
 		return identity{}, damagedIdentity("%w", err)
 	}
 	values := parsed.Map()
-	switch format := values[formatKey]; {
-	case format == "" && isKafkas(values):
-		return identity{}, fmt.Errorf("belongs to Apache Kafka (its %s has no %s); choose an empty one", identityFile, formatKey)
-	case format == "":
-		return identity{}, damagedIdentity("%s is missing", formatKey)
-	case format != formatVersion:
-		return identity{}, fmt.Errorf("has format version %q in its %s, and this release reads only version %s", format, identityFile, formatVersion)
+	level, err := strconv.ParseInt(values[levelKey], 10, 16)
+	switch {
+	case values[levelKey] == "" && isKafkas(values):
+		return identity{}, fmt.Errorf("belongs to Apache Kafka (its %s has no %s); choose an empty one", identityFile, levelKey)
+	case values[levelKey] == "":
+		return identity{}, damagedIdentity("%s is missing", levelKey)
+	case err != nil || format.Level(level) < format.First:
+		return identity{}, damagedIdentity("%s is %q", levelKey, values[levelKey])
+	case format.Level(level) > format.Latest:
+		return identity{}, fmt.Errorf("has a %s that %w", identityFile, format.TooNewError{Level: format.Level(level), Known: format.Latest})
 	}
 	nodeID, err := strconv.ParseInt(values["node.id"], 10, 32)
 	if err != nil {
@@ -65,7 +69,7 @@ func parseIdentity(data []byte) (identity, error) {
 	if err != nil || id.IsZero() {
 		return identity{}, damagedIdentity("directory.id is %q", values["directory.id"])
 	}
-	return identity{id: id, nodeID: int32(nodeID), clusterID: values["cluster.id"]}, nil
+	return identity{id: id, nodeID: int32(nodeID), level: format.Level(level), clusterID: values["cluster.id"]}, nil
 }
 
 // isKafkas tells Apache Kafka's file from one of ours that is cut short, or
@@ -106,7 +110,8 @@ func (m *Manager) SetClusterID(id string) error {
 		if d.identity.clusterID == id || m.failure(d) != nil {
 			continue
 		}
-		joined := identity{id: d.identity.id, nodeID: d.identity.nodeID, clusterID: id}
+		joined := d.identity
+		joined.clusterID = id
 		if err := vfs.ReplaceFile(m.fs, d.join(identityFile), joined.encode()); err != nil {
 			if err := m.survive(d, err); err != nil {
 				return err

@@ -43,7 +43,6 @@ func (c *Cluster) AddBroker(id int32, edits ...func(*metadata.Broker)) int64 {
 	b := &metadata.Broker{
 		ID: id, Epoch: int64(c.Image().Index + 1), Incarnation: kafka.NewUUID(),
 		Listeners: []metadata.Listener{listener}, NodeListener: ListenerName, NodeAddress: listener.Address(),
-		MinFormatLevel: metadata.MinFormatLevel, MaxFormatLevel: metadata.MaxFormatLevel,
 	}
 	for _, edit := range edits {
 		edit(b)

@@ -29,7 +29,7 @@ var everyday = []kmsg.Key{
 
 func TestEveryAPIThatChangesSomethingIsAudited(t *testing.T) {
 	for _, row := range routerFor(true, true).table() {
-		if row.on&(clients|admins) == 0 || row.key.Request() == nil { // Our own keys are for nodes, or only read.
+		if row.on&(clients|admins) == 0 || row.key.Request() == nil { // Our own keys log for themselves.
 			continue
 		}
 		name := row.key.Name()

@@ -10,6 +10,7 @@ import (
 
 	"highwater/internal/auth/users"
 	"highwater/internal/controller"
+	"highwater/internal/format"
 	"highwater/internal/inspect/facts"
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
@@ -30,6 +31,8 @@ var refusers = map[kmsg.Key]refuser{
 	kmsg.CreateACLs:                itemByItem(refuseACLCreations),
 	kmsg.DeleteACLs:                itemByItem(refuseACLDeletions),
 	kmsg.AlterUserSCRAMCredentials: itemByItem(refuseCredentials),
+	kmsg.Key(format.KeyDescribe):   refuseLevel,
+	kmsg.Key(format.KeyRaise):      refuseLevel,
 	kmsg.Key(facts.Key): func(*server.Call, error) (kmsg.Response, error) {
 		body, err := json.Marshal(facts.Answer{Denied: true})
 		return &peer.Private{APIKey: facts.Key, Body: body}, err

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
+	"highwater/internal/format"
 	"highwater/internal/inspect/facts"
 	"highwater/internal/peer"
 	"highwater/internal/server"
@@ -54,6 +55,8 @@ func (r *Router) table() []row {
 		{key: kmsg.AddRaftVoter, max: 1, on: clients | admins, needs: onCluster(acl.Alter), handler: blocking(r.addRaftVoter)},
 		{key: kmsg.RemoveRaftVoter, on: clients | admins, needs: onCluster(acl.Alter), handler: blocking(r.removeRaftVoter)},
 		{key: kmsg.UnregisterController, on: clients | admins, needs: onCluster(acl.Alter), handler: blocking(r.unregisterController)},
+		{key: kmsg.Key(format.KeyDescribe), on: clients | admins, unlisted: true, needs: onCluster(acl.Describe), handler: r.levelHandler(r.describeLevel)},
+		{key: kmsg.Key(format.KeyRaise), on: clients | admins, unlisted: true, needs: onCluster(acl.Alter), handler: r.levelHandler(r.raiseLevel)},
 
 		{key: kmsg.FindCoordinator, max: 6, on: clients, needs: onGroups(acl.Describe), handler: blocking(r.findCoordinator)},
 		{key: kmsg.JoinGroup, max: 9, on: clients, needs: onGroups(acl.Read), handler: blocking(r.joinGroup)},

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"highwater/internal/controller"
+	"highwater/internal/format"
 	"highwater/internal/inspect/facts"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
@@ -72,14 +73,14 @@ func greeting(version int16) *kmsg.ApiVersionsRequest {
 func TestEachListenerServesAndAdvertisesItsOwnAPIs(t *testing.T) {
 	forClients := []int16{0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 55, 60, 61, 64, 65, 66, 68, 69, 74, 75, 80, 81, 94}
 	forController := []int16{17, 18, 19, 20, 29, 30, 31, 32, 33, 36, 37, 43, 44, 45, 46, 49, 51, 55, 56, 58, 60, 62, 63, 64, 67, 73, 80, 81, 94}
-	forNodes := []int16{peer.KeyRaftMessages, peer.KeyQuorum, peer.KeyHealth, facts.Key}
+	forNodes := []int16{peer.KeyRaftMessages, peer.KeyQuorum, peer.KeyHealth, facts.Key, format.KeyDescribe, format.KeyRaise}
 	forBrokers := append([]int16{kmsg.LeaderAndISR.Int16(), peer.KeyBrokerProbe, peer.KeyTraffic}, forNodes...)
 	for name, c := range map[string]struct {
 		router             *Router
 		listener           server.Listener
 		advertised, hidden []int16
 	}{
-		"combined, clients":    {routerFor(true, true), clientListener, forClients, []int16{facts.Key}},
+		"combined, clients":    {routerFor(true, true), clientListener, forClients, []int16{facts.Key, format.KeyDescribe, format.KeyRaise}},
 		"combined, controller": {routerFor(true, true), controllerListener, forController, forBrokers},
 		"broker only":          {routerFor(true, false), sharedListener, forClients, forBrokers},
 		"controller only":      {routerFor(false, true), controllerListener, forController, forNodes},

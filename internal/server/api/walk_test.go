@@ -167,7 +167,7 @@ func (s stage) unlessRefused(address string, request kmsg.Request, resource kmsg
 	case !o.logged:
 		return "no denial is logged"
 	case key.Request() == nil:
-		refused = o.hungUp
+		refused = o.hungUp || o.shows(fmt.Sprint(`"errorCode":`, denials[resource].Code))
 	case key == kmsg.DescribeLogDirs && request.GetVersion() < 3: // It has no place for an error.
 		refused = o.reply != nil && !o.shows(cluster.DataDir)
 	default:
