@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop conformance test-image test-deploy test-release test-page test-abuse screenshot bench simulate chaos fuzz docs
+.PHONY: build install dist run test race lint interop conformance test-image test-deploy test-release test-page test-abuse test-upgrade screenshot bench simulate chaos fuzz docs
 
 # A static binary in bin/broker.
 build:
@@ -87,6 +87,10 @@ test-page:
 # Ill-behaved clients against a real process on loopback, which must stay under 300 MiB. Linux only.
 test-abuse:
 	go test -count=1 -v -tags abuse ./test/abuse
+
+# This release and a stand-in for the next, rolled forward and back under load.
+test-upgrade:
+	go test -count=1 -v -tags upgrade ./test/process -run '^TestUpgrades$$'
 
 # Renews the README's picture.
 screenshot: test-page
