@@ -91,6 +91,8 @@ func (s *side) normalise(field string, value any) *tree {
 		return s.list(field, v)
 	case v.Kind() == reflect.String:
 		return leaf(s.text(field, v.String()))
+	case v.Kind() == reflect.Uint16:
+		return s.normalise(field, int32(v.Uint()))
 	case v.CanInt():
 		return leaf(s.number(field, v))
 	}
@@ -182,7 +184,7 @@ func (s *side) list(field string, list reflect.Value) *tree {
 }
 
 func (s *side) nameOf(list string, item reflect.Value) string {
-	if item.Kind() != reflect.Struct || slices.Contains(orderedLists, list) {
+	if item.Kind() != reflect.Struct || slices.Contains(orderedLists, list) || list == "MatchingACLs" { // Many have one resource.
 		return ""
 	}
 	for _, field := range namingFields {

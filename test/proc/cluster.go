@@ -11,10 +11,14 @@ import (
 	"highwater/test/secure"
 )
 
+const quorumBootstrap = "controller.quorum.bootstrap.servers"
+
 // Layout says which nodes a cluster has. Ids count from 1: controllers first,
 // then combined nodes, then brokers.
 type Layout struct {
 	Controllers, Combined, Brokers int
+	// SoleVoter leaves every controller but the first to be given its vote later.
+	SoleVoter bool
 	// ExtraDisks is how many log directories each node has after its first.
 	ExtraDisks int
 	// Settings are overrides for every node.
@@ -54,7 +58,11 @@ func New(binary, dir string, layout Layout) (*Cluster, error) {
 		n.Settings["advertised.listeners"] = layout.Security.Listener() + "://" + n.ClientAddress
 	}
 	for _, n := range c.Nodes {
-		n.Settings["controller.quorum.voters"] = strings.Join(voters, ",")
+		if layout.SoleVoter {
+			n.Settings[quorumBootstrap] = c.Nodes[0].ControllerAddress
+		} else {
+			n.Settings["controller.quorum.voters"] = strings.Join(voters, ",")
+		}
 		for disk := range layout.ExtraDisks {
 			n.Settings["log.dirs"] += "," + n.LogDir() + strconv.Itoa(disk+2)
 		}

@@ -63,6 +63,11 @@ func (k Kafka) serve(n *Node) (*exec.Cmd, error) {
 	}
 	if _, err := os.Stat(filepath.Join(n.LogDir(), "meta.properties")); errors.Is(err, fs.ErrNotExist) {
 		format := exec.Command("java", "-XX:TieredStopAtLevel=1", "-cp", string(k), "kafka.tools.StorageTool", "format", "-t", kafkaClusterID, "-c", file)
+		if founder := n.Settings[quorumBootstrap]; founder == n.ControllerAddress {
+			format.Args = append(format.Args, "--standalone")
+		} else if founder != "" {
+			format.Args = append(format.Args, "--no-initial-controllers")
+		}
 		if err := run(format); err != nil {
 			return nil, fmt.Errorf("formatting: %w", err)
 		}
