@@ -13,10 +13,10 @@ import (
 // newLogger returns a node's root logger, which writes to standard error.
 func newLogger(cfg *config.Config, p Process) (root *zap.Logger, levels *logging.Levels, flush func()) {
 	logger, flush := logging.New(p.Stderr, logging.Options{
-		JSON:   strings.EqualFold(cfg.String("highwater.log.format"), "json"),
+		JSON:   strings.EqualFold(cfg.String("highwater.logging.format"), "json"),
 		Colour: isTerminal(p.Stderr) && allowsColour(p.Environ),
 	})
-	levels = logging.NewLevels(cfg.String("highwater.log.level"))
+	levels = logging.NewLevels(cfg.String("highwater.logging.level"))
 	return levels.Logger(logger, logging.Root), levels, flush
 }
 

@@ -54,7 +54,7 @@ type Levels struct {
 	own map[string]Level
 }
 
-// NewLevels starts every logger at the value of highwater.log.level.
+// NewLevels starts every logger at the value of highwater.logging.level.
 func NewLevels(setting string) *Levels {
 	l := &Levels{inForce: make(map[string]zap.AtomicLevel), own: make(map[string]Level)}
 	for _, name := range Names {

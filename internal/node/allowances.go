@@ -36,8 +36,8 @@ func newAllowances(cfg *config.Config, machine capacity.Limits, logger *zap.Logg
 	a := allowances{
 		producerIDs:      pool("highwater.max.producer.ids", machine.Fit(usualProducerIDs, 2048), 16),
 		groups:           pool("highwater.max.groups", 0, 2),
-		groupBytes:       pool("highwater.max.group.bytes", machine.Fit(usualGroupBytes, 8), 8),
-		transactionBytes: pool("highwater.max.transaction.bytes", machine.Fit(128<<20, 16), 16),
+		groupBytes:       pool("highwater.max.group.state.bytes", machine.Fit(usualGroupBytes, 8), 8),
+		transactionBytes: pool("highwater.max.transaction.state.bytes", machine.Fit(128<<20, 16), 16),
 	}
 	// A client's share is earned again in the time that its state takes to expire.
 	// It does not shrink with the limit, since a small node often has one client.

@@ -31,7 +31,7 @@ func serverSettings(cfg *config.Config, machine capacity.Limits) (server.Setting
 	connections, err := connectionLimits(cfg, machine)
 	return server.Settings{
 		MaxRequestBytes:    cfg.Int("socket.request.max.bytes"),
-		MaxControlBytes:    cfg.Int("highwater.control.request.max.bytes"),
+		MaxControlBytes:    cfg.Int("highwater.non.produce.request.max.bytes"),
 		MaxDecodedBytes:    cfg.Int("highwater.decoded.request.max.bytes"),
 		MaxInFlight:        cfg.Int("highwater.max.in.flight.requests.per.connection"),
 		QueuedRequestBytes: budget("queued.max.request.bytes", 128<<20, 6),

@@ -31,7 +31,7 @@ type Env struct {
 // withLevels makes Logger the root logger.
 func (e Env) withLevels(cfg *config.Config) Env {
 	if e.Levels == nil {
-		e.Levels = logging.NewLevels(cfg.String("highwater.log.level"))
+		e.Levels = logging.NewLevels(cfg.String("highwater.logging.level"))
 	}
 	e.Logger = e.Levels.Logger(e.Logger, logging.Root)
 	return e

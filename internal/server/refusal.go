@@ -19,7 +19,7 @@ const (
 	limitHandshake      limit = "highwater.connections.max.handshake.ms"
 	limitStall          limit = "highwater.connections.max.stall.ms"
 	limitRequest        limit = "socket.request.max.bytes"
-	limitControlRequest limit = "highwater.control.request.max.bytes"
+	limitControlRequest limit = "highwater.non.produce.request.max.bytes"
 	limitDecoded        limit = "highwater.decoded.request.max.bytes"
 	limitQueued         limit = "queued.max.request.bytes"
 	limitUnread         limit = "highwater.unread.replies.max.bytes"

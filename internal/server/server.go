@@ -18,7 +18,7 @@ import (
 // Settings bound what clients can make a Server hold.
 type Settings struct {
 	MaxRequestBytes    int   // socket.request.max.bytes
-	MaxControlBytes    int   // highwater.control.request.max.bytes
+	MaxControlBytes    int   // highwater.non.produce.request.max.bytes
 	MaxDecodedBytes    int   // highwater.decoded.request.max.bytes
 	MaxInFlight        int   // highwater.max.in.flight.requests.per.connection
 	QueuedRequestBytes int64 // queued.max.request.bytes

@@ -75,7 +75,7 @@ func (b *broker) askForManyNames() {
 		names, clients int
 		limit          string
 	}{
-		{20_000_000, 4, "highwater.control.request.max.bytes"},
+		{20_000_000, 4, "highwater.non.produce.request.max.bytes"},
 		{2_000_000, 20, "highwater.decoded.request.max.bytes"},
 	} {
 		request := frame(&kmsg.MetadataRequest{Version: 1})

@@ -44,7 +44,7 @@ func TestTheLogIsJSONOnRequest(t *testing.T) {
 	t.Parallel()
 	c := proc.NewCluster(t, proc.Layout{Combined: 1})
 	n := c.Node(1)
-	n.Settings["highwater.log.format"] = "json"
+	n.Settings["highwater.logging.format"] = "json"
 	must(t, c.Start())
 	run(t, n, []string{"topic", "create", "t", "-b", n.ClientAddress}, 0)
 	must(t, n.Terminate())

@@ -10,7 +10,7 @@ import (
 )
 
 func TestALimitOnClientsRequestsDoesNotStopReplication(t *testing.T) {
-	cluster.Run(t, cluster.Combined(2, "highwater.control.request.max.bytes=8192"), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.Combined(2, "highwater.non.produce.request.max.bytes=8192"), func(t *testing.T, c *cluster.Cluster) {
 		request := cluster.CreateRequest("t", nil)
 		wide := &request.Topics[0]
 		wide.NumPartitions, wide.ReplicationFactor, wide.ReplicaAssignment = 600, 2, nil

@@ -54,7 +54,7 @@ func TestChurningProducerIDsCostsOthersNeitherRoomNorIdempotence(t *testing.T) {
 }
 
 func TestChurningGroupsAndTransactionalIDsLeavesRoomForOthers(t *testing.T) {
-	shape := cluster.Combined(1, "highwater.max.groups=40", "highwater.max.group.bytes=1000000", "highwater.max.transaction.bytes=20000",
+	shape := cluster.Combined(1, "highwater.max.groups=40", "highwater.max.group.state.bytes=1000000", "highwater.max.transaction.state.bytes=20000",
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=3")
 	cluster.Run(t, shape, func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1})
@@ -89,7 +89,7 @@ func TestChurningGroupsAndTransactionalIDsLeavesRoomForOthers(t *testing.T) {
 				t.Errorf("beside %v, another client got the code %d, and %v", refusal, code, err)
 			}
 		}
-		if !c.Logged("highwater.max.group.bytes") || !c.Logged("highwater.max.transaction.bytes") {
+		if !c.Logged("highwater.max.group.state.bytes") || !c.Logged("highwater.max.transaction.state.bytes") {
 			t.Error("the log does not name the limits")
 		}
 		topic.Write("still served")

@@ -39,7 +39,7 @@ func (a *auditLog) gained(clientID string, patterns ...string) {
 }
 
 func TestEachAdministrativeChangeIsLoggedOnceWithWhoAsked(t *testing.T) {
-	cluster.Run(t, cluster.Separate("highwater.log.level=error", "auto.create.topics.enable=true"), func(t *testing.T, nodes *cluster.Cluster) {
+	cluster.Run(t, cluster.Separate("highwater.logging.level=error", "auto.create.topics.enable=true"), func(t *testing.T, nodes *cluster.Cluster) {
 		ctx, log, c := t.Context(), &auditLog{t: t, nodes: nodes}, connect(t, nodes, 1)
 		admin := kadm.NewClient(nodes.Client(kgo.ClientID("ops")))
 		did := func(_ any, err error) { t.Helper(); must(t, err) }

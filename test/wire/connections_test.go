@@ -119,6 +119,6 @@ func TestOnlyANodeMaySendAFrameOfANodesSize(t *testing.T) {
 		if _, err := c.SendAs(t.Context(), "alice", "node1:9093", large); err == nil {
 			t.Error("a stranger was answered")
 		}
-		wantRefusals(t, c, 1, "highwater.control.request.max.bytes", 1)
+		wantRefusals(t, c, 1, "highwater.non.produce.request.max.bytes", 1)
 	})
 }

@@ -57,7 +57,7 @@ type Settings struct {
 	Codec                         record.Codec  // offsets.topic.compression.codec, 0 (none)
 
 	Groups *allowance.Pool // highwater.max.groups; nil for no limit
-	Bytes  *allowance.Pool // highwater.max.group.bytes; likewise
+	Bytes  *allowance.Pool // highwater.max.group.state.bytes; likewise
 
 	// MayDescribe keeps topics out of a pattern. It is nil without access control.
 	MayDescribe func(who auth.Identity, topic string) bool

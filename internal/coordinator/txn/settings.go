@@ -14,5 +14,5 @@ type Settings struct {
 	ExpiryCheckInterval time.Duration // transaction.remove.expired.transaction.cleanup.interval.ms, 3600000
 	CommitTimeout       time.Duration // request.timeout.ms, 30000
 
-	Bytes *allowance.Pool // highwater.max.transaction.bytes; nil for no limit
+	Bytes *allowance.Pool // highwater.max.transaction.state.bytes; nil for no limit
 }
