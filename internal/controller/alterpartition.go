@@ -16,14 +16,15 @@ import (
 func (c *Controller) AlterPartition(ctx context.Context, req *kmsg.AlterPartitionRequest) *kmsg.AlterPartitionResponse {
 	resp := kmsg.NewPtrAlterPartitionResponse()
 	resp.Version = req.Version
-	var refusal error
 	err := c.serve(ctx, func(ctx context.Context, t *tenure) error {
-		return t.commit(ctx, func(d *draft) { resp.Topics, refusal = d.alterPartitions(req) })
+		return t.commitOrRefuse(ctx, func(d *draft) (refusal error) {
+			resp.Topics, refusal = d.alterPartitions(req)
+			return refusal
+		})
 	})
 	if err != nil {
-		resp.Topics, refusal = nil, err
+		resp.Topics, resp.ErrorCode = nil, kafka.ErrorCode(err)
 	}
-	resp.ErrorCode = kafka.ErrorCode(refusal)
 	return resp
 }
 
@@ -32,7 +33,7 @@ func (d *draft) alterPartitions(req *kmsg.AlterPartitionRequest) ([]kmsg.AlterPa
 		return nil, err
 	}
 	var results []kmsg.AlterPartitionResponseTopic
-	seen := make(map[partitionID]bool)
+	seen := make(map[kafka.PartitionID]bool)
 	for _, asked := range req.Topics {
 		topic, unknown := d.image.TopicByID(asked.TopicID), kerr.UnknownTopicID
 		if req.Version < 2 {
@@ -132,8 +133,4 @@ func describeISRChange(old, isr []int32) string {
 		return fmt.Sprintf("replicas %v fell behind", dropped)
 	}
 	return fmt.Sprintf("replicas %v caught up and %v fell behind", added, dropped)
-}
-
-func hasDuplicates(ids []int32) bool {
-	return len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids)
 }

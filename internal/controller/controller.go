@@ -1,9 +1,3 @@
-// Package controller decides what happens to the cluster, and tells the brokers.
-//
-// A decision is a function of an image, an event and the time, which adds
-// records to a draft and does no I/O. The driver, one tenure per Raft term,
-// commits one draft at a time. Nothing is sent or acknowledged before it is
-// committed, and a proposal whose fate is unknown is never reported as refused.
 package controller
 
 import (
@@ -12,7 +6,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
 	"highwater/internal/auth/users"
@@ -23,10 +16,6 @@ import (
 	"highwater/internal/quorum"
 	"highwater/internal/watch"
 )
-
-// takeOverPatience is how long a request waits for a node that has won an
-// election to finish applying what came before.
-const takeOverPatience = 500 * time.Millisecond
 
 // Settings configures a controller.
 type Settings struct {
@@ -107,21 +96,4 @@ func (c *Controller) followLeadership(ctx context.Context) {
 		t.end()
 		c.logger.Info("this node is no longer the controller", zap.Uint64("controller_epoch", won.Term))
 	}
-}
-
-// serve runs a request in the current tenure, with a context that ends with it.
-func (c *Controller) serve(ctx context.Context, request func(context.Context, *tenure) error) error {
-	t := c.current.Load()
-	if t == nil && c.quorum.Status().Load().Leader == c.settings.NodeID {
-		brief, cancel := context.WithTimeout(ctx, takeOverPatience)
-		t, _ = c.current.Await(brief, func(t *tenure) bool { return t != nil })
-		cancel()
-	}
-	if t == nil {
-		return kerr.NotController
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(t.ctx, cancel)()
-	return request(ctx, t)
 }

@@ -12,12 +12,8 @@ import (
 	"highwater/internal/quorum"
 )
 
-const (
-	// defaultRequestTimeout stands in for a timeout that is not positive.
-	defaultRequestTimeout = 30 * time.Second
-	// startupGrace is how long a broker that seems to be starting is waited for.
-	startupGrace = 2 * time.Second
-)
+// startupGrace is how long a broker that seems to be starting is waited for.
+const startupGrace = 2 * time.Second
 
 // CreateTopics creates the valid topics of a request, in one entry. When it
 // reports success, every live broker knows them and their leaders take writes.
@@ -30,15 +26,10 @@ func (c *Controller) CreateTopics(ctx context.Context, req *kmsg.CreateTopicsReq
 	)
 	err := c.serve(ctx, func(ctx context.Context, t *tenure) error {
 		t.awaitStartingBrokers(ctx, req)
-		changed := false
-		err := t.commit(ctx, func(d *draft) {
+		return t.commitEverywhere(ctx, func(d *draft) {
 			results = d.createTopics(req, kafka.NewUUID)
-			im, changed = d.image, len(d.records) > 0
+			im = d.image
 		})
-		if err != nil || !changed {
-			return err
-		}
-		return t.awaitBrokers(ctx)
 	})
 	if results == nil {
 		for _, asked := range req.Topics {
@@ -55,13 +46,6 @@ func (c *Controller) CreateTopics(ctx context.Context, req *kmsg.CreateTopicsReq
 		resp.Topics = append(resp.Topics, c.describeCreation(im, r))
 	}
 	return resp
-}
-
-func withRequestTimeout(ctx context.Context, millis int32) (context.Context, context.CancelFunc) {
-	if millis <= 0 {
-		return context.WithTimeout(ctx, defaultRequestTimeout)
-	}
-	return context.WithTimeout(ctx, time.Duration(millis)*time.Millisecond)
 }
 
 func (c *Controller) describeCreation(im *metadata.Image, r creation) kmsg.CreateTopicsResponseTopic {

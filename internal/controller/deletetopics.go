@@ -38,15 +38,7 @@ func (c *Controller) DeleteTopics(ctx context.Context, req *kmsg.DeleteTopicsReq
 		case !t.settings.DeleteTopicEnable:
 			return kafka.Errorf(kerr.TopicDeletionDisabled, "delete.topic.enable is false")
 		}
-		changed := false
-		err := t.commit(ctx, func(d *draft) {
-			results = d.deleteTopics(asked)
-			changed = len(d.records) > 0
-		})
-		if err != nil || !changed {
-			return err
-		}
-		return t.awaitBrokers(ctx)
+		return t.commitEverywhere(ctx, func(d *draft) { results = d.deleteTopics(asked) })
 	})
 
 	resp := kmsg.NewPtrDeleteTopicsResponse()

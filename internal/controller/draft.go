@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -60,13 +61,9 @@ type partition struct {
 	index int32
 }
 
-// partitionID tells a partition from that of a recreated topic.
-type partitionID struct {
-	topic kafka.UUID
-	index int32
+func (p partition) id() kafka.PartitionID {
+	return kafka.PartitionID{Topic: p.topic.ID, Index: p.index}
 }
-
-func (p partition) id() partitionID { return partitionID{p.topic.ID, p.index} }
 
 func (p partition) name() kafka.TopicPartition {
 	return kafka.TopicPartition{Topic: p.topic.Name, Partition: p.index}
@@ -91,4 +88,15 @@ func partitions(im *metadata.Image) iter.Seq[partition] {
 			}
 		}
 	}
+}
+
+func findPartition(im *metadata.Image, name string, index int32) (partition, error) {
+	topic := im.Topic(name)
+	switch {
+	case topic == nil:
+		return partition{}, kafka.Errorf(kerr.UnknownTopicOrPartition, "there is no such topic")
+	case topic.Partition(index) == nil:
+		return partition{}, kafka.Errorf(kerr.UnknownTopicOrPartition, "the topic has no partition %d", index)
+	}
+	return partition{topic.Partition(index), topic, index}, nil
 }

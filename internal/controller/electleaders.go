@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,6 +11,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
+	"highwater/internal/wait"
 )
 
 // The kinds of election, as the wire numbers them.
@@ -83,7 +83,7 @@ func (d *draft) electLeaders(req *kmsg.ElectLeadersRequest) []kmsg.ElectLeadersR
 	if req.Topics == nil {
 		return d.electEverywhere(elect)
 	}
-	outcomes := make(map[partitionID]error)
+	outcomes := make(map[kafka.PartitionID]error)
 	return answerElections(req.Topics, func(topic string, index int32) error {
 		p, err := findPartition(d.image, topic, index)
 		if err != nil {
@@ -168,18 +168,11 @@ func (d *draft) restorePreferredLeaders() (more bool) {
 
 // balanceLeaders restores the preferred leaders at every interval.
 func (t *tenure) balanceLeaders() {
-	ticker := time.NewTicker(t.settings.LeaderBalanceInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-		case <-t.ctx.Done():
-			return
-		}
+	wait.Every(t.ctx, t.settings.LeaderBalanceInterval, func() {
 		for more := true; more; {
 			if t.commit(t.ctx, func(d *draft) { more = d.restorePreferredLeaders() }) != nil {
-				break // The next interval tries again.
+				return // The next interval tries again.
 			}
 		}
-	}
+	})
 }

@@ -33,7 +33,7 @@ func (d *draft) noteFitness(id int32, epoch int64, reports []peer.FitnessReport)
 	if _, err := registered(d.image, id, epoch); err != nil {
 		return
 	}
-	seen := make(map[partitionID]bool)
+	seen := make(map[kafka.PartitionID]bool)
 	for _, report := range reports {
 		topic := d.image.TopicByID(report.Topic)
 		p := partition{topic.Partition(report.Partition), topic, report.Partition}

@@ -49,12 +49,8 @@ func (c *Controller) Heartbeat(ctx context.Context, req *kmsg.BrokerHeartbeatReq
 
 // handOver reports whether the brokers have acknowledged that b has stopped.
 func (t *tenure) handOver(ctx context.Context, b *metadata.Broker) (done bool, err error) {
-	var refusal error
-	if err := t.commit(ctx, func(d *draft) { refusal = d.stopBroker(b.ID, b.Epoch) }); err != nil {
+	if err := t.commitOrRefuse(ctx, func(d *draft) error { return d.stopBroker(b.ID, b.Epoch) }); err != nil {
 		return false, err
-	}
-	if refusal != nil {
-		return false, refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, handOverPoll)
 	defer cancel()

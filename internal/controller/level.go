@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -28,13 +27,8 @@ func (c *Controller) RaiseLevel(ctx context.Context, level format.Level) error {
 				return err
 			}
 		}
-		switch err := t.quorum.RaiseLevel(ctx, level); {
-		case errors.Is(err, quorum.ErrNotLeader):
-			return kerr.NotController
-		case errors.Is(err, quorum.ErrOutcomeUnknown):
-			return errOutcomeUnknown
-		case err != nil:
-			return err
+		if err := t.quorum.RaiseLevel(ctx, level); err != nil {
+			return forClient(err)
 		}
 		if err := t.commit(ctx, func(d *draft) { d.followLevel(level) }); err != nil {
 			return kafka.Errorf(kerr.RequestTimedOut, "the level is raised, but not every node has acted on it yet")

@@ -46,8 +46,8 @@ func (t *tenure) sendOrders(ctx context.Context, to *metadata.Broker) {
 		case err != nil:
 			t.roster.orderFailed(b, err, sent)
 		default:
-			maps.DeleteFunc(failed, func(id partitionID, _ bool) bool { // Nothing is expected of an offline replica.
-				state := im.TopicByID(id.topic).Partition(id.index)
+			maps.DeleteFunc(failed, func(id kafka.PartitionID, _ bool) bool { // Nothing is expected of an offline replica.
+				state := im.TopicByID(id.Topic).Partition(id.Index)
 				return state != nil && slices.Contains(state.Offline, b.ID)
 			})
 			ack = acknowledgement{image: im, failed: failed}
@@ -72,7 +72,7 @@ func (t *tenure) sendOrders(ctx context.Context, to *metadata.Broker) {
 
 // bringUpToDate builds an order only for a broker that can be reached, since one
 // that is down is tried for as long as it is registered.
-func (t *tenure) bringUpToDate(ctx context.Context, client *peer.Client, im *metadata.Image, b *metadata.Broker, ack acknowledgement) (map[partitionID]bool, error) {
+func (t *tenure) bringUpToDate(ctx context.Context, client *peer.Client, im *metadata.Image, b *metadata.Broker, ack acknowledgement) (map[kafka.PartitionID]bool, error) {
 	dialling, cancel := context.WithTimeout(ctx, t.settings.SessionTimeout)
 	defer cancel()
 	if err := client.Connect(dialling, endpointOf(b)); err != nil {
@@ -99,7 +99,7 @@ func buildOrder(im *metadata.Image, b *metadata.Broker, ack acknowledgement) *km
 		for i, p := range topic.Partitions {
 			index := int32(i)
 			was := known.Partition(index)
-			current := was != nil && was.PartitionEpoch == p.PartitionEpoch && !ack.failed[partitionID{topic.ID, index}]
+			current := was != nil && was.PartitionEpoch == p.PartitionEpoch && !ack.failed[kafka.PartitionID{Topic: topic.ID, Index: index}]
 			if !current && slices.Contains(p.Replicas, b.ID) {
 				state.PartitionStates = append(state.PartitionStates, kmsg.LeaderAndISRRequestTopicPartition{
 					Partition: index, Leader: p.Leader, LeaderEpoch: int32(p.LeaderEpoch),
@@ -116,7 +116,7 @@ func buildOrder(im *metadata.Image, b *metadata.Broker, ack acknowledgement) *km
 }
 
 // deliver signs and sends an order, and returns the partitions that failed.
-func (t *tenure) deliver(ctx context.Context, client *peer.Client, b *metadata.Broker, order *kmsg.LeaderAndISRRequest) (map[partitionID]bool, error) {
+func (t *tenure) deliver(ctx context.Context, client *peer.Client, b *metadata.Broker, order *kmsg.LeaderAndISRRequest) (map[kafka.PartitionID]bool, error) {
 	order.ControllerID, order.ControllerEpoch = t.settings.NodeID, int32(t.term)
 	timeout := t.settings.SessionTimeout
 	for _, topic := range order.TopicStates {
@@ -132,14 +132,14 @@ func (t *tenure) deliver(ctx context.Context, client *peer.Client, b *metadata.B
 		return nil, err
 	}
 	reply, _ := response.(*kmsg.LeaderAndISRResponse)
-	failed := make(map[partitionID]bool)
+	failed := make(map[kafka.PartitionID]bool)
 	for _, topic := range reply.Topics {
 		for _, p := range topic.Partitions {
 			switch p.ErrorCode {
 			// These say that the broker already knows as much, or more.
 			case 0, kerr.StaleControllerEpoch.Code, kerr.UnknownTopicOrPartition.Code, kerr.UnknownTopicID.Code:
 			default:
-				failed[partitionID{topic.TopicID, p.Partition}] = true
+				failed[kafka.PartitionID{Topic: topic.TopicID, Index: p.Partition}] = true
 			}
 		}
 	}

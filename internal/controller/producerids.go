@@ -16,11 +16,11 @@ const producerIDBlockSize = 1000
 // AllocateProducerIDs gives a broker a block of ids that nobody has had before.
 func (c *Controller) AllocateProducerIDs(ctx context.Context, req *kmsg.AllocateProducerIDsRequest) *kmsg.AllocateProducerIDsResponse {
 	var first int64
-	err := c.serve(ctx, func(ctx context.Context, t *tenure) (refusal error) {
-		if err := t.commit(ctx, func(d *draft) { first, refusal = d.reserveProducerIDs(req.BrokerID, req.BrokerEpoch) }); err != nil {
-			return err
-		}
-		return refusal
+	err := c.serve(ctx, func(ctx context.Context, t *tenure) error {
+		return t.commitOrRefuse(ctx, func(d *draft) (refusal error) {
+			first, refusal = d.reserveProducerIDs(req.BrokerID, req.BrokerEpoch)
+			return refusal
+		})
 	})
 	resp := kmsg.NewPtrAllocateProducerIDsResponse()
 	resp.Version, resp.ErrorCode, resp.ProducerIDStart = req.Version, kafka.ErrorCode(err), -1

@@ -105,6 +105,3 @@ func (d *draft) setReplicas(p partition, next *successor, replicas []int32) {
 
 // holders returns the replicas that hold every committed record, or may.
 func (p partition) holders() []int32 { return slices.Concat(p.ISR, p.ELR, p.Candidates) }
-
-// common returns those of ids that are among others, in the order of ids.
-func common(ids, others []int32) []int32 { return without(ids, without(ids, others)) }

@@ -25,8 +25,8 @@ type logReport struct {
 }
 
 type replicaID struct {
-	partitionID
-	broker int32
+	partition kafka.PartitionID
+	broker    int32
 }
 
 // awaitsComparison reports whether only its candidates' logs can give p a
@@ -154,4 +154,19 @@ func (t *tenure) gatherReports(im *metadata.Image, questions map[int32][]partiti
 	}
 	probes.Wait()
 	return reports
+}
+
+// Contenders returns the candidates whose logs decide who leads p. An offline
+// one is left out if another has as good a claim to be complete. If none has,
+// the only complete log may be on a disk that can be repaired, and p waits.
+func Contenders(p *metadata.Partition) []int32 {
+	online := without(p.Candidates, p.Offline)
+	if len(online) < len(p.Candidates) && len(without(online, p.Behind)) == 0 {
+		return nil
+	}
+	return online
+}
+
+func awaitsDisk(p *metadata.Partition) bool {
+	return p.Leader == kafka.NoNode && len(p.ELR) == 0 && len(p.Candidates) > 0 && len(Contenders(p)) == 0
 }

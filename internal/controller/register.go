@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,17 +51,17 @@ func (c *Controller) RegisterBroker(ctx context.Context, req *kmsg.BrokerRegistr
 		if req.ClusterID != t.clusterID {
 			return kerr.InconsistentClusterID
 		}
-		a, refusal := readApplicant(req)
-		if refusal != nil {
-			return refusal
+		a, err := readApplicant(req)
+		if err != nil {
+			return err
 		}
 		if old := t.store.Image().Broker(req.BrokerID); old != nil && old.Incarnation != a.broker.Incarnation {
 			a.predecessor, a.predecessorEpoch = t.probeVitality(ctx, old), old.Epoch
 		}
-		if err := t.commit(ctx, func(d *draft) { epoch, refusal = d.register(a) }); err != nil {
-			return err
-		}
-		return refusal
+		return t.commitOrRefuse(ctx, func(d *draft) (refusal error) {
+			epoch, refusal = d.register(a)
+			return refusal
+		})
 	})
 	resp := kmsg.NewPtrBrokerRegistrationResponse()
 	resp.Version, resp.ErrorCode, resp.BrokerEpoch = req.Version, kafka.ErrorCode(err), epoch
@@ -169,32 +168,6 @@ func (a applicant) admissible(im *metadata.Image) error {
 }
 
 func (a applicant) holds(dir kafka.UUID) bool { return slices.Contains(a.broker.Directories, dir) }
-
-func (a applicant) storageSince(old *metadata.Broker) *storage {
-	return &storage{
-		broker: old.ID, directories: a.broker.Directories, failed: a.diskFailed, clean: a.cleanEpoch == old.Epoch,
-		outdated: a.predates(old),
-		changed:  len(old.Directories) == 0 || slices.ContainsFunc(old.Directories, func(dir kafka.UUID) bool { return !a.holds(dir) }),
-	}
-}
-
-// lastServed returns the latest run in which b can have acknowledged a record.
-func lastServed(b *metadata.Broker) metadata.Run { return cmp.Or(b.LastServed, b.Run()) }
-
-// predates reports whether the applicant's storage may be a copy from before the
-// broker last served. A run that ended before it was unfenced may have left no
-// trace, and need not have. A clean mark tells by its epoch. Without one, the
-// Raft store must be the one that a run used, and reach its registration.
-func (a applicant) predates(old *metadata.Broker) bool {
-	served := lastServed(old)
-	if a.cleanEpoch != kafka.NoBrokerEpoch {
-		return a.cleanEpoch < served.Epoch || a.cleanEpoch > old.Epoch
-	}
-	continues := func(run metadata.Run) bool {
-		return run.RaftID == 0 || a.broker.RaftID == run.RaftID && a.resumedAt >= uint64(run.Epoch)
-	}
-	return !continues(served) && !continues(old.Run())
-}
 
 // registered returns the broker that a request names, unless its epoch is over.
 func registered(im *metadata.Image, id int32, epoch int64) (*metadata.Broker, error) {

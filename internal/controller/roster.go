@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"highwater/internal/kafka"
 	"highwater/internal/metadata"
 	"highwater/internal/peer"
 	"highwater/internal/watch"
@@ -44,7 +45,7 @@ type session struct {
 // those of the failed partitions. It is immutable.
 type acknowledgement struct {
 	image  *metadata.Image // nil before the first
-	failed map[partitionID]bool
+	failed map[kafka.PartitionID]bool
 }
 
 func newRoster(sessionTimeout time.Duration, index uint64, now time.Time) *roster {

@@ -129,7 +129,7 @@ func (s *story) setISR(isr ...int32) {
 func (s *story) report(ends map[int32]kafka.EpochEnd) {
 	reports := make(map[replicaID]logReport)
 	for id, end := range ends {
-		reports[replicaID{partitionID{s.Image().Topic("t").ID, 0}, id}] = logReport{s.Image().Broker(id).Epoch, s.partition().LeaderEpoch, end}
+		reports[replicaID{kafka.PartitionID{Topic: s.Image().Topic("t").ID, Index: 0}, id}] = logReport{s.Image().Broker(id).Epoch, s.partition().LeaderEpoch, end}
 	}
 	s.decide(func(d *draft) { d.electGreatestLogs(reports) })
 }

@@ -1,9 +1,7 @@
 package controller
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -39,9 +37,8 @@ func (t *tenure) unregisterBroker(ctx context.Context, id int32) error {
 	if err := t.forgetLearner(ctx, id); err != nil {
 		return err
 	}
-	var refusal error
-	if err := t.commit(ctx, func(d *draft) { refusal = d.unregisterBroker(id) }); err != nil || refusal != nil {
-		return cmp.Or(err, refusal)
+	if err := t.commitOrRefuse(ctx, func(d *draft) error { return d.unregisterBroker(id) }); err != nil {
+		return err
 	}
 	return t.awaitBrokers(ctx)
 }
@@ -50,14 +47,7 @@ func (t *tenure) forgetLearner(ctx context.Context, id int32) error {
 	if slices.ContainsFunc(t.quorum.Status().Load().Members, func(m quorum.Member) bool { return m.NodeID == id && m.Voter }) {
 		return nil
 	}
-	err := t.quorum.Forget(ctx, id)
-	switch {
-	case errors.Is(err, quorum.ErrNotLeader):
-		return kerr.NotController
-	case errors.Is(err, quorum.ErrOutcomeUnknown):
-		return errOutcomeUnknown
-	}
-	return err
+	return forClient(t.quorum.Forget(ctx, id))
 }
 
 func (d *draft) unregisterBroker(id int32) error {

@@ -18,15 +18,7 @@ func (c *Controller) AlterReassignments(ctx context.Context, req *kmsg.AlterPart
 	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
 	resp.Version, resp.AllowReplicationFactorChange = req.Version, req.AllowReplicationFactorChange
 	err := c.serve(ctx, func(ctx context.Context, t *tenure) error {
-		changed := false
-		err := t.commit(ctx, func(d *draft) {
-			resp.Topics = d.alterReassignments(req)
-			changed = len(d.records) > 0
-		})
-		if err != nil || !changed {
-			return err
-		}
-		return t.awaitBrokers(ctx)
+		return t.commitEverywhere(ctx, func(d *draft) { resp.Topics = d.alterReassignments(req) })
 	})
 	if err != nil {
 		resp.Topics, resp.ErrorCode, resp.ErrorMessage = nil, kafka.ErrorCode(err), kafka.ErrorMessage(err)
@@ -96,15 +88,4 @@ func listReassignments(im *metadata.Image, asked []kmsg.ListPartitionReassignmen
 		}
 	}
 	return results
-}
-
-func findPartition(im *metadata.Image, name string, index int32) (partition, error) {
-	topic := im.Topic(name)
-	switch {
-	case topic == nil:
-		return partition{}, kafka.Errorf(kerr.UnknownTopicOrPartition, "there is no such topic")
-	case topic.Partition(index) == nil:
-		return partition{}, kafka.Errorf(kerr.UnknownTopicOrPartition, "the topic has no partition %d", index)
-	}
-	return partition{topic.Partition(index), topic, index}, nil
 }
