@@ -27,6 +27,12 @@ type reference struct {
 
 func (p *pair) referenceFile() string { return filepath.Join(*referenceDir, p.name+".json") }
 
+// fingerprint tells whether a Kafka that is being served still suits the pair.
+func (p *pair) fingerprint() string {
+	l := p.layout
+	return fmt.Sprintf("{%v %v %v %v %v %v}", l.Controllers, l.Combined, l.Brokers, l.ExtraDisks, l.Settings, l.Security)
+}
+
 // findKafka uses a Kafka that is being served with the pair's settings, or else starts one.
 func (p *pair) findKafka() error {
 	text, err := os.ReadFile(p.referenceFile())
@@ -37,7 +43,7 @@ func (p *pair) findKafka() error {
 	if err := errors.Join(err, json.Unmarshal(text, &found)); err != nil {
 		return err
 	}
-	if found.Layout != fmt.Sprint(p.layout) {
+	if found.Layout != p.fingerprint() {
 		fmt.Printf("%s has other settings, so this run starts its own Kafka\n", p.referenceFile())
 		return p.startKafka()
 	}
@@ -60,7 +66,7 @@ func serveReferences(names []string) error {
 		if err := p.startKafka(); err != nil {
 			return err
 		}
-		text, err := json.Marshal(reference{fmt.Sprint(p.layout), p.kafka.nodes})
+		text, err := json.Marshal(reference{p.fingerprint(), p.kafka.nodes})
 		if err := errors.Join(err, os.WriteFile(p.referenceFile(), text, 0o644)); err != nil {
 			return err
 		}
