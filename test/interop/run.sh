@@ -1,19 +1,19 @@
 #!/usr/bin/env bash
-# Runs other projects' clients and tools against the broker. It needs kcat,
+# Runs other projects' clients and tools against the broker. It needs jq, kcat,
 # a JDK of version 17 or later, Maven, Python 3.11 or later with venv, Node.js,
 # npm and PostgreSQL's server. Arguments go to go test.
 set -euo pipefail
 cd "$(dirname "$0")"
 cache=../../.cache
 
-for tool in go kcat java javac python3 node npm; do
+for tool in go jq kcat java javac python3 node npm; do
   if ! command -v "$tool" >/dev/null; then
     echo "the interoperability tests need $tool" >&2
     exit 1
   fi
 done
 
-for name in kafka debezium spring; do
+for name in kafka debezium spring mirror; do
   ./jars.sh $name
 done
 python/fetch.sh
