@@ -36,7 +36,7 @@ func (c *Config) takeBitnami(key string) (value, origin string, err error) {
 // assume sets a key as Bitnami's image would, unless any source names it.
 func (c *Config) assume(key, value string) {
 	if _, given := c.givenAs(key); !given && value != "" {
-		c.imply(key, value, OriginImage)
+		c.imply(key, value, originImage)
 	}
 }
 

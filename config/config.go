@@ -1,14 +1,6 @@
-// Package config loads a node's settings, which carry Kafka 4's names, units
-// and defaults. A Config that Load returns has passed every check that needs
-// neither disk nor network, and never changes.
-//
-// The accessors that take a key panic if it is not in the table of settings,
-// or is of another type: that is the caller's bug, whatever the user wrote.
 package config
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -192,40 +184,3 @@ func (c *Config) TopicDefaults() map[string]string {
 }
 
 func (c *Config) givenKeys() []string { return slices.Sorted(maps.Keys(c.given)) }
-
-func (c *Config) warn(key, format string, args ...any) {
-	c.warnings = append(c.warnings, key+": "+fmt.Sprintf(format, args...))
-}
-
-// SettingError is Load's error for settings that were read, and are wrong.
-type SettingError struct {
-	Key string
-	Err error
-}
-
-func (e *SettingError) Error() string { return e.Key + ": " + e.Err.Error() }
-func (e *SettingError) Unwrap() error { return e.Err }
-
-// invalid returns the error that blames key.
-func invalid(key, format string, args ...any) error {
-	return &SettingError{key, fmt.Errorf(format, args...)}
-}
-
-// withHints adds what the user may have overlooked in the blamed setting, and
-// the name that they wrote, if that is a variable's.
-func (c *Config) withHints(err error) error {
-	blame, ok := errors.AsType[*SettingError](err)
-	if !ok {
-		return err
-	}
-	switch value := c.values[blame.Key]; {
-	case quotedPattern.MatchString(value):
-		err = fmt.Errorf("%w; quotes count as part of the value", err)
-	case commentPattern.MatchString(value):
-		err = fmt.Errorf("%w; a comment needs a line of its own", err)
-	}
-	if variable := c.variableOf(blame.Key); variable != "" {
-		err = fmt.Errorf("%w (set by %s)", err, printable(variable))
-	}
-	return err
-}

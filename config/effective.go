@@ -11,11 +11,11 @@ import (
 
 // Where a value comes from, if not from a variable, which goes by its name.
 const (
-	OriginDefault  = "default"
-	OriginImage    = "image"   // A default of the container image.
-	OriginDerived  = "derived" // Worked out from other settings.
-	OriginFile     = "file"
-	OriginOverride = "--override"
+	originDefault  = "default"
+	originImage    = "image"   // A default of the container image.
+	originDerived  = "derived" // Worked out from other settings.
+	originFile     = "file"
+	originOverride = "--override"
 )
 
 // secretKeys is for keys that have no type here, and errs on the side of hiding.
@@ -24,8 +24,8 @@ var secretKeys = regexp.MustCompile(`password|secret|credential|token|jaas|sasl\
 // Entry is one setting as a person would be shown it.
 type Entry struct {
 	Name    string `json:"name"`
-	Value   string `json:"value"` // Empty if Hidden.
-	Source  string `json:"source"`
+	Value   string `json:"value"`  // Empty if Hidden.
+	Source  string `json:"source"` // default, image, derived, file, --override or a variable's name.
 	Hidden  bool   `json:"hidden,omitempty"`
 	Ignored bool   `json:"ignored,omitempty"` // It was set, but has no effect.
 }
@@ -45,11 +45,11 @@ func (c *Config) Effective() []Entry {
 	}
 	var entries []Entry
 	for _, s := range c.inForce() {
-		e := Entry{Name: s.name, Value: c.values[s.name], Source: cmp.Or(c.origins[s.name], OriginDefault), Hidden: s.Type == topicconfig.Password && c.values[s.name] != ""}
+		e := Entry{Name: s.name, Value: c.values[s.name], Source: cmp.Or(c.origins[s.name], originDefault), Hidden: s.Type == topicconfig.Password && c.values[s.name] != ""}
 		if value, ok := derived[s.name]; ok && value != e.Value {
 			e.Value = value
 			if !c.given[s.name] {
-				e.Source = OriginDerived
+				e.Source = originDerived
 			}
 		}
 		entries = append(entries, e)

@@ -84,7 +84,7 @@ func (c *Config) take(key string) (value, origin string) {
 // imply sets a key on behalf of a variable, unless another variable or an override names the key itself.
 func (c *Config) imply(key, value, origin string) {
 	if spelt, given := c.givenAs(key); given {
-		if c.origins[spelt] != OriginFile {
+		if c.origins[spelt] != originFile {
 			return
 		}
 		key = spelt

@@ -228,8 +228,7 @@ var table = []section{
 			"The most members of a consumer group."},
 		{keyAssignors, topicconfig.Domain{Type: topicconfig.List, Choices: []string{"uniform", "range"}}, "uniform,range",
 			"The assignors that members may ask for. The first serves a group that asks for none."},
-		{"group.consumer.migration.policy", topicconfig.OneOf("bidirectional", "upgrade", "downgrade", "disabled",
-			"BIDIRECTIONAL", "UPGRADE", "DOWNGRADE", "DISABLED"), "bidirectional",
+		{"group.consumer.migration.policy", topicconfig.OneOf("bidirectional", "upgrade", "downgrade", "disabled"), "bidirectional",
 			"In which directions a group with members may change protocol. An upgrade goes from classic to consumer."},
 	}},
 	{"Committed offsets", []setting{

@@ -42,14 +42,14 @@ func read(src Sources) (*Config, error) {
 		}
 	}
 	for _, key := range v.AllKeys() { // Before there are defaults, which count as keys.
-		c.given[key], c.origins[key] = true, OriginFile
+		c.given[key], c.origins[key] = true, originFile
 	}
 	overrides, err := parseOverrides(src.Overrides)
 	if err != nil {
 		return nil, err
 	}
 	for _, a := range append(parseEnviron(src.Environ), overrides...) {
-		if rival := c.variableOf(a.key); rival != "" && a.origin != OriginOverride && a.value != v.GetString(a.key) {
+		if rival := c.variableOf(a.key); rival != "" && a.origin != originOverride && a.value != v.GetString(a.key) {
 			c.warn(printable(a.key), "%s and %s differ; %[2]s wins", printable(rival), printable(a.origin))
 		}
 		if err := v.MergeConfigMap(map[string]any{a.key: a.value}); err != nil {
@@ -68,7 +68,7 @@ func read(src Sources) (*Config, error) {
 	if c.container {
 		for key, value := range containerDefaults(src.Root) {
 			if !c.given[key] {
-				c.values[key], c.origins[key] = value, OriginImage
+				c.values[key], c.origins[key] = value, originImage
 			}
 		}
 	}
@@ -138,7 +138,7 @@ func parseOverrides(overrides []string) ([]assignment, error) {
 			}
 			return nil, fmt.Errorf("--override: %q is not key=value", override)
 		}
-		parsed = append(parsed, assignment{strings.ToLower(key), value, OriginOverride})
+		parsed = append(parsed, assignment{strings.ToLower(key), value, originOverride})
 	}
 	return parsed, nil
 }

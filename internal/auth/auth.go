@@ -1,6 +1,6 @@
 // Package auth names who is calling, and over what. The packages below it find
-// that out (certs, sasl, jaas), prove it to others (login), and decide what it
-// permits (acl).
+// that out (certs, sasl, users, jaas), prove it to others (login), and decide what
+// it permits (acl).
 package auth
 
 import (

@@ -188,39 +188,6 @@ func (b *builder) addPartitions(addition *PartitionAddition) error {
 	return nil
 }
 
-func (b *builder) setConfig(change *ConfigChange) error {
-	switch r := change.Resource; r.Kind {
-	case TopicResource:
-		t := b.Topic(r.Name)
-		if t == nil {
-			return fmt.Errorf("there is no topic %s to configure", r.Name)
-		}
-		b.ownTopic(t.ID).Config = change.Values
-		b.configVersion++
-	case BrokerResource:
-		b.putConfig(r, change.Values)
-		b.configVersion++
-	case GroupResource:
-		b.putConfig(r, change.Values)
-	default:
-		return fmt.Errorf("%q is no known kind of resource", r.Kind)
-	}
-	return nil
-}
-
-func (b *builder) putConfig(r Resource, values map[string]string) {
-	if !b.ownsConfigs {
-		shared := b.configs
-		b.configs, b.ownsConfigs = make(map[Resource]map[string]string, len(shared)), true
-		maps.Copy(b.configs, shared)
-	}
-	if len(values) == 0 {
-		delete(b.configs, r)
-	} else {
-		b.configs[r] = values
-	}
-}
-
 // ownTopic copies a topic once, however many of its partitions change.
 func (b *builder) ownTopic(id kafka.UUID) *Topic {
 	if t := b.owned[id]; t != nil {
@@ -238,3 +205,18 @@ func (b *builder) ownTopic(id kafka.UUID) *Topic {
 }
 
 func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
+
+// replace stores values under key, or with none removes it. It first copies a
+// map that is still shared with published images.
+func replace[K, Name comparable, Value any, Values ~map[Name]Value](m *map[K]Values, owned *bool, key K, values Values) {
+	if !*owned {
+		shared := *m
+		*m, *owned = make(map[K]Values, len(shared)), true
+		maps.Copy(*m, shared)
+	}
+	if len(values) == 0 {
+		delete(*m, key)
+	} else {
+		(*m)[key] = values
+	}
+}

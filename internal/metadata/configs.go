@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -102,3 +103,23 @@ func minISRIn(values map[string]string) (n int, set bool) {
 // ConfigVersion changes whenever the effective settings of an existing topic
 // may have changed.
 func (im *Image) ConfigVersion() uint64 { return im.configVersion }
+
+func (b *builder) setConfig(change *ConfigChange) error {
+	switch r := change.Resource; r.Kind {
+	case TopicResource:
+		t := b.Topic(r.Name)
+		if t == nil {
+			return fmt.Errorf("there is no topic %s to configure", r.Name)
+		}
+		b.ownTopic(t.ID).Config = change.Values
+		b.configVersion++
+	case BrokerResource:
+		replace(&b.configs, &b.ownsConfigs, r, change.Values)
+		b.configVersion++
+	case GroupResource:
+		replace(&b.configs, &b.ownsConfigs, r, change.Values)
+	default:
+		return fmt.Errorf("%q is no known kind of resource", r.Kind)
+	}
+	return nil
+}

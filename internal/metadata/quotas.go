@@ -94,15 +94,6 @@ func (b *builder) setQuotas(change *QuotaChange) error {
 			return fmt.Errorf("%q is no known kind of quota", kind)
 		}
 	}
-	if !b.ownsQuotas {
-		shared := b.quotas
-		b.quotas, b.ownsQuotas = make(map[QuotaEntity]Quotas, len(shared)), true
-		maps.Copy(b.quotas, shared)
-	}
-	if len(change.Values) == 0 {
-		delete(b.quotas, change.Entity)
-	} else {
-		b.quotas[change.Entity] = change.Values
-	}
+	replace(&b.quotas, &b.ownsQuotas, change.Entity, change.Values)
 	return nil
 }

@@ -54,16 +54,7 @@ func (b *builder) setUser(change *UserChange) error {
 			return fmt.Errorf("%q is no known SCRAM mechanism", mechanism)
 		}
 	}
-	if !b.ownsUsers {
-		shared := b.users
-		b.users, b.ownsUsers = make(map[string]Credentials, len(shared)), true
-		maps.Copy(b.users, shared)
-	}
-	if len(change.Credentials) == 0 {
-		delete(b.users, change.Name)
-	} else {
-		b.users[change.Name] = change.Credentials
-	}
+	replace(&b.users, &b.ownsUsers, change.Name, change.Credentials)
 	return nil
 }
 

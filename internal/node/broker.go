@@ -60,7 +60,7 @@ func (n *Node) newBroker() *broker {
 		Metrics:  n.env.Registry,
 	})
 	b.traffic = traffic.Start(b.replicas.Traffic)
-	b.groups = group.New(n.withTopicAccess(groupSettings(n.cfg, n.limits)), b.replicas, n.logger(logging.Groups))
+	b.groups = group.New(n.withTopicAccess(groupSettings(n.cfg, n.allowances)), b.replicas, n.logger(logging.Groups))
 	n.startTransactions(b)
 	return b
 }

@@ -12,6 +12,7 @@ import (
 	"highwater/internal/auth"
 	"highwater/internal/auth/certs"
 	"highwater/internal/metrics"
+	"highwater/internal/wait"
 )
 
 const (
@@ -117,15 +118,10 @@ func (n *Node) renewStores(ctx context.Context) {
 			n.env.Logger.Info("took up a new "+f.kind, zap.String("listener", f.listener))
 		}
 	}
-	for ticks := time.Tick(renewalInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
+	wait.Every(ctx, renewalInterval, func() {
 		for listener, store := range n.security.stores.all() {
 			renew(file{listener, "trust store"}, store.ReloadTrust)
 			renew(file{listener, "key store"}, store.ReloadKeys)
 		}
-	}
+	})
 }

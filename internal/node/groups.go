@@ -1,13 +1,9 @@
 package node
 
 import (
-	"strings"
-
 	"highwater/config"
 	"highwater/internal/coordinator/group"
-	"highwater/internal/kafka"
 	"highwater/internal/record"
-	"highwater/internal/server/api"
 	"highwater/internal/topicconfig"
 )
 
@@ -30,7 +26,7 @@ func groupSettings(cfg *config.Config, limits allowances) group.Settings {
 		ConsumerMaxAssignmentInterval: cfg.Duration("group.consumer.max.assignment.interval.ms"),
 		ConsumerMaxSize:               cfg.Int("group.consumer.max.size"),
 		ConsumerAssignors:             cfg.List("group.consumer.assignors"),
-		MigrationPolicy:               group.MigrationPolicy(strings.ToLower(cfg.String("group.consumer.migration.policy"))),
+		MigrationPolicy:               group.MigrationPolicy(cfg.String("group.consumer.migration.policy")),
 
 		OffsetsRetention:              topicconfig.Millis(cfg.Int64("offsets.retention.minutes") * millisPerMinute),
 		OffsetsRetentionCheckInterval: cfg.Duration("offsets.retention.check.interval.ms"),
@@ -40,23 +36,4 @@ func groupSettings(cfg *config.Config, limits allowances) group.Settings {
 
 		Groups: limits.groups, Bytes: limits.groupBytes,
 	}
-}
-
-func internalTopics(cfg *config.Config) map[string]api.InternalTopic {
-	transactions := internalTopic(cfg, "transaction.state.log")
-	transactions.MinISR = cfg.Int("transaction.state.log.min.isr")
-	return map[string]api.InternalTopic{kafka.OffsetsTopic: internalTopic(cfg, "offsets.topic"), kafka.TransactionsTopic: transactions}
-}
-
-// internalTopic reads the three settings that Kafka has for each such topic.
-func internalTopic(cfg *config.Config, prefix string) api.InternalTopic {
-	topic := api.InternalTopic{
-		Partitions:     int32(cfg.Int(prefix + ".num.partitions")),
-		SegmentBytes:   cfg.Int(prefix + ".segment.bytes"),
-		ReplicationKey: prefix + ".replication.factor",
-	}
-	if cfg.IsSet(topic.ReplicationKey) {
-		topic.ReplicationFactor = int16(cfg.Int(topic.ReplicationKey))
-	}
-	return topic
 }

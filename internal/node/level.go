@@ -2,13 +2,14 @@ package node
 
 import (
 	"context"
-
 	"errors"
+	"time"
+
 	"highwater/internal/format"
 	"highwater/internal/logstore/dirs"
 	"highwater/internal/quorum"
 	"highwater/internal/vfs"
-	"time"
+	"highwater/internal/wait"
 )
 
 // roomRetry is how soon a full disk is tried again.
@@ -31,9 +32,7 @@ func (n *Node) followLevel(ctx context.Context) {
 			n.fail(err)
 			return
 		default:
-			select {
-			case <-time.After(roomRetry):
-			case <-ctx.Done():
+			if !wait.Sleep(ctx, roomRetry) {
 				return
 			}
 		}

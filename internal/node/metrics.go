@@ -33,7 +33,7 @@ func (n *Node) registerMetrics() {
 	if n.broker == nil {
 		return
 	}
-	n.env.Registry.MustRegister(n.limits.metrics())
+	n.env.Registry.MustRegister(n.allowances.metrics())
 	n.env.Registry.MustRegister(grouplag.New(grouplag.Sources{
 		NodeID: n.cfg.NodeID(), InterBrokerListener: n.cfg.InterBrokerListener(), PerPartition: n.cfg.Bool(perPartitionMetrics),
 		Groups: n.broker.groups, Replicas: n.broker.replicas, Dial: n.env.Dial,

@@ -11,7 +11,7 @@ import (
 func (n *Node) startTransactions(b *broker) {
 	link := txnlink.Settings{NodeID: n.cfg.NodeID(), InterBrokerListener: n.cfg.InterBrokerListener()}
 	b.txnLink = txnlink.New(link, b.replicas, n.env.Dial)
-	b.transactions = txn.New(transactionSettings(n.cfg, n.limits), b.replicas, b.producerIDs, b.txnLink, n.logger(logging.Transactions))
+	b.transactions = txn.New(transactionSettings(n.cfg, n.allowances), b.replicas, b.producerIDs, b.txnLink, n.logger(logging.Transactions))
 	b.txnLink.Local = b.transactions
 	b.replicas.SetVerifier(b.txnLink)
 }

@@ -3,6 +3,8 @@ package peer
 import (
 	"context"
 	"time"
+
+	"highwater/internal/wait"
 )
 
 // Backoff paces retries: the first comes quickly, and each next one twice as
@@ -16,14 +18,8 @@ const firstRetry = 2 * time.Millisecond
 
 // Wait pauses before the next try, and returns ctx's error if ctx ends first.
 func (b *Backoff) Wait(ctx context.Context) error {
-	timer := time.NewTimer(b.Next())
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	wait.Sleep(ctx, b.Next())
+	return ctx.Err()
 }
 
 // Next returns the next pause, for callers that keep their own timer.

@@ -1,4 +1,5 @@
-// Package peer is the one client for requests between nodes.
+// Package peer is the one client for requests between nodes, and holds what they
+// say beyond Kafka's protocol: the private APIs and our tagged fields.
 //
 // A Client owns one connection, so whoever must not wait behind other traffic
 // makes a Client of their own. It never retries: a failed request may or may

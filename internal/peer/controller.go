@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/wait"
 	"highwater/internal/watch"
 )
 
@@ -38,10 +39,7 @@ func (c *ControllerClient) Do(ctx context.Context, request kmsg.Request) (kmsg.R
 		defer close(watching)
 		defer cancel()
 		_, _ = c.controller.Await(ctx, func(e Endpoint) bool { return e != to && e != Endpoint{} })
-		select {
-		case <-time.After(c.Linger):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, c.Linger)
 	}()
 	defer func() { cancel(); <-watching }()
 	return c.client.Do(ctx, to, request)

@@ -9,9 +9,6 @@ import (
 	"highwater/internal/kafka"
 )
 
-// fitnessTag is far above the tags that Kafka assigns.
-const fitnessTag = 10000
-
 // FitnessReport corrects what the metadata says of one of a broker's replicas.
 type FitnessReport struct {
 	Topic     kafka.UUID
@@ -33,12 +30,7 @@ func SetFitnessReports(request *kmsg.BrokerHeartbeatRequest, reports []FitnessRe
 
 // FitnessReports returns what SetFitnessReports added.
 func FitnessReports(request *kmsg.BrokerHeartbeatRequest) (reports []FitnessReport, err error) {
-	var reader kbin.Reader
-	request.UnknownTags.Each(func(tag uint32, value []byte) {
-		if tag == fitnessTag {
-			reader.Src = value
-		}
-	})
+	reader := kbin.Reader{Src: valueAt(&request.UnknownTags, fitnessTag)}
 	for len(reader.Src) > 0 && reader.Ok() {
 		reports = append(reports, FitnessReport{Topic: reader.Uuid(), Partition: reader.Int32(), Unfitness: uint8(reader.Int8())})
 	}

@@ -8,9 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// brokerDetailsTag is far above the tags that Kafka assigns.
-const brokerDetailsTag = 10000
-
 // BrokerDetails is what a registration says beyond Kafka's fields.
 type BrokerDetails struct {
 	Endpoint      Endpoint // where the broker takes the controller's requests
@@ -31,12 +28,7 @@ func SetBrokerDetails(request *kmsg.BrokerRegistrationRequest, details BrokerDet
 
 // ReadBrokerDetails returns what SetBrokerDetails added.
 func ReadBrokerDetails(request *kmsg.BrokerRegistrationRequest) (BrokerDetails, error) {
-	var reader kbin.Reader
-	request.UnknownTags.Each(func(tag uint32, value []byte) {
-		if tag == brokerDetailsTag {
-			reader.Src = value
-		}
-	})
+	reader := kbin.Reader{Src: valueAt(&request.UnknownTags, brokerDetailsTag)}
 	if reader.Src == nil {
 		return BrokerDetails{}, errors.New("the registration is not a Highwater broker's")
 	}

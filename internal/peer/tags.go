@@ -8,20 +8,29 @@ import (
 	"highwater/internal/kafka"
 )
 
-// Our own tagged fields, far above those that Kafka assigns. Each is 8 bytes.
+// Our own tagged fields, far above those that Kafka assigns. A number need only
+// be unique within the structure that carries it.
 const (
-	metadataIndexTag    = 10000
-	electionRevisionTag = 10000
-	coordinatorEpochTag = 10000
+	brokerDetailsTag    = 10000 // BrokerRegistration
+	fitnessTag          = 10000 // BrokerHeartbeat
+	metadataIndexTag    = 10000 // LeaderAndIsr
+	electionRevisionTag = 10000 // the reply to ElectLeaders
+	coordinatorEpochTag = 10000 // a transaction in AddPartitionsToTxn
+	syncedEndTag        = 10000 // a compacted partition in a follower's Fetch
+)
 
-	// FullyReplicatedTag, on a partition of a reply to a follower's fetch, is
-	// the offset below which every replica has every record.
+// The tagged fields of a compacted partition in the reply to a follower's Fetch.
+const (
+	// FullyReplicatedTag is the offset below which every replica has every record.
 	FullyReplicatedTag = 10000
+	// PurgedTag is the offset below which the leader may lack tombstones and
+	// markers. It is sent to a follower that ends below it.
+	PurgedTag = 10001
 )
 
 // SetMetadataIndex records the Raft index that request was built from.
 func SetMetadataIndex(request *kmsg.LeaderAndISRRequest, index uint64) {
-	request.UnknownTags.Set(metadataIndexTag, binary.BigEndian.AppendUint64(nil, index))
+	setNumber(&request.UnknownTags, metadataIndexTag, index)
 }
 
 // MetadataIndex returns what SetMetadataIndex recorded, or 0 if nothing was.
@@ -31,7 +40,7 @@ func MetadataIndex(request *kmsg.LeaderAndISRRequest) uint64 {
 
 // SetElectionRevision records the revision of an image that holds reply's elections.
 func SetElectionRevision(reply *kmsg.ElectLeadersResponse, revision uint64) {
-	reply.UnknownTags.Set(electionRevisionTag, binary.BigEndian.AppendUint64(nil, revision))
+	setNumber(&reply.UnknownTags, electionRevisionTag, revision)
 }
 
 // ElectionRevision returns what SetElectionRevision recorded, or 0 if nobody was elected.
@@ -39,14 +48,9 @@ func ElectionRevision(reply *kmsg.ElectLeadersResponse) uint64 {
 	return numberAt(&reply.UnknownTags, electionRevisionTag)
 }
 
-// FullyReplicated returns the offset under FullyReplicatedTag, or 0.
-func FullyReplicated(p *kmsg.FetchResponseTopicPartition) int64 {
-	return int64(numberAt(&p.UnknownTags, FullyReplicatedTag))
-}
-
 // SetCoordinatorEpoch records the earliest coordinator that may answer for t.
 func SetCoordinatorEpoch(t *kmsg.AddPartitionsToTxnRequestTransaction, epoch kafka.LeaderEpoch) {
-	t.UnknownTags.Set(coordinatorEpochTag, binary.BigEndian.AppendUint64(nil, uint64(epoch)))
+	setNumber(&t.UnknownTags, coordinatorEpochTag, uint64(epoch))
 }
 
 // CoordinatorEpoch returns what SetCoordinatorEpoch recorded, or 0 if nothing was.
@@ -54,11 +58,24 @@ func CoordinatorEpoch(t *kmsg.AddPartitionsToTxnRequestTransaction) kafka.Leader
 	return kafka.LeaderEpoch(numberAt(&t.UnknownTags, coordinatorEpochTag))
 }
 
-func numberAt(tags *kmsg.Tags, wanted uint32) (number uint64) {
+// valueAt returns nil if the tag is absent.
+func valueAt(tags *kmsg.Tags, wanted uint32) (found []byte) {
 	tags.Each(func(tag uint32, value []byte) {
-		if tag == wanted && len(value) == 8 {
-			number = binary.BigEndian.Uint64(value)
+		if tag == wanted {
+			found = value
 		}
 	})
-	return number
+	return found
+}
+
+// A number is 8 bytes, big-endian.
+func setNumber(tags *kmsg.Tags, tag uint32, number uint64) {
+	tags.Set(tag, binary.BigEndian.AppendUint64(nil, number))
+}
+
+func numberAt(tags *kmsg.Tags, tag uint32) uint64 {
+	if value := valueAt(tags, tag); len(value) == 8 {
+		return binary.BigEndian.Uint64(value)
+	}
+	return 0
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"syscall"
 	"time"
+
+	"highwater/internal/wait"
 )
 
 const (
@@ -101,9 +103,7 @@ func (v Vigil) askWithinGrace(ctx context.Context, client *Client) error {
 		defer close(counted)
 		defer cancel()
 		for range graceSteps {
-			select {
-			case <-time.After(Grace / graceSteps):
-			case <-ctx.Done():
+			if !wait.Sleep(ctx, Grace/graceSteps) {
 				return
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"highwater/internal/wait"
 )
 
 // task is one step of the state machine: an entry, unless it says otherwise.
@@ -20,21 +22,21 @@ type task struct {
 type applier struct {
 	quorum *Quorum
 	sm     StateMachine
-	wake   chan struct{}
+	wake   wait.Signal
 
 	mu    sync.Mutex
 	queue []task // shares its bytes with the log
 }
 
 func newApplier(q *Quorum, sm StateMachine) *applier {
-	return &applier{quorum: q, sm: sm, wake: make(chan struct{}, 1)}
+	return &applier{quorum: q, sm: sm, wake: wait.NewSignal()}
 }
 
 func (a *applier) add(t task) {
 	a.mu.Lock()
 	a.queue = append(a.queue, t)
 	a.mu.Unlock()
-	signal(a.wake)
+	a.wake.Raise()
 }
 
 func (a *applier) take() []task {
@@ -46,12 +48,7 @@ func (a *applier) take() []task {
 }
 
 func (a *applier) run(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-a.wake:
-		}
+	for a.wake.Await(ctx) {
 		for _, t := range a.take() {
 			if err := a.perform(ctx, t); err != nil {
 				return fmt.Errorf("cluster metadata at index %d: %w", t.index, err)
@@ -61,6 +58,7 @@ func (a *applier) run(ctx context.Context) error {
 			}
 		}
 	}
+	return nil
 }
 
 func (a *applier) perform(ctx context.Context, t task) error {
@@ -81,12 +79,4 @@ func (a *applier) perform(ctx context.Context, t task) error {
 		t.waiter.finish(t.index, nil)
 	}
 	return nil
-}
-
-// signal fills a one-slot channel, unless it is full already.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

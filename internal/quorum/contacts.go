@@ -24,7 +24,7 @@ type contact struct {
 
 func (c *contact) redial() {
 	if c.link != nil {
-		signal(c.link.stale)
+		c.link.stale.Raise()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"highwater/internal/peer"
+	"highwater/internal/wait"
 )
 
 const (
@@ -29,7 +30,7 @@ type outgoing struct {
 // link carries Raft's messages to one peer, on one connection.
 type link struct {
 	queue chan outgoing
-	stale chan struct{} // the connection should be replaced
+	stale wait.Signal // the connection should be replaced
 	close context.CancelFunc
 
 	// Only the link's goroutine uses the rest.
@@ -45,7 +46,7 @@ func (q *Quorum) openLink(clusterID string) *link {
 	ctx, cancel := context.WithCancel(q.ctx)
 	l := &link{
 		queue:     make(chan outgoing, maxQueuedMessages),
-		stale:     make(chan struct{}, 1),
+		stale:     wait.NewSignal(),
 		close:     cancel,
 		quorum:    q,
 		clusterID: clusterID,

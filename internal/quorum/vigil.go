@@ -2,7 +2,6 @@ package quorum
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -57,13 +56,8 @@ func (d *driver) watchLeader() {
 
 // askWhoIs names no cluster, so that m does not take us for a member in trouble.
 func (q *Quorum) askWhoIs(ctx context.Context, client *peer.Client, m Member) error {
-	request := &peer.Private{APIKey: peer.KeyQuorum, Version: wireVersion, Body: marshalJSON(question{From: q.standing.Load().self})}
-	response, err := client.Do(ctx, m.Endpoint, request)
+	reply, err := askOver(ctx, client, m.Endpoint, question{From: q.standing.Load().self})
 	if err != nil {
-		return err
-	}
-	var reply answer
-	if err := json.Unmarshal(response.(*peer.Private).Body, &reply); err != nil {
 		return err
 	}
 	if reply.From.RaftID != m.RaftID {

@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 
 	"highwater/internal/kafka"
+	"highwater/internal/wait"
 )
 
 // rollCallsPerElection is how often a waiting change is considered again.
@@ -99,10 +100,7 @@ func (q *Quorum) amend(ctx context.Context, decide func(roster, attendance) (cha
 		if _, passing := errors.AsType[passingError](a.err); !passing || time.Since(roll.began) >= q.settings.ElectionTimeout {
 			return a.err
 		}
-		select {
-		case <-time.After(q.settings.ElectionTimeout / rollCallsPerElection):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, q.settings.ElectionTimeout/rollCallsPerElection)
 	}
 }
 

@@ -1,6 +1,7 @@
 // Package acl decides what a caller may do, as Kafka's StandardAuthorizer does.
 // A Rule allows or denies one thing, a Set holds a cluster's rules, and an
-// Authorizer applies them together with a node's settings.
+// Authorizer applies them together with a node's settings. A denial outranks
+// any permission, and until the rules are loaded only super users pass.
 package acl
 
 import (

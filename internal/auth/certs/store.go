@@ -1,5 +1,6 @@
 // Package certs turns Kafka's ssl.* settings into TLS configurations, keeps them
-// up with renewed files, and names whoever shows a certificate.
+// up with renewed files, and names whoever shows a certificate. A renewal that
+// cannot be read leaves the old store in force, and no error holds a secret.
 package certs
 
 import (

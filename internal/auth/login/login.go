@@ -1,5 +1,6 @@
 // Package login is the calling side of a secured connection: it verifies the
-// server, and proves who is calling. Nodes and the commands share it.
+// server, and proves who is calling. Nodes and the commands share it. A
+// connection that cannot be secured is closed, never used in the clear.
 package login
 
 import (
