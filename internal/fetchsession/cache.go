@@ -93,8 +93,7 @@ func (c *Cache) Begin(r Request) (Round, error) {
 		c.remove(previous)
 	}
 	now := time.Now()
-	if r.Epoch == FinalEpoch || len(partitions) == 0 || !cacheable(partitions) ||
-		!c.makeRoom(r.Follower, len(partitions), now) {
+	if r.Epoch == FinalEpoch || !cacheable(partitions) || !c.makeRoom(r.Follower, len(partitions), now) {
 		return Round{Partitions: partitions}, nil
 	}
 	s := &session{

@@ -60,7 +60,7 @@ func (c epochCache) at(offset kafka.Offset) kafka.LeaderEpoch {
 func (c epochCache) endOf(epoch kafka.LeaderEpoch, logEnd kafka.Offset) kafka.EpochEnd {
 	next := sort.Search(len(c), func(i int) bool { return c[i].epoch > epoch })
 	switch {
-	case epoch < 0 || epoch > c.latest():
+	case epoch == kafka.NoEpoch || epoch > c.latest():
 		return kafka.NoEpochEnd
 	case next == len(c):
 		return kafka.EpochEnd{Epoch: epoch, End: logEnd}

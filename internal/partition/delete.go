@@ -30,8 +30,8 @@ func (p *Partition) raiseStart(offset kafka.Offset) (kafka.Offset, error) {
 	switch {
 	case !p.Status().Leading:
 		return kafka.NoOffset, kerr.NotLeaderForPartition
-	case !p.Log().Config().Delete:
-		return kafka.NoOffset, kafka.Errorf(kerr.PolicyViolation, "the cleanup.policy of %s does not include delete", p.name.Topic)
+	case p.Log().Config().Compact && !p.Log().Config().Delete:
+		return kafka.NoOffset, kafka.Errorf(kerr.PolicyViolation, "the cleanup.policy of %s is compact, without delete", p.name.Topic)
 	case offset < 0 || offset > highWatermark:
 		return kafka.NoOffset, kafka.Errorf(kerr.OffsetOutOfRange, "offset %d is not between 0 and the high watermark, %d", offset, highWatermark)
 	}

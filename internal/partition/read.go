@@ -99,7 +99,7 @@ func (p *Partition) ReadAsFollower(request ReadRequest, by Follower) (ReadResult
 		return result, err
 	}
 	p.mu.Lock()
-	effects, err := p.recordFetch(by, result)
+	effects, err := p.recordFetch(by, request.CurrentEpoch, result)
 	p.mu.Unlock()
 	if err != nil {
 		result.Records.Release()
@@ -109,12 +109,15 @@ func (p *Partition) ReadAsFollower(request ReadRequest, by Follower) (ReadResult
 	return result, nil
 }
 
-func (p *Partition) recordFetch(by Follower, read ReadResult) (effects, error) {
+func (p *Partition) recordFetch(by Follower, claimed kafka.LeaderEpoch, read ReadResult) (effects, error) {
 	l := p.leadership
 	if l == nil || p.state.LeaderEpoch != read.Mark.epoch || p.Log() != read.Mark.log {
 		return effects{}, kerr.NotLeaderForPartition
 	}
 	follower := l.follower(by.NodeID)
+	if follower == nil && claimed == kafka.NoEpoch {
+		return effects{}, kerr.NotLeaderForPartition
+	}
 	if follower == nil {
 		// It may have heard of its assignment before we did, and should retry.
 		return effects{}, kerr.UnknownLeaderEpoch

@@ -26,6 +26,9 @@ type Rules struct {
 // MaxRejectedRecords is the most records that one RejectedError names.
 const MaxRejectedRecords = 100
 
+// ErrNotOneBatch is the cause of an INVALID_RECORD that the request alone shows.
+var ErrNotOneBatch = errors.New("a request must hold one whole batch per partition")
+
 // RejectedError names the records for which a whole batch was refused.
 type RejectedError struct {
 	Records []RejectedRecord // never empty
@@ -56,7 +59,7 @@ func Accept(data []byte, rules Rules) (Batch, error) {
 		return nil, err
 	}
 	if len(rest) > 0 {
-		return nil, invalid("a request may hold one batch per partition, but %d bytes follow the first", len(rest))
+		return nil, invalid("%w, but %d bytes follow the first", ErrNotOneBatch, len(rest))
 	}
 	if err := rules.checkHeader(b); err != nil {
 		return nil, err
@@ -107,15 +110,15 @@ func splitProduced(data []byte) (b Batch, rest []byte, err error) {
 	b = data
 	switch {
 	case len(b) <= magicAt:
-		return nil, nil, invalid("%d bytes hold no record batch", len(b))
+		return nil, nil, invalid("%w, but %d bytes hold none", ErrNotOneBatch, len(b))
 	case b.Magic() < 0 || b.Magic() > Magic:
 		return nil, nil, corrupt("the batch has unknown format version %d", b.Magic())
 	case b.Magic() < Magic && b.Size() > magicAt:
-		return nil, nil, invalid("the batch has format version %d; only %d is supported", b.Magic(), Magic)
+		return nil, nil, invalid("%w, in format version %d and not %d", ErrNotOneBatch, Magic, b.Magic())
 	case b.Size() < HeaderSize:
 		return nil, nil, corrupt("the batch claims %d bytes, fewer than its header", b.Size())
 	case b.Size() > len(b):
-		return nil, nil, invalid("the batch claims %d bytes, but only %d were sent", b.Size(), len(b))
+		return nil, nil, invalid("%w, but only %d of its %d bytes were sent", ErrNotOneBatch, len(b), b.Size())
 	}
 	return b[:b.Size()], data[b.Size():], nil
 }
@@ -180,8 +183,7 @@ func (r *Rules) checkRecords(b Batch, how decoding) (maxTimestamp int64, err err
 		maxTimestamp = max(maxTimestamp, timestamp)
 		switch {
 		case s.length > longest:
-			rejected = append(rejected, RejectedRecord{Index: index, Message: fmt.Sprintf(
-				"it expands to %d bytes, and max.decompressed.message.bytes is %d", s.length, longest)})
+			return 0, invalid("record %d of the batch expands to %d bytes, and max.decompressed.message.bytes is %d", index, s.length, longest)
 		case r.Topic.Compact && !s.hasKey:
 			rejected = append(rejected, RejectedRecord{Index: index, Message: "a compacted topic takes no record without a key"})
 		case !allowed.has(timestamp) && timestamp != kafka.NoTimestamp:

@@ -45,7 +45,7 @@ type Append struct {
 
 	Err                  error
 	BaseOffset, LogStart kafka.Offset
-	AppendTime           int64 // NoTimestamp unless the topic stamps records
+	AppendTime           int64 // NoTimestamp unless the topic stamps records or, as in Kafka, the batch is a retry
 
 	permit  *partition.Permit
 	refusal error // of its transaction
@@ -97,7 +97,7 @@ func (m *Manager) append(params ProduceParams, a *Append) (*partition.Partition,
 		return nil, partition.Receipt{}, err
 	}
 	a.Err, a.BaseOffset, a.LogStart, a.AppendTime = nil, receipt.First, r.Log().Bounds().Start, kafka.NoTimestamp
-	if batch.IsLogAppendTime() {
+	if batch.IsLogAppendTime() || receipt.Duplicate {
 		a.AppendTime = receipt.Timestamp
 	}
 	if !receipt.Duplicate {

@@ -36,6 +36,15 @@ func TestDeleteRecords(t *testing.T) {
 		ask(s, &kmsg.DeleteRecordsRequest{})
 	})
 
+	cases.story("topics and partitions named twice", func(s *side) {
+		orders := s.filledTopic("orders", 2)
+		request := deleteRecordsRequest(orders, 0, 4)
+		request.Topics = append(request.Topics, deleteRecordsRequest(orders, 1, 1).Topics[0], deleteRecordsRequest(orders, 0, 2).Topics[0],
+			kmsg.DeleteRecordsRequestTopic{Topic: s.absentTopic().name})
+		ask(s, request)
+		ask(s, listOffsetsRequest(orders.name, 0, earliestOffset))
+	})
+
 	cases.story("compacted and internal topics", func(s *side) {
 		ask(s, deleteRecordsRequest(s.createTopic("compacted", 1, "cleanup.policy=compact"), 0, 0))
 		ask(s, deleteRecordsRequest(s.createTopic("both", 1, "cleanup.policy=compact,delete"), 0, 0))

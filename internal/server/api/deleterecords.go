@@ -12,14 +12,7 @@ import (
 )
 
 func (r *Router) deleteRecords(ctx context.Context, call *server.Call, req *kmsg.DeleteRecordsRequest) kmsg.Response {
-	var deletions []replicamanager.Deletion
-	for _, t := range req.Topics {
-		for _, p := range t.Partitions {
-			name := kafka.TopicPartition{Topic: t.Topic, Partition: p.Partition}
-			deletions = append(deletions, replicamanager.Deletion{Partition: name, Before: kafka.Offset(p.Offset)})
-		}
-	}
-	deletions = screened(deletions,
+	deletions := screened(askedDeletions(req),
 		func(d replicamanager.Deletion) error { return r.checkTopic(call, acl.Delete, d.Partition.Topic) },
 		func(d replicamanager.Deletion, why error) replicamanager.Deletion {
 			d.LowWatermark, d.Err = kafka.NoOffset, why
@@ -30,15 +23,31 @@ func (r *Router) deleteRecords(ctx context.Context, call *server.Call, req *kmsg
 			return permitted
 		})
 
+	var answers byTopic[kmsg.DeleteRecordsResponseTopicPartition]
+	for _, d := range deletions {
+		answers.add(d.Partition.Topic, kmsg.DeleteRecordsResponseTopicPartition{
+			Partition: d.Partition.Partition, LowWatermark: int64(d.LowWatermark), ErrorCode: kafka.ErrorCode(d.Err),
+		})
+	}
 	resp := kmsg.NewPtrDeleteRecordsResponse()
-	for _, t := range req.Topics {
-		answers := kmsg.DeleteRecordsResponseTopic{Topic: t.Topic}
-		for _, d := range deletions[:len(t.Partitions)] {
-			answers.Partitions = append(answers.Partitions, kmsg.DeleteRecordsResponseTopicPartition{
-				Partition: d.Partition.Partition, LowWatermark: int64(d.LowWatermark), ErrorCode: kafka.ErrorCode(d.Err),
-			})
-		}
-		resp.Topics, deletions = append(resp.Topics, answers), deletions[len(t.Partitions):]
+	for _, topic := range answers.topics {
+		resp.Topics = append(resp.Topics, kmsg.DeleteRecordsResponseTopic{Topic: topic, Partitions: answers.partitions[topic]})
 	}
 	return resp
+}
+
+// askedDeletions has each partition once. As in Kafka, its last mention counts.
+func askedDeletions(req *kmsg.DeleteRecordsRequest) (deletions []replicamanager.Deletion) {
+	places := make(map[kafka.TopicPartition]int)
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			name := kafka.TopicPartition{Topic: t.Topic, Partition: p.Partition}
+			if _, seen := places[name]; !seen {
+				places[name] = len(deletions)
+				deletions = append(deletions, replicamanager.Deletion{Partition: name})
+			}
+			deletions[places[name]].Before = kafka.Offset(p.Offset)
+		}
+	}
+	return deletions
 }

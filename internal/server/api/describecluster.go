@@ -21,11 +21,11 @@ const (
 
 func (r *Router) describeCluster(_ context.Context, call *server.Call, req *kmsg.DescribeClusterRequest) kmsg.Response {
 	resp := kmsg.NewPtrDescribeClusterResponse()
-	resp.EndpointType = brokerEndpoints
+	served := brokerEndpoints
 	if call.Listener.Controller {
-		resp.EndpointType = controllerEndpoints
+		served = controllerEndpoints
 	}
-	err := checkEndpointType(req, resp.EndpointType)
+	err := checkEndpointType(req, served)
 	if call.Listener.Controller && !r.mayOnCluster(call, acl.Alter) { // Only administrators belong here.
 		err = kerr.ClusterAuthorizationFailed
 	}
@@ -34,7 +34,7 @@ func (r *Router) describeCluster(_ context.Context, call *server.Call, req *kmsg
 		return resp
 	}
 
-	resp.ClusterID = r.clusterID()
+	resp.EndpointType, resp.ClusterID = served, r.clusterID()
 	if req.IncludeClusterAuthorizedOperations {
 		resp.ClusterAuthorizedOperations = r.clusterOperations(call)
 	}

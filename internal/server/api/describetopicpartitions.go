@@ -31,8 +31,8 @@ func (r *Router) describeTopicPartitions(_ context.Context, call *server.Call, r
 	}
 	start, found := slices.BinarySearch(names, cursor.Topic)
 	if cursor.Partition < 0 || req.Cursor != nil && len(req.Topics) > 0 && !found {
-		for _, name := range names {
-			resp.Topics = append(resp.Topics, pagedTopic(name, kerr.InvalidRequest))
+		for _, asked := range req.Topics {
+			resp.Topics = append(resp.Topics, pagedTopic(asked.Topic, kerr.InvalidRequest))
 		}
 		return resp
 	}

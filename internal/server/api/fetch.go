@@ -36,7 +36,7 @@ func (r *Router) fetch(_ context.Context, call *server.Call) (server.Reply, erro
 
 	f := fetchReplies.Get().(*fetchReply)
 	f.router, f.caller, f.follower, f.hints.listener = r, call.Identity, follower, call.Listener.Name
-	f.response.version, f.response.readCommitted = req.Version, params.ReadCommitted
+	f.response.version = req.Version
 	session := sessionRequest(&req, follower, f.round.Partitions)
 	session.Owner = call.Identity.Principal
 	var err error
@@ -111,8 +111,8 @@ func sessionRequest(req *kmsg.FetchRequest, follower bool, spare []fetchsession.
 				Offset:           kafka.Offset(p.FetchOffset),
 				LogStart:         kafka.Offset(p.LogStartOffset),
 				Synced:           kafka.Offset(peer.SyncedEnd(&p)),
-				CurrentEpoch:     kafka.LeaderEpoch(p.CurrentLeaderEpoch),
-				LastFetchedEpoch: kafka.LeaderEpoch(p.LastFetchedEpoch),
+				CurrentEpoch:     max(kafka.LeaderEpoch(p.CurrentLeaderEpoch), kafka.NoEpoch),
+				LastFetchedEpoch: max(kafka.LeaderEpoch(p.LastFetchedEpoch), kafka.NoEpoch),
 				MaxBytes:         max(p.PartitionMaxBytes, 0),
 			})
 		}

@@ -19,7 +19,6 @@ type fetchResponse struct {
 	throttleMillis int32
 	errorCode      int16
 	sessionID      int32
-	readCommitted  bool
 	partitions     []fetchedPartition
 	brokers        []brokerAddress
 }
@@ -31,6 +30,7 @@ type fetchedPartition struct {
 	diverging           kafka.EpochEnd
 	leader, leaderEpoch int32
 	preferredReplica    int32
+	listsAborted        bool // else the list is null
 	aborted             []logstore.Aborted
 	records             server.Region // nil for none
 }
@@ -122,8 +122,8 @@ func (f *fetchResponse) encodePartition(out *server.Output, p *fetchedPartition)
 	if f.version >= 5 {
 		b = kbin.AppendInt64(b, int64(p.LogStart))
 	}
-	aborted := -1 // Null, for a reader that has no use for aborted transactions.
-	if f.readCommitted {
+	aborted := -1
+	if p.listsAborted {
 		aborted = len(p.aborted)
 	}
 	b = f.appendLength(b, aborted)

@@ -57,7 +57,7 @@ func TestFetchRepliesMatchKmsgByteForByte(t *testing.T) {
 
 // randomFetchResponse returns one reply twice. Ours has its topics interleaved.
 func randomFetchResponse(random *rand.Rand, version int16, file vfs.File, content []byte) (*fetchResponse, *kmsg.FetchResponse) {
-	ours := &fetchResponse{version: version, errorCode: int16(random.IntN(80)), sessionID: random.Int32(), readCommitted: random.IntN(2) == 0}
+	ours := &fetchResponse{version: version, errorCode: int16(random.IntN(80)), sessionID: random.Int32()}
 	theirs := &kmsg.FetchResponse{Version: version, ErrorCode: ours.errorCode, SessionID: ours.sessionID}
 	for id := range random.Int32N(3) {
 		broker := brokerAddress{NodeID: id, Host: string(bytes.Repeat([]byte("h"), random.IntN(200))), Port: 9092}
@@ -68,7 +68,7 @@ func randomFetchResponse(random *rand.Rand, version int16, file vfs.File, conten
 	}
 	for range random.IntN(8) {
 		mine, other := randomFetchedPartition(random, file, content)
-		if ours.readCommitted {
+		if mine.listsAborted = random.IntN(2) == 0; mine.listsAborted {
 			other.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 			for range random.IntN(3) {
 				aborted := logstore.Aborted{ProducerID: random.Int64(), First: kafka.Offset(random.Int64())}

@@ -144,6 +144,7 @@ func (f *fetchReply) answer(key fetchsession.Key, read *replicamanager.Read, mar
 		Key: key, Marks: marks, errorCode: kafka.ErrorCode(read.Err),
 		diverging: kafka.NoEpochEnd, preferredReplica: kafka.NoNode, leader: kafka.NoNode, leaderEpoch: int32(kafka.NoEpoch),
 	}
+	p.listsAborted = f.listsAborted(read)
 	switch {
 	case read.Err == nil:
 		p.diverging, p.preferredReplica, p.records, p.aborted = read.Diverging, read.PreferredReplica, &read.Records, read.Aborted
@@ -153,6 +154,15 @@ func (f *fetchReply) answer(key fetchsession.Key, read *replicamanager.Read, mar
 		p.errorCode = kerr.NotLeaderForPartition.Code // The client predates that error.
 	}
 	return p
+}
+
+// listsAborted follows Kafka, whose list of aborted transactions is null unless
+// committed records were read, or the partition was refused on sight.
+func (f *fetchReply) listsAborted(read *replicamanager.Read) bool {
+	if err := read.Err; err != nil {
+		return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID) || errors.Is(err, kerr.TopicAuthorizationFailed)
+	}
+	return f.params.ReadCommitted && read.Diverging == kafka.NoEpochEnd && read.PreferredReplica == kafka.NoNode
 }
 
 func (f *fetchReply) Release() {

@@ -35,10 +35,8 @@ func (r *Router) listOffsets(ctx context.Context, call *server.Call, req *kmsg.L
 		}
 	}
 
-	resp := kmsg.NewPtrListOffsetsResponse()
+	var answers byTopic[kmsg.ListOffsetsResponseTopicPartition]
 	for _, topic := range req.Topics {
-		answers := kmsg.NewListOffsetsResponseTopic()
-		answers.Topic = topic.Topic
 		allowed := isReplica || r.may(call, acl.Describe, acl.Topic, topic.Topic)
 		for _, p := range topic.Partitions {
 			query := replicamanager.OffsetQuery{
@@ -65,9 +63,12 @@ func (r *Router) listOffsets(ctx context.Context, call *server.Call, req *kmsg.L
 				r.listOffset(query, req.Version, &answer)
 			}
 			delete(mentions, query.Partition)
-			answers.Partitions = append(answers.Partitions, answer)
+			answers.add(topic.Topic, answer)
 		}
-		resp.Topics = append(resp.Topics, answers)
+	}
+	resp := kmsg.NewPtrListOffsetsResponse()
+	for _, topic := range answers.topics {
+		resp.Topics = append(resp.Topics, kmsg.ListOffsetsResponseTopic{Topic: topic, Partitions: answers.partitions[topic]})
 	}
 	return resp
 }

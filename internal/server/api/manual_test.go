@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 	"highwater/internal/server/api"
 )
 
-var update = flag.Bool("update", false, "rewrite the table of permissions in docs/security.md")
+var update = flag.Bool("update", false, "rewrite the tables of APIs in the manual")
 
 // nameOf spells an API as Kafka does, and stars our own.
 func nameOf(key kmsg.Key) string {
@@ -42,7 +43,7 @@ func spellNeeds(rule api.Rule) string {
 }
 
 func TestTheManualSaysWhatEachAPINeeds(t *testing.T) {
-	const path, head = "../../../docs/security.md", "| Needs | APIs |\n|---|---|\n"
+	const head = "| Needs | APIs |\n|---|---|\n"
 	var order []string
 	apis := make(map[string][]string)
 	for _, rule := range api.Rules() {
@@ -56,7 +57,33 @@ func TestTheManualSaysWhatEachAPINeeds(t *testing.T) {
 	for _, needs := range order {
 		table += fmt.Sprintf("| %s | %s |\n", needs, strings.Join(apis[needs], ", "))
 	}
+	checkTable(t, "security.md", head, table)
+}
 
+func TestTheManualListsEachAPIsVersions(t *testing.T) {
+	const head = "| Key | API | Versions | Served to |\n|---|---|---|---|\n"
+	table := head
+	for _, rule := range slices.SortedFunc(slices.Values(api.Rules()), func(a, b api.Rule) int { return cmp.Compare(a.Key, b.Key) }) {
+		if rule.Key.Request() == nil {
+			continue // One of our own.
+		}
+		versions, callers := fmt.Sprint(rule.Min), "Nodes"
+		if rule.Max > rule.Min {
+			versions += fmt.Sprint(" to ", rule.Max)
+		}
+		if rule.OnBroker && rule.OnController {
+			callers = "Clients, also by controllers"
+		} else if rule.OnBroker {
+			callers = "Clients"
+		}
+		table += fmt.Sprintf("| %d | %s | %s | %s |\n", rule.Key, nameOf(rule.Key), versions, callers)
+	}
+	checkTable(t, "compatibility.md", head, table)
+}
+
+// checkTable compares, or with -update replaces, the table of a page that begins with head.
+func checkTable(t *testing.T, page, head, table string) {
+	path := "../../../docs/" + page
 	manual, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -67,6 +94,6 @@ func TestTheManualSaysWhatEachAPINeeds(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if string(printed.Find(manual)) != table {
-		t.Error("docs/security.md is out of date; run go test ./internal/server/api -run Manual -update")
+		t.Errorf("docs/%s is out of date; run go test ./internal/server/api -run Manual -update", page)
 	}
 }

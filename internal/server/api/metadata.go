@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,6 +16,9 @@ import (
 )
 
 func (r *Router) metadata(ctx context.Context, call *server.Call, req *kmsg.MetadataRequest) kmsg.Response {
+	if req.Version < 12 && slices.ContainsFunc(req.Topics, isNotByName) { // The field for ids is older than its use.
+		return refuseIDs(req)
+	}
 	asked := askedTopics(req)
 	view := clusterView{image: r.Images.Image(), version: req.Version, denied: make(map[askedTopic]bool)}
 	for _, topic := range asked {
@@ -63,15 +67,29 @@ type askedTopic struct {
 	id   kafka.UUID
 }
 
-// askedTopics drops repeats, each of which could cost a whole topic's reply.
+func isByID(t kmsg.MetadataRequestTopic) bool      { return !kafka.UUID(t.TopicID).IsZero() }
+func isNotByName(t kmsg.MetadataRequestTopic) bool { return isByID(t) || t.Topic == nil }
+
+func refuseIDs(req *kmsg.MetadataRequest) kmsg.Response {
+	resp := kmsg.NewPtrMetadataResponse()
+	for _, asked := range req.Topics {
+		t := kmsg.NewMetadataResponseTopic()
+		t.Topic, t.TopicID, t.ErrorCode = cmp.Or(asked.Topic, new("")), asked.TopicID, kerr.InvalidRequest.Code
+		resp.Topics = append(resp.Topics, t)
+	}
+	return resp
+}
+
+// askedTopics drops repeats, each of which could cost a whole topic's reply. As
+// in Kafka, names do not count in a request that has an id.
 func askedTopics(req *kmsg.MetadataRequest) (asked []askedTopic) {
-	seen := make(map[askedTopic]bool)
+	seen, hasIDs := make(map[askedTopic]bool), slices.ContainsFunc(req.Topics, isByID)
 	for _, t := range req.Topics {
 		topic := askedTopic{id: t.TopicID}
 		if topic.id.IsZero() && t.Topic != nil {
 			topic.name = *t.Topic
 		}
-		if !seen[topic] {
+		if !seen[topic] && isByID(t) == hasIDs {
 			seen[topic] = true
 			asked = append(asked, topic)
 		}
@@ -123,10 +141,6 @@ func (v *clusterView) lookUp(asked askedTopic) kmsg.MetadataResponseTopic {
 	}
 
 	missing.TopicID = asked.id
-	if v.version < 12 { // The field is older than its use.
-		missing.Topic, missing.ErrorCode = new(""), kerr.InvalidRequest.Code
-		return missing
-	}
 	switch topic := v.image.TopicByID(asked.id); {
 	case topic == nil:
 		missing.ErrorCode = kerr.UnknownTopicID.Code

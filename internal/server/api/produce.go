@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -83,9 +84,13 @@ func (r *Router) produce(ctx context.Context, call *server.Call) (server.Reply, 
 // plan lays out the response, and makes an append of each partition that is not
 // refused on sight.
 func (p *produceReply) plan(call *server.Call, image *metadata.Image) {
-	mayTransact := !p.request.isTransactional() || p.router.may(call, acl.Write, acl.TransactionalID, kbin.UnsafeString(p.request.transactionalID))
+	id := p.request.transactionalID
+	mayTransact := !p.request.isTransactional() || id != nil && p.router.may(call, acl.Write, acl.TransactionalID, kbin.UnsafeString(id))
 	p.answers = slices.Grow(p.answers, len(p.request.partitions))
 	for _, topic := range p.request.topics {
+		if topic.partitions == 0 {
+			continue
+		}
 		name, known := topic.resolve(image)
 		var refused error
 		switch {
@@ -119,7 +124,7 @@ func (p *produceReply) plan(call *server.Call, image *metadata.Image) {
 
 // isTransactional is false for a request that only names a transactional id.
 func (p *produceRequest) isTransactional() bool {
-	return p.transactionalID != nil && slices.ContainsFunc(p.partitions, func(partition producePartition) bool {
+	return slices.ContainsFunc(p.partitions, func(partition producePartition) bool {
 		batch, _, err := record.Next(partition.records)
 		return err == nil && batch.IsTransactional()
 	})
@@ -158,7 +163,7 @@ func (p *produceReply) Encode(out *server.Output) error {
 		}
 		p.fail(answer, a.Err)
 		p.router.Replicas.CountFailedWrite(a.Partition, a.Err)
-		if refusedByLog(answer.ErrorCode) {
+		if refusedByLog(answer.ErrorCode) && !errors.Is(a.Err, record.ErrNotOneBatch) {
 			answer.LogStartOffset = p.router.logStart(a.Partition)
 		}
 		if p.response.Version >= 10 {
