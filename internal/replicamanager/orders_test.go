@@ -149,7 +149,10 @@ func TestANewLeadershipForgetsWhatFollowersHad(t *testing.T) {
 
 		b.change(func(p *metadata.Partition) { p.Replicas, p.ISR = []int32{1, 3}, []int32{1, 3} })
 		b.wantHighWatermark(1)
-		wantError(t, b.fetch(b.follower(2, 0), readAt(1)).now(t).Err, kerr.UnknownLeaderEpoch)
+		read := readAt(1)
+		wantError(t, b.fetch(b.follower(2, 0), read).now(t).Err, kerr.NotLeaderForPartition)
+		_, read.CurrentEpoch = b.CurrentLeader(events)
+		wantError(t, b.fetch(b.follower(2, 0), read).now(t).Err, kerr.UnknownLeaderEpoch)
 	})
 }
 

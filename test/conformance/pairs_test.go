@@ -41,6 +41,10 @@ var commonSettings = map[string]string{
 	"log.cleaner.dedupe.buffer.size":           "4194304",
 	"log.cleaner.backoff.ms":                   "500",
 	"auto.leader.rebalance.enable":             "false",
+	"group.max.size":                           "4",
+	"group.consumer.max.size":                  "4",
+
+	"transaction.abort.timed.out.transaction.cleanup.interval.ms": "200",
 }
 
 func securedSettings() map[string]string {

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
+	"highwater/internal/record/recordtest"
 	"highwater/internal/inspect"
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
@@ -69,6 +70,7 @@ func TestTopicsThatMayNotBeDescribedAreLeftOutAndNeverNamed(t *testing.T) {
 		}
 		write := s.sample(kmsg.Produce, s.furnish()).(*kmsg.ProduceRequest)
 		write.Version, write.TransactionID, write.Topics[0].TopicID = 13, nil, secret.ID
+		write.Topics[0].Partitions[0].Records = recordtest.Batch("outside any transaction")
 		for _, byID := range []kmsg.Request{
 			&kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{{TopicID: secret.ID}}},
 			&kmsg.DeleteTopicsRequest{Version: 6, Topics: []kmsg.DeleteTopicsRequestTopic{{TopicID: secret.ID}}},
