@@ -14,10 +14,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
-	"highwater/internal/record/recordtest"
 	"highwater/internal/inspect"
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
+	"highwater/internal/record/recordtest"
 	"highwater/test/cluster"
 	"highwater/test/secure"
 )

@@ -119,7 +119,10 @@ func (f *fetchReply) Encode(out *server.Output) error {
 				f.answer(f.round.Partitions[i].Key, &f.reads[f.places[i]], outcome.Marks))
 		}
 	}
-	f.response.sessionID, f.response.brokers = f.round.SessionID, f.hints.brokers
+	f.response.sessionID = f.round.SessionID
+	if !f.follower { // A follower has every address in its metadata.
+		f.response.brokers = f.hints.brokers
+	}
 	return f.response.encode(out)
 }
 
