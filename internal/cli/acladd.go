@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
+	"highwater/internal/words"
 )
 
 func newACLAddCommand() *cobra.Command {
@@ -40,7 +41,7 @@ exists changes nothing.`,
 				if err := createACLs(ctx, client, rules); err != nil {
 					return err
 				}
-				return r.printACLs(cmd, rules, "Added "+counted(len(rules), "ACL")+":\n")
+				return r.printACLs(cmd, rules, "Added "+words.Count(len(rules), "ACL")+":\n")
 			})
 		},
 	}

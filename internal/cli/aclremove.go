@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
+	"highwater/internal/words"
 )
 
 func newACLRemoveCommand() *cobra.Command {
@@ -42,7 +43,7 @@ flags leave out may be anything, except that only --deny removes ACLs that deny.
 			if err != nil {
 				return err
 			}
-			return r.printACLs(cmd, doomed, "Removed "+counted(len(doomed), "ACL")+":\n")
+			return r.printACLs(cmd, doomed, "Removed "+words.Count(len(doomed), "ACL")+":\n")
 		},
 	}
 	r.register(cmd)
@@ -58,7 +59,7 @@ func (r *remote) removeACLs(cmd *cobra.Command, rules []acl.Rule) error {
 	if yes, _ := cmd.Flags().GetBool("yes"); !yes && isTerminal(cmd.InOrStdin()) {
 		_ = printACLTable(cmd.ErrOrStderr(), rules)
 	}
-	if err := confirm(cmd, "Remove "+counted(len(rules), "ACL")+"?"); err != nil {
+	if err := confirm(cmd, "Remove "+words.Count(len(rules), "ACL")+"?"); err != nil {
 		return err
 	}
 	request := kmsg.NewPtrDeleteACLsRequest()

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/internal/inspect"
+	"highwater/internal/words"
 )
 
 func newClientsCommand() *cobra.Command {
@@ -57,8 +58,8 @@ func printClients(cmd *cobra.Command, clients *inspect.Clients) error {
 	t := newTable(cmd.OutOrStdout(), "BROKER", "ADDRESS", "LISTENER", "PRINCIPAL", "CLIENT ID", "SOFTWARE", "AGE", "REQUESTS/S", "IN/S", "OUT/S")
 	for _, c := range clients.Connections {
 		t.row(c.Broker, c.Address, c.Listener, c.Principal, c.ClientID, strings.TrimSpace(c.SoftwareName+" "+c.SoftwareVersion),
-			inspect.Span(time.Duration(c.AgeSeconds*float64(time.Second))), fmt.Sprintf("%.1f", c.RequestsPerSecond),
-			inspect.Size(int64(c.BytesInPerSecond)), inspect.Size(int64(c.BytesOutPerSecond)))
+			words.Span(time.Duration(c.AgeSeconds*float64(time.Second))), fmt.Sprintf("%.1f", c.RequestsPerSecond),
+			words.Size(int64(c.BytesInPerSecond)), words.Size(int64(c.BytesOutPerSecond)))
 	}
 	return t.flush()
 }

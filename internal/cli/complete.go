@@ -67,6 +67,16 @@ func (r *remote) complete(cmd *cobra.Command, prefix string, list func(context.C
 	}), cobra.ShellCompDirectiveNoFileComp
 }
 
-func completeWords(cmd *cobra.Command, flag string, words ...string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+func completeWords(cmd *cobra.Command, flag string, choices ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (r *remote) completeUsers(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return r.complete(cmd, prefix, func(ctx context.Context, client *kgo.Client) (names []string) {
+		all, _ := lookUpUsers(ctx, client)
+		for _, u := range all {
+			names = append(names, u.Name)
+		}
+		return names
+	})
 }

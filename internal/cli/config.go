@@ -9,6 +9,7 @@ import (
 
 	"highwater/config"
 	"highwater/internal/node"
+	"highwater/internal/words"
 )
 
 // configReport is what `config check --json` prints.
@@ -59,7 +60,7 @@ would refuse them; and 1 if they cannot be read.`,
 			return checkConfig(cmd.OutOrStdout(), sources, asJSON)
 		},
 	}
-	cmd.Flags().StringArrayVar(&sources.Overrides, "override", nil, "set one setting, as `key=value`; may be repeated")
+	addOverrideFlag(cmd, &sources)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
@@ -116,6 +117,6 @@ func (r configReport) print(out io.Writer) error {
 	for _, warning := range r.Warnings {
 		summary += "Warning: " + safe(warning) + "\n"
 	}
-	_, err := fmt.Fprintf(out, "%sThe settings are valid, with %s.\n", summary, counted(len(r.Warnings), "warning"))
+	_, err := fmt.Fprintf(out, "%sThe settings are valid, with %s.\n", summary, words.Count(len(r.Warnings), "warning"))
 	return err
 }

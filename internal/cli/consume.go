@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"highwater/internal/kafka"
+	"highwater/internal/words"
 )
 
 const (
@@ -96,7 +97,7 @@ func (c *consumer) run(cmd *cobra.Command, args []string) error {
 	err = c.whileWatching(cmd.Context(), func(ctx context.Context) error { return c.copyTo(ctx, cmd.OutOrStdout()) })
 	if cmd.Context().Err() != nil && err != nil {
 		if err = nil; c.toEnd || c.count > 0 {
-			err = fmt.Errorf("%w after %s", errInterrupted, counted(c.printed, "record"))
+			err = fmt.Errorf("%w after %s", errInterrupted, words.Count(c.printed, "record"))
 		}
 	}
 	err = errors.Join(err, c.leaveGroup(life, err != nil || cmd.Context().Err() != nil))
@@ -126,7 +127,7 @@ func (c *consumer) copyTo(ctx context.Context, out io.Writer) error {
 		if !c.toEnd || len(records) > 0 || c.skipGaps(ctx) {
 			progressed = time.Now()
 		} else if time.Since(progressed) > c.timeout {
-			return fmt.Errorf("no record came for %v, with %s short of the end; see `broker status`, or raise --timeout", c.timeout, counted(len(c.next), "partition"))
+			return fmt.Errorf("no record came for %v, with %s short of the end; see `broker status`, or raise --timeout", c.timeout, words.Count(len(c.next), "partition"))
 		}
 	}
 	return nil

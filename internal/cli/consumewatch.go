@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/kafka"
+	"highwater/internal/wait"
 )
 
 // watchInterval is how often a consumer checks that its topic can be read.
@@ -22,7 +23,7 @@ func (c *consumer) whileWatching(parent context.Context, work func(context.Conte
 	ctx, stop := context.WithCancelCause(parent)
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		for known := len(c.topic.Partitions); sleep(ctx, watchInterval); {
+		for known := len(c.topic.Partitions); wait.Sleep(ctx, watchInterval); {
 			if err := c.checkTopic(ctx, &known); err != nil {
 				stop(err)
 			}
@@ -42,7 +43,7 @@ func (c *consumer) checkTopic(ctx context.Context, known *int) error {
 	defer cancel()
 	topic, err := lookUpTopic(ctx, c.client, c.topic.name)
 	for err != nil && !errors.Is(err, errNoTopic) {
-		if !sleep(ctx, retryPause) {
+		if !wait.Sleep(ctx, retryPause) {
 			return c.timedOut()
 		}
 		topic, err = lookUpTopic(ctx, c.client, c.topic.name)

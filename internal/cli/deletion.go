@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"highwater/internal/words"
 )
 
 // deletion is the delete command of topics or of groups. It checks every name
@@ -46,7 +48,7 @@ func (d *deletion) run(cmd *cobra.Command, names []string) error {
 	if err != nil || len(doomed) == 0 {
 		return err
 	}
-	if err := confirm(cmd, fmt.Sprintf("Delete %s (%s), with all %s?", counted(len(doomed), d.kind), strings.Join(doomed, ", "), d.loses)); err != nil {
+	if err := confirm(cmd, fmt.Sprintf("Delete %s (%s), with all %s?", words.Count(len(doomed), d.kind), strings.Join(doomed, ", "), d.loses)); err != nil {
 		return err
 	}
 	return d.change(cmd.Context(), func(ctx context.Context, client *kgo.Client) error {

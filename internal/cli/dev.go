@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/internal/devcluster"
+	"highwater/internal/words"
 )
 
 func newDevCommand(p Process) *cobra.Command {
@@ -76,7 +77,7 @@ func runDev(ctx context.Context, options devcluster.Options, out io.Writer) (err
 }
 
 func introduce(c *devcluster.Cluster, out io.Writer) {
-	_, _ = fmt.Fprintf(out, "A throwaway cluster of %s is ready.\n\n", counted(len(c.Nodes), "node"))
+	_, _ = fmt.Fprintf(out, "A throwaway cluster of %s is ready.\n\n", words.Count(len(c.Nodes), "node"))
 	var servers []string
 	t := newTable(out, "NODE", "PID", "CLIENTS", "STATUS PAGE", "LOG")
 	for _, n := range c.Nodes {

@@ -38,7 +38,12 @@ type (
 )
 
 // Err says why the dump cannot go on.
-func (d *dump) Err() error { return cmp.Or(d.err, d.ctx.Err()) }
+func (d *dump) Err() error {
+	if d.err == nil && d.ctx.Err() != nil {
+		return errInterrupted
+	}
+	return d.err
+}
 
 // detail prints what --quiet leaves out.
 func (d *dump) detail(kind string, facts ...fact) {

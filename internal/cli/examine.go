@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -47,21 +44,4 @@ func examine[T any](cmd *cobra.Command, r *remote, watch time.Duration, work fun
 		err = fmt.Errorf("%w; give --bootstrap-server a Highwater broker; %s", err, r.security.advice())
 	}
 	return found, err
-}
-
-// printWrapped prints a paragraph after a label, and indents its further lines as far.
-func printWrapped(out io.Writer, label, text string) {
-	const width = 100
-	line, empty := label, true
-	for word := range strings.SplitSeq(safe(text), " ") {
-		if !empty && utf8.RuneCountInString(line+" "+word) > width {
-			_, _ = fmt.Fprintln(out, line)
-			line, empty = strings.Repeat(" ", len(label)), true
-		}
-		if !empty {
-			line += " "
-		}
-		line, empty = line+word, false
-	}
-	_, _ = fmt.Fprintln(out, line)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"highwater/internal/kafka"
+	"highwater/internal/words"
 )
 
 // groupReset sets the offsets of a group that exists, or of a new one.
@@ -67,7 +68,7 @@ func newGroupCreateCommand() *cobra.Command {
 func (g *groupReset) attach(cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.RunE = needs("GROUP"), g.run
 	g.register(cmd)
-	cmd.Flags().StringArrayVar(&g.topics, "topic", nil, "a `TOPIC`, or some of its partitions as in orders:0,3; repeatable")
+	cmd.Flags().StringArrayVar(&g.topics, "topic", nil, "a `TOPIC`, or some of its partitions as in orders:0,3; may be repeated")
 	cmd.Flags().Var(&g.to, "to", "the new `POSITION`")
 	cmd.Flags().BoolVar(&g.dryRun, "dry-run", false, "print the new offsets, and change nothing")
 	_ = cmd.RegisterFlagCompletionFunc("topic", g.completeTopics)
@@ -165,7 +166,7 @@ func (g *groupReset) plan(ctx context.Context, client *kgo.Client, group string,
 // carryOut commits exactly the offsets that were shown.
 func (g *groupReset) carryOut(cmd *cobra.Command, plan resetPlan) error {
 	if !g.creates {
-		if err := confirm(cmd, fmt.Sprintf("Move %s of group %s?", counted(len(plan.Partitions), "offset"), plan.Name)); err != nil {
+		if err := confirm(cmd, fmt.Sprintf("Move %s of group %s?", words.Count(len(plan.Partitions), "offset"), plan.Name)); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/kafka"
+	"highwater/internal/words"
 )
 
 type groupDescription struct {
@@ -148,7 +149,7 @@ func (d *groupDescription) measureLag(ctx context.Context, client *kgo.Client) e
 
 func (d groupDescription) print(out io.Writer) error {
 	_, _ = fmt.Fprintf(out, "Group %s (%s, coordinator %d): %s, %s, lag %v\n",
-		safe(d.Name), d.Type, d.Coordinator, safe(d.State), counted(len(d.Members), "member"), valueOr(d.Lag, "unknown"))
+		safe(d.Name), d.Type, d.Coordinator, safe(d.State), words.Count(len(d.Members), "member"), valueOr(d.Lag, "unknown"))
 	printSettings(out, d.Settings)
 	if len(d.Members) > 0 {
 		_, _ = fmt.Fprintln(out)

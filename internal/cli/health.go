@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -42,9 +41,9 @@ not need the HTTP address. --check says what the node must be:
 			whyNot := healthChecks[check]
 			switch {
 			case whyNot == nil:
-				return usageError(cmd, fmt.Errorf("--check is alive, serving or ready, not %q", check))
+				return usagef(cmd, "--check is alive, serving or ready, not %q", check)
 			case timeout <= 0:
-				return usageError(cmd, errors.New("--timeout must be above zero"))
+				return usagef(cmd, "--timeout must be above zero")
 			case len(args) == 1:
 				sources.File = args[0]
 			}
@@ -65,9 +64,9 @@ not need the HTTP address. --check says what the node must be:
 			return err
 		},
 	}
-	cmd.Flags().StringArrayVar(&sources.Overrides, "override", nil, "set one setting, as `key=value`; may be repeated")
+	addOverrideFlag(cmd, &sources)
 	cmd.Flags().StringVar(&check, "check", "serving", "the `STATE` that passes: alive, serving or ready")
 	cmd.Flags().DurationVar(&timeout, "timeout", 3*time.Second, "how long the node has to answer")
-	_ = cmd.RegisterFlagCompletionFunc("check", cobra.FixedCompletions([]string{"alive", "serving", "ready"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWords(cmd, "check", "alive", "serving", "ready")
 	return cmd
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/kafka"
+	"highwater/internal/wait"
 )
 
 // The timestamps that ListOffsets takes for the two ends of a partition.
@@ -31,9 +32,7 @@ func (o offsets) of(p kafka.TopicPartition) *int64 {
 }
 
 func (o offsets) partitions() []kafka.TopicPartition {
-	return slices.SortedFunc(maps.Keys(o), func(a, b kafka.TopicPartition) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
+	return slices.SortedFunc(maps.Keys(o), kafka.TopicPartition.Compare)
 }
 
 var errNoLeader = errors.New("no leader answers")
@@ -62,7 +61,7 @@ func awaitOffsets(ctx context.Context, client *kgo.Client, partitions []kafka.To
 			}
 		}
 		missing = slices.DeleteFunc(missing, func(p kafka.TopicPartition) bool { return found.of(p) != nil })
-		if len(missing) > 0 && !sleep(ctx, retryPause) {
+		if len(missing) > 0 && !wait.Sleep(ctx, retryPause) {
 			return found, noLeader(missing[0])
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
+
+	"highwater/internal/words"
 )
 
 // safe makes text from users fit for one line of a terminal. What would not
@@ -50,8 +52,8 @@ func (t table) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
 		text := fmt.Sprint(cell)
-		if _, ok := cell.([]int32); ok {
-			text = strings.ReplaceAll(strings.Trim(text, "[]"), " ", ",")
+		if ids, ok := cell.([]int32); ok {
+			text = words.IDs(ids)
 		}
 		if texts[i] = safe(text); text == "" {
 			texts[i] = "-"
@@ -88,14 +90,6 @@ func encodeJSON(out io.Writer, v any, indent string) error {
 	return err
 }
 
-// counted gives "1 partition" or "2 partitions".
-func counted[N int | int32 | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // isTerminal asks the device, because /dev/null is a character device too.
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
@@ -104,4 +98,62 @@ func isTerminal(stream any) bool {
 	}
 	_, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ)
 	return err == nil
+}
+
+// printWrapped prints a paragraph after a label, and indents its further lines as far.
+func printWrapped(out io.Writer, label, text string) {
+	const width = 100
+	line, empty := label, true
+	for word := range strings.SplitSeq(safe(text), " ") {
+		if !empty && utf8.RuneCountInString(line+" "+word) > width {
+			_, _ = fmt.Fprintln(out, line)
+			line, empty = strings.Repeat(" ", len(label)), true
+		}
+		if !empty {
+			line += " "
+		}
+		line, empty = line+word, false
+	}
+	_, _ = fmt.Fprintln(out, line)
+}
+
+// printEach leaves an empty line between items.
+func printEach[T any](out io.Writer, items []T, show func(T, io.Writer) error) error {
+	for i, item := range items {
+		if i > 0 {
+			_, _ = fmt.Fprintln(out)
+		}
+		if err := show(item, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func valueOr[T any](value *T, otherwise string) any {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
+
+// ranges gives rising numbers as "0-3, 7", and only the first few of those unless all is set.
+func ranges(numbers []int32, all bool) string {
+	const few = 10
+	var parts []string
+	for len(numbers) > 0 {
+		if len(parts) == few && !all {
+			return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), len(numbers))
+		}
+		run := 1
+		for run < len(numbers) && numbers[run] == numbers[run-1]+1 {
+			run++
+		}
+		part := fmt.Sprint(numbers[0])
+		if run > 1 {
+			part += fmt.Sprint("-", numbers[run-1])
+		}
+		parts, numbers = append(parts, part), numbers[run:]
+	}
+	return strings.Join(parts, ", ")
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/wait"
 )
 
 // settingChanges are the flags that change a topic's or a group's own settings.
@@ -21,12 +23,12 @@ type settingChanges struct {
 }
 
 func (s *settingChanges) registerSet(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&s.set, "config", nil, "set one setting, as `key=value`; repeatable")
+	cmd.Flags().StringArrayVar(&s.set, "config", nil, "set one setting, as `key=value`; may be repeated")
 }
 
 func (s *settingChanges) register(cmd *cobra.Command) {
 	s.registerSet(cmd)
-	cmd.Flags().StringArrayVar(&s.unset, "delete-config", nil, "return the setting `KEY` to its default; repeatable")
+	cmd.Flags().StringArrayVar(&s.unset, "delete-config", nil, "return the setting `KEY` to its default; may be repeated")
 }
 
 func (s *settingChanges) parse(cmd *cobra.Command) error {
@@ -103,7 +105,7 @@ func readSettings(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResou
 				}
 			}
 		}
-		if err == nil || try == topicLookups || !sleep(ctx, retryPause) {
+		if err == nil || try == topicLookups || !wait.Sleep(ctx, retryPause) {
 			return settings, err
 		}
 	}

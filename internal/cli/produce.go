@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/words"
 )
 
 const (
@@ -56,7 +58,7 @@ record as ` + "`broker consume --json`" + ` prints it, and keeps its partition a
 	p.register(cmd)
 	cmd.Flag("json").Usage = "read a JSON record from each line"
 	p.format.register(cmd)
-	cmd.Flags().StringArrayVarP(&p.headerFlags, "header", "H", nil, "add a header to every record, as `key=value`; repeatable")
+	cmd.Flags().StringArrayVarP(&p.headerFlags, "header", "H", nil, "add a header to every record, as `key=value`; may be repeated")
 	cmd.Flags().Int32VarP(&p.partition, "partition", "p", 0, "write to partition `N` (default by key, as the Java client chooses)")
 	cmd.Flags().BoolVar(&p.repartition, "repartition", false, "with --json, choose partitions by key, whatever the lines say")
 	return cmd
@@ -90,9 +92,9 @@ func (p *producer) run(cmd *cobra.Command, args []string) error {
 	reading, stopReading := context.WithCancel(cmd.Context())
 	defer stopReading()
 	if err := s.sendAll(cmd.Context(), readLines(reading, cmd.InOrStdin(), maxLine)); err != nil {
-		return fmt.Errorf("%w; %d of the %s read had been acknowledged", err, s.acknowledged, counted(s.read, "line"))
+		return fmt.Errorf("%w; %d of the %s read had been acknowledged", err, s.acknowledged, words.Count(s.read, "line"))
 	}
-	cmd.PrintErrf("%s acknowledged.\n", counted(s.acknowledged, "line"))
+	cmd.PrintErrf("%s acknowledged.\n", words.Count(s.acknowledged, "line"))
 	return nil
 }
 

@@ -29,15 +29,15 @@ func newRebalanceCommand() *cobra.Command {
   broker rebalance --replication-factor 3 --throttle 20MiB --execute`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("replication-factor") && m.Factor < 1 {
-				return usageError(cmd, errors.New("--replication-factor must be at least 1"))
+			if err := atLeastOne(cmd, "replication-factor", int64(m.Factor)); err != nil {
+				return err
 			}
 			return m.run(cmd)
 		},
 	}
 	m.register(cmd)
 	cmd.Flags().IntVar(&m.Factor, "replication-factor", 0, "raise partitions with fewer replicas to `N`, internal topics included")
-	cmd.Flags().StringArrayVar(&m.Topics, "topic", nil, "even out only the topic with this `NAME`; repeatable (default all)")
+	cmd.Flags().StringArrayVar(&m.Topics, "topic", nil, "even out only the topic with this `NAME`; may be repeated (default all)")
 	return cmd
 }
 
@@ -52,7 +52,7 @@ func newDrainCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := strconv.ParseUint(strings.Join(args, " "), 10, 31)
 			if err != nil {
-				return usageError(cmd, errors.New("name one broker by its node.id, as in `broker drain 3`"))
+				return usagef(cmd, "name one broker by its node.id, as in `broker drain 3`")
 			}
 			m.Drain = new(int32(id))
 			return m.run(cmd)

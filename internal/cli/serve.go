@@ -28,7 +28,7 @@ keeps its data in ./data.`,
   broker serve --override log.dirs=/var/lib/highwater --override num.partitions=3`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 {
-				return usageError(cmd, fmt.Errorf("serve takes one settings file, but got %q too", args[1]))
+				return usagef(cmd, "serve takes one settings file, but got %q too", args[1])
 			}
 			return nil
 		},
@@ -39,9 +39,13 @@ keeps its data in ./data.`,
 			return serve(cmd.Context(), sources, p)
 		},
 	}
-	// An array, as a slice would split values at their commas.
-	cmd.Flags().StringArrayVar(&sources.Overrides, "override", nil, "set one setting, as `key=value`; may be repeated")
+	addOverrideFlag(cmd, &sources)
 	return cmd
+}
+
+// addOverrideFlag uses an array, as a slice would split values at their commas.
+func addOverrideFlag(cmd *cobra.Command, sources *config.Sources) {
+	cmd.Flags().StringArrayVar(&sources.Overrides, "override", nil, "set one setting, as `key=value`; may be repeated")
 }
 
 func serve(ctx context.Context, sources config.Sources, p Process) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/internal/inspect"
+	"highwater/internal/words"
 )
 
 // topicsPerProblem is how many topics are named under a problem, without --all.
@@ -51,7 +52,7 @@ func printStatus(out io.Writer, s *inspect.Status, all bool) error {
 		name = "The cluster"
 	}
 	if !s.Healthy {
-		verdict = "has " + counted(len(s.Problems), "problem")
+		verdict = "has " + words.Count(len(s.Problems), "problem")
 	}
 	_, _ = fmt.Fprintf(out, "%s %s.\n\n", name, verdict)
 	for _, p := range s.Problems {
@@ -68,7 +69,7 @@ func printStatus(out io.Writer, s *inspect.Status, all bool) error {
 	summary := newTable(out)
 	summary.row("Controller:", controller)
 	summary.row("Voters:", s.Quorum.Voters)
-	summary.row("Topics:", fmt.Sprintf("%d, with %s", len(s.Topics), counted(partitions, "partition")))
+	summary.row("Topics:", fmt.Sprintf("%d, with %s", len(s.Topics), words.Count(partitions, "partition")))
 	if err := summary.flush(); err != nil || len(s.Nodes) == 0 {
 		return err
 	}
@@ -80,7 +81,7 @@ func printProblem(out io.Writer, p inspect.Problem, all bool) {
 	printWrapped(out, fmt.Sprintf("%-10s", strings.ToUpper(string(p.Severity))), p.Text)
 	for i, t := range p.Partitions {
 		if i == topicsPerProblem && !all {
-			printWrapped(out, indent+"  ", fmt.Sprintf("and %s; --all names them", counted(len(p.Partitions)-i, "more topic")))
+			printWrapped(out, indent+"  ", fmt.Sprintf("and %s; --all names them", words.Count(len(p.Partitions)-i, "more topic")))
 			break
 		}
 		printWrapped(out, indent+"  ", t.Topic+": "+ranges(t.Partitions, all))
@@ -91,27 +92,6 @@ func printProblem(out io.Writer, p inspect.Problem, all bool) {
 	}
 	printWrapped(out, indent+"To do: ", advice)
 	_, _ = fmt.Fprintln(out)
-}
-
-// ranges gives rising numbers as "0-3, 7", and only the first few of those unless all is set.
-func ranges(numbers []int32, all bool) string {
-	const few = 10
-	var parts []string
-	for len(numbers) > 0 {
-		if len(parts) == few && !all {
-			return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), len(numbers))
-		}
-		run := 1
-		for run < len(numbers) && numbers[run] == numbers[run-1]+1 {
-			run++
-		}
-		part := fmt.Sprint(numbers[0])
-		if run > 1 {
-			part += fmt.Sprint("-", numbers[run-1])
-		}
-		parts, numbers = append(parts, part), numbers[run:]
-	}
-	return strings.Join(parts, ", ")
 }
 
 func printNodes(out io.Writer, nodes []inspect.Node) error {
@@ -131,9 +111,9 @@ func printNodes(out io.Writer, nodes []inspect.Node) error {
 		for _, d := range n.Disks {
 			used := ""
 			if percent := d.UsedPercent(); percent != inspect.Unknown {
-				used = fmt.Sprintf("%d%% of %s", percent, inspect.Size(d.TotalBytes))
+				used = fmt.Sprintf("%d%% of %s", percent, words.Size(d.TotalBytes))
 			}
-			t.row(n.ID, d.Path, d.State, inspect.Size(d.LogBytes), inspect.Size(d.UsableBytes), used)
+			t.row(n.ID, d.Path, d.State, words.Size(d.LogBytes), words.Size(d.UsableBytes), used)
 		}
 	}
 	return t.flush()

@@ -37,7 +37,7 @@ func supervise(ctx context.Context, n runningNode, logger *zap.Logger, onServing
 	var failure error
 	select {
 	case <-ctx.Done():
-		logger.Info("stopping", zap.NamedError("cause", context.Cause(ctx)))
+		logger.Info("stopping", zap.NamedError("reason", context.Cause(ctx)))
 	case failure = <-n.Failed():
 	}
 	abandonStart()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,14 +13,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/kafka"
+	"highwater/internal/wait"
 )
 
-const (
-	retryPause = 100 * time.Millisecond
-	// topicLookups is how often a missing topic is asked for, since a broker may
-	// not have heard yet of one that the previous command created.
-	topicLookups = 4
-)
+// topicLookups is how often a missing topic is asked for, since a broker may
+// not have heard yet of one that the previous command created.
+const topicLookups = 4
 
 func newTopicCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -50,7 +47,7 @@ type topicLayout struct {
 func lookUpTopics(ctx context.Context, client *kgo.Client, names ...string) ([]topicLayout, error) {
 	for try := 1; ; try++ {
 		topics, err := askForTopics(ctx, client, names)
-		if !errors.Is(err, errNoTopic) || try == topicLookups || !sleep(ctx, retryPause) {
+		if !errors.Is(err, errNoTopic) || try == topicLookups || !wait.Sleep(ctx, retryPause) {
 			return topics, err
 		}
 	}
@@ -112,39 +109,4 @@ func (t topicLayout) has(partition int32) error {
 		return fmt.Errorf("topic %q has no partition %d; choose from 0 to %d", t.name, partition, len(t.Partitions)-1)
 	}
 	return nil
-}
-
-// cannot words a refusal, if err is one, preferably as the broker did.
-func cannot(action, name string, err error, message string) error {
-	if code, ok := errors.AsType[*kerr.Error](err); ok && message != "" {
-		return fmt.Errorf("cannot %s %q: %s (%w)", action, name, strings.TrimSuffix(message, "."), bareCode{code})
-	} else if err != nil {
-		return fmt.Errorf("cannot %s %q: %w", action, name, err)
-	}
-	return nil
-}
-
-// bareCode prints only the name of an error code.
-type bareCode struct{ code *kerr.Error }
-
-func (b bareCode) Error() string { return b.code.Message }
-func (b bareCode) Unwrap() error { return b.code }
-
-func textOf(text *string) string {
-	if text == nil {
-		return ""
-	}
-	return *text
-}
-
-func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -11,30 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/internal/words"
 )
-
-// outcome is what a command did to a topic or a group.
-type outcome struct {
-	Name    string `json:"name"`
-	Changed bool   `json:"changed"`
-}
-
-// report prints what was done to name: as JSON, or as a sentence with a %s for the name.
-func (r *remote) report(cmd *cobra.Command, name string, changed bool, sentence string) error {
-	if r.json {
-		return encodeJSON(cmd.OutOrStdout(), outcome{name, changed}, "")
-	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), sentence+"\n", safe(name))
-	return err
-}
-
-// atLeastOne refuses a count that was given but is not positive.
-func atLeastOne(cmd *cobra.Command, flag string, count int64) error {
-	if cmd.Flags().Changed(flag) && count < 1 {
-		return usagef(cmd, "--%s must be at least 1", flag)
-	}
-	return nil
-}
 
 func newTopicCreateCommand() *cobra.Command {
 	var (
@@ -66,7 +45,7 @@ func newTopicCreateCommand() *cobra.Command {
 				case err != nil:
 					return cannot("create topic", name, err, created.ErrMessage)
 				}
-				return r.report(cmd, name, true, fmt.Sprintf("Created topic %%s with %s and replication factor %d.", counted(created.NumPartitions, "partition"), created.ReplicationFactor))
+				return r.report(cmd, name, true, fmt.Sprintf("Created topic %%s with %s and replication factor %d.", words.Count(created.NumPartitions, "partition"), created.ReplicationFactor))
 			})
 		},
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/kafka"
+	"highwater/internal/words"
 )
 
 type topicSummary struct {
@@ -39,7 +39,7 @@ type topicPartition struct {
 }
 
 func (t topicLayout) summary() topicSummary {
-	s := topicSummary{Name: t.name, ID: base64.RawURLEncoding.EncodeToString(t.TopicID[:]), Internal: t.IsInternal, PartitionCount: len(t.Partitions)}
+	s := topicSummary{Name: t.name, ID: kafka.UUID(t.TopicID).String(), Internal: t.IsInternal, PartitionCount: len(t.Partitions)}
 	if len(t.Partitions) > 0 {
 		s.ReplicationFactor = len(t.Partitions[0].Replicas)
 	}
@@ -155,7 +155,7 @@ func describeTopics(ctx context.Context, client *kgo.Client, topics []topicLayou
 }
 
 func (d topicDescription) print(out io.Writer) error {
-	_, _ = fmt.Fprintf(out, "Topic %s (id %s): %s, replication factor %d\n", safe(d.Name), d.ID, counted(d.PartitionCount, "partition"), d.ReplicationFactor)
+	_, _ = fmt.Fprintf(out, "Topic %s (id %s): %s, replication factor %d\n", safe(d.Name), d.ID, words.Count(d.PartitionCount, "partition"), d.ReplicationFactor)
 	printSettings(out, d.Settings)
 	_, _ = fmt.Fprintln(out)
 	t := newTable(out, "PARTITION", "LEADER", "REPLICAS", "ISR", "START", "END")
@@ -163,24 +163,4 @@ func (d topicDescription) print(out io.Writer) error {
 		t.row(p.Partition, valueOr(p.Leader, "none"), p.Replicas, p.ISR, valueOr(p.Start, "unknown"), valueOr(p.End, "unknown"))
 	}
 	return t.flush()
-}
-
-// printEach leaves an empty line between items.
-func printEach[T any](out io.Writer, items []T, show func(T, io.Writer) error) error {
-	for i, item := range items {
-		if i > 0 {
-			_, _ = fmt.Fprintln(out)
-		}
-		if err := show(item, out); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func valueOr[T any](value *T, otherwise string) any {
-	if value == nil {
-		return otherwise
-	}
-	return *value
 }

@@ -159,13 +159,3 @@ func deleteUser(ctx context.Context, client *kgo.Client, name string) error {
 	}
 	return nil
 }
-
-func (r *remote) completeUsers(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return r.complete(cmd, prefix, func(ctx context.Context, client *kgo.Client) (names []string) {
-		all, _ := lookUpUsers(ctx, client)
-		for _, u := range all {
-			names = append(names, u.Name)
-		}
-		return names
-	})
-}

@@ -1,6 +1,10 @@
 package inspect
 
-import "fmt"
+import (
+	"fmt"
+
+	"highwater/internal/words"
+)
 
 // crowdedPercent is how much of a volume may be used without remark.
 const crowdedPercent = 90
@@ -50,7 +54,7 @@ func diskProblems(n Node) (problems []Problem) {
 		case d.State == DiskFull:
 			text = "is full, and takes no more records"
 		case d.UsedPercent() >= crowdedPercent:
-			severity, text = Notice, fmt.Sprintf("is on a volume that is %d%% full, with %s left", d.UsedPercent(), Size(d.UsableBytes))
+			severity, text = Notice, fmt.Sprintf("is on a volume that is %d%% full, with %s left", d.UsedPercent(), words.Size(d.UsableBytes))
 		default:
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 
 	"highwater/internal/inspect/facts"
 	"highwater/internal/metadata"
+	"highwater/internal/words"
 )
 
 // partition is one partition's metadata, with the survey that it came from.
@@ -102,7 +103,7 @@ func (p partition) troubleOf(id int32) trouble {
 func (p partition) lagOf(id int32, own *facts.Replica) trouble {
 	throttled := func(side string, at int32, rate int64) trouble {
 		return trouble{
-			cause:  fmt.Sprintf("node %d is copying, throttled to %s/s", id, Size(rate)),
+			cause:  fmt.Sprintf("node %d is copying, throttled to %s/s", id, words.Size(rate)),
 			advice: fmt.Sprintf("wait, or raise %s.replication.throttled.rate on node %d", side, at),
 		}
 	}
@@ -118,7 +119,7 @@ func (p partition) lagOf(id int32, own *facts.Replica) trouble {
 		f, _ := p.follower(id)
 		return trouble{
 			cause:  fmt.Sprintf("node %d runs, but does not fetch from node %d", id, p.Leader),
-			detail: fmt.Sprintf("node %d runs, but has not fetched from the leader for %s", id, Span(f.Silence)),
+			detail: fmt.Sprintf("node %d runs, but has not fetched from the leader for %s", id, words.Span(f.Silence)),
 			advice: fmt.Sprintf("check the log of node %d, and that it reaches the address that node %d advertises between brokers", id, p.Leader),
 			stuck:  true,
 		}

@@ -7,6 +7,7 @@ import (
 
 	"highwater/internal/inspect/facts"
 	"highwater/internal/kafka"
+	"highwater/internal/words"
 )
 
 // Conditions lists all but Healthy, from the worst.
@@ -93,7 +94,7 @@ func (s *survey) topics() (all []Topic, problems []Problem) {
 		return cmp.Or(cmp.Compare(slices.Index(Conditions, a.condition), slices.Index(Conditions, b.condition)), cmp.Compare(counts[b], counts[a]))
 	})
 	for _, d := range order {
-		subject, verb := counted(counts[d], "partition"), " are "
+		subject, verb := words.Count(counts[d], "partition"), " are "
 		if counts[d] == 1 {
 			verb = " is "
 		}
@@ -126,11 +127,4 @@ func (d diagnosis) tell(opening string) string {
 		text += d.causes + " "
 	}
 	return text + d.effect
-}
-
-func dependants(internalTopic string) string {
-	if internalTopic == kafka.OffsetsTopic {
-		return "consumer groups"
-	}
-	return "transactional producers"
 }

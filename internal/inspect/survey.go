@@ -9,6 +9,7 @@ import (
 
 	"highwater/internal/inspect/facts"
 	"highwater/internal/kafka"
+	"highwater/internal/words"
 )
 
 // quorumSilence is how long the controller may miss a node that is well. Raft's
@@ -155,5 +156,5 @@ func (s *survey) ago(event time.Time) string {
 	if at := s.heard[s.active]; at.After(now) {
 		now = at
 	}
-	return Span(now.Sub(event)) + " ago"
+	return words.Span(now.Sub(event)) + " ago"
 }

@@ -204,12 +204,3 @@ func numbers(moves []Move) (partitions []int32) {
 	}
 	return partitions
 }
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

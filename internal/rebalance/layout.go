@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"highwater/internal/words"
 )
 
 // layout is the planner's working copy of a cluster.
@@ -85,7 +87,7 @@ func (l *layout) place(factor int) error {
 	isDraining := func(n *node) bool { return n.draining }
 	for _, p := range l.parts {
 		if p.Leaderless && slices.ContainsFunc(p.on, isDraining) {
-			return fmt.Errorf("%s has no leader to copy it from; bring back one of its brokers (%s) first", p.Name, join(p.Replicas))
+			return fmt.Errorf("%s has no leader to copy it from; bring back one of its brokers (%s) first", p.Name, words.IDs(p.Replicas))
 		}
 	}
 	for _, p := range slices.Backward(l.bySize) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"highwater/internal/kafka"
+	"highwater/internal/words"
 )
 
 // Cluster is what the planner knows.
@@ -105,7 +106,7 @@ func (g Goal) check(c Cluster) error {
 		}
 	}
 	if g.Drain != nil && !slices.Contains(ids, *g.Drain) {
-		return fmt.Errorf("there is no broker %d; name one of %s", *g.Drain, join(ids))
+		return fmt.Errorf("there is no broker %d; name one of %s", *g.Drain, words.IDs(ids))
 	}
 	if g.Factor > up {
 		return fmt.Errorf("a replication factor of %d needs as many brokers, and the cluster has %d up; start more, or ask for less", g.Factor, up)

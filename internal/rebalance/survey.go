@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"highwater/internal/kafka"
+	"highwater/internal/wait"
 )
 
 // metadataLag is the time that brokers get to hear of a reassignment's end.
@@ -30,8 +31,8 @@ func (a admin) survey(ctx context.Context, topics []string) (s survey, err error
 	if s.inFlight, err = a.inFlight(ctx); err != nil {
 		return s, err
 	}
-	if err = pause(ctx, metadataLag); err != nil {
-		return s, err
+	if !wait.Sleep(ctx, metadataLag) {
+		return s, ctx.Err()
 	}
 	if s.states, err = a.partitions(ctx); err != nil {
 		return s, err

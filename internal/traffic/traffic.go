@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"highwater/internal/peer"
+	"highwater/internal/wait"
 )
 
 // A Meter takes a sample every Step, and keeps the last Samples.
@@ -76,9 +77,7 @@ func (m *Meter) run(ctx context.Context, totals func() map[string]Flow) {
 	var before map[string]Flow
 	for last := time.Now(); ; {
 		// On the clock's own beat, so that all brokers sample the same spans.
-		select {
-		case <-time.After(time.Until(last.Truncate(Step).Add(Step))):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, time.Until(last.Truncate(Step).Add(Step))) {
 			return
 		}
 		now, current := time.Now(), totals()

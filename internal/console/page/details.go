@@ -75,7 +75,7 @@ func (s *snapshot) findTopic(name string) (inspect.Topic, error) {
 
 func worstFirst(t inspect.Topic) (indexes []int32) {
 	unhealthy := map[int32]bool{}
-	for _, condition := range ailments {
+	for _, condition := range inspect.Conditions {
 		for _, index := range t.Unhealthy[condition] {
 			indexes, unhealthy[index] = append(indexes, index), true
 		}

@@ -79,7 +79,7 @@ func abridge(problem inspect.Problem) problemRow {
 func (s *snapshot) summarize(t inspect.Topic) topicRow {
 	row := topicRow{Topic: t, Ailing: []ailing{}, Rate: s.throughput.topics[t.Name]}
 	row.Unhealthy = nil
-	for _, condition := range ailments {
+	for _, condition := range inspect.Conditions {
 		if n := len(t.Unhealthy[condition]); n > 0 {
 			row.Ailing = append(row.Ailing, ailing{condition, n})
 		}

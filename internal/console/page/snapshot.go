@@ -46,14 +46,11 @@ func (p *Page) gather(ctx context.Context) *snapshot {
 	return s
 }
 
-// ailments are the conditions but Healthy, from the worst.
-var ailments = slices.DeleteFunc(slices.Clone(inspect.Conditions), func(c inspect.Condition) bool { return c == inspect.Healthy })
-
 // rank orders topics by their worst partition, and then users' own before the internal ones.
 func rank(t inspect.Topic) int {
-	worst := slices.IndexFunc(ailments, func(c inspect.Condition) bool { return len(t.Unhealthy[c]) > 0 })
+	worst := slices.IndexFunc(inspect.Conditions, func(c inspect.Condition) bool { return len(t.Unhealthy[c]) > 0 })
 	if worst < 0 {
-		worst = len(ailments)
+		worst = len(inspect.Conditions)
 	}
 	if t.Internal {
 		return 2*worst + 1
