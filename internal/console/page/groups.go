@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -46,55 +47,19 @@ func (p position) key() kafka.TopicPartition {
 	return kafka.TopicPartition{Topic: p.Topic, Partition: p.Partition}
 }
 
-// gatherGroups costs each broker three requests, however many groups there are.
+// gatherGroups costs each broker a few requests, however many groups there are.
 func (p *Page) gatherGroups(ctx context.Context, image *metadata.Image) (gs groups) {
 	listener := p.listener(image)
-	endpoint := func(b *metadata.Broker) peer.Endpoint {
-		l, _ := b.Listener(listener)
-		return peer.Endpoint{Listener: listener, Address: l.Address()}
-	}
 	var mu sync.Mutex
 	gs.silent = p.askBrokers(ctx, image.Brokers(), func(ctx context.Context, client *peer.Client, b *metadata.Broker) error {
-		found, err := coordinated(ctx, client, endpoint(b), b.ID)
+		found, err := coordinated(ctx, client, endpointOf(b, listener), b.ID)
 		mu.Lock()
 		defer mu.Unlock()
 		gs.all = append(gs.all, found...)
 		return err
 	})
 
-	ends, led := map[kafka.TopicPartition]int64{}, map[int32]map[string][]int32{}
-	for _, g := range gs.all {
-		for _, at := range g.positions {
-			if _, seen := ends[at.key()]; seen {
-				continue
-			}
-			ends[at.key()] = inspect.Unknown
-			if partition := image.Partition(at.key()); partition != nil {
-				if led[partition.Leader] == nil {
-					led[partition.Leader] = map[string][]int32{}
-				}
-				led[partition.Leader][at.Topic] = append(led[partition.Leader][at.Topic], at.Partition)
-			}
-		}
-	}
-	leaders := slices.DeleteFunc(slices.Clone(image.Brokers()), func(b *metadata.Broker) bool { return led[b.ID] == nil })
-	p.askBrokers(ctx, leaders, func(ctx context.Context, client *peer.Client, b *metadata.Broker) error {
-		reply, err := client.Do(ctx, endpoint(b), endsRequest(led[b.ID]))
-		if err != nil {
-			return err
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		for _, t := range reply.(*kmsg.ListOffsetsResponse).Topics {
-			for _, end := range t.Partitions {
-				if end.ErrorCode == 0 {
-					ends[kafka.TopicPartition{Topic: t.Topic, Partition: end.Partition}] = end.Offset
-				}
-			}
-		}
-		return nil
-	})
-
+	ends := p.highWatermarks(ctx, image, gs.all)
 	for _, g := range gs.all {
 		g.measure(ends)
 	}
@@ -102,14 +67,46 @@ func (p *Page) gatherGroups(ctx context.Context, image *metadata.Image) (gs grou
 	return gs
 }
 
-func (g *group) measure(ends map[kafka.TopicPartition]int64) {
+func endpointOf(b *metadata.Broker, listener string) peer.Endpoint {
+	l, _ := b.Listener(listener)
+	return peer.Endpoint{Listener: listener, Address: l.Address()}
+}
+
+// highWatermarks names no epochs, since the page must work where the image is behind.
+func (p *Page) highWatermarks(ctx context.Context, image *metadata.Image, of []*group) map[kafka.TopicPartition]kafka.Offset {
+	led := map[int32]map[kafka.TopicPartition]kafka.LeaderEpoch{}
+	for _, g := range of {
+		for _, at := range g.positions {
+			if partition := image.Partition(at.key()); partition != nil {
+				if led[partition.Leader] == nil {
+					led[partition.Leader] = map[kafka.TopicPartition]kafka.LeaderEpoch{}
+				}
+				led[partition.Leader][at.key()] = kafka.NoEpoch
+			}
+		}
+	}
+	leaders := slices.DeleteFunc(slices.Clone(image.Brokers()), func(b *metadata.Broker) bool { return led[b.ID] == nil })
+	listener, ends := p.listener(image), map[kafka.TopicPartition]kafka.Offset{}
+	var mu sync.Mutex
+	p.askBrokers(ctx, leaders, func(ctx context.Context, client *peer.Client, b *metadata.Broker) error {
+		found := client.HighWatermarks(ctx, endpointOf(b, listener), led[b.ID])
+		mu.Lock()
+		defer mu.Unlock()
+		maps.Copy(ends, found)
+		return nil
+	})
+	return ends
+}
+
+func (g *group) measure(ends map[kafka.TopicPartition]kafka.Offset) {
 	for i := range g.positions {
 		at := &g.positions[i]
-		if at.End = ends[at.key()]; at.End < 0 {
-			at.Lag, g.Partial = inspect.Unknown, true
+		end, known := ends[at.key()]
+		if !known {
+			at.End, at.Lag, g.Partial = inspect.Unknown, inspect.Unknown, true
 			continue
 		}
-		at.Lag = max(0, at.End-at.Committed)
+		at.End, at.Lag = int64(end), max(0, int64(end)-at.Committed)
 		g.Lag += at.Lag
 	}
 	g.Partitions = len(g.positions)
@@ -153,20 +150,4 @@ func coordinated(ctx context.Context, client *peer.Client, at peer.Endpoint, bro
 		}
 	}
 	return found, incomplete
-}
-
-func endsRequest(partitions map[string][]int32) *kmsg.ListOffsetsRequest {
-	const latest = -1
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.Version = 7
-	for name, indexes := range partitions {
-		topic := kmsg.ListOffsetsRequestTopic{Topic: name}
-		for _, index := range indexes {
-			partition := kmsg.NewListOffsetsRequestTopicPartition()
-			partition.Partition, partition.Timestamp = index, latest
-			topic.Partitions = append(topic.Partitions, partition)
-		}
-		request.Topics = append(request.Topics, topic)
-	}
-	return request
 }

@@ -4,10 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/kafka"
 	"highwater/internal/metadata"
@@ -15,14 +12,8 @@ import (
 	"highwater/internal/replicamanager"
 )
 
-const (
-	latest             = -1 // the timestamp that asks for the high watermark
-	listOffsetsVersion = 7
-
-	// partitionsPerRequest keeps a request far below the limit on frames, even
-	// if each partition has a topic of its own with the longest name.
-	partitionsPerRequest = 5000
-)
+// latest is the timestamp that asks for the high watermark.
+const latest = -1
 
 type watermarks map[kafka.TopicPartition]kafka.Offset
 
@@ -83,35 +74,9 @@ func (r *reporter) ask(ctx context.Context, image *metadata.Image, leader int32,
 	client := peer.NewClient(r.Dial, fmt.Sprintf("broker-%d-metrics", r.NodeID))
 	defer client.Close()
 
-	ends := watermarks{}
-	slices.SortFunc(names, kafka.TopicPartition.Compare)
-	for some := range slices.Chunk(names, partitionsPerRequest) {
-		reply, err := client.Do(ctx, peer.Endpoint{Listener: listener.Name, Address: listener.Address()}, latestOffsets(image, some))
-		if err != nil {
-			break
-		}
-		for _, t := range reply.(*kmsg.ListOffsetsResponse).Topics {
-			for _, p := range t.Partitions {
-				if p.ErrorCode == 0 {
-					ends[kafka.TopicPartition{Topic: t.Topic, Partition: p.Partition}] = kafka.Offset(p.Offset)
-				}
-			}
-		}
+	epochs := make(map[kafka.TopicPartition]kafka.LeaderEpoch, len(names))
+	for _, name := range names {
+		epochs[name] = image.Partition(name).LeaderEpoch
 	}
-	return ends
-}
-
-// latestOffsets asks as a consumer would. names are in order.
-func latestOffsets(image *metadata.Image, names []kafka.TopicPartition) *kmsg.ListOffsetsRequest {
-	request := &kmsg.ListOffsetsRequest{Version: listOffsetsVersion, ReplicaID: kafka.NoNode}
-	for i, name := range names {
-		if i == 0 || name.Topic != names[i-1].Topic {
-			request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: name.Topic})
-		}
-		topic := &request.Topics[len(request.Topics)-1]
-		topic.Partitions = append(topic.Partitions, kmsg.ListOffsetsRequestTopicPartition{
-			Partition: name.Partition, CurrentLeaderEpoch: int32(image.Partition(name).LeaderEpoch), Timestamp: latest,
-		})
-	}
-	return request
+	return client.HighWatermarks(ctx, peer.Endpoint{Listener: listener.Name, Address: listener.Address()}, epochs)
 }
