@@ -14,7 +14,7 @@ import (
 
 func newClientsCommand() *cobra.Command {
 	var r remote
-	var withNodes bool
+	var internal bool
 	var watch time.Duration
 	cmd := &cobra.Command{
 		Use:   "clients",
@@ -23,14 +23,14 @@ func newClientsCommand() *cobra.Command {
 its rates. IN is what the broker receives. The exit status is 3 if a broker did
 not answer, so that the list is incomplete.`,
 		Example: `  broker clients
-  broker clients --interval 10s --nodes --json`,
+  broker clients --interval 10s --internal --json`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if watch <= 0 || watch > inspect.MaxWatch {
 				return usagef(cmd, "--interval must be above zero, and at most %v", inspect.MaxWatch)
 			}
 			clients, err := examine(cmd, &r, watch, func(c *inspect.Inspector, ctx context.Context) (*inspect.Clients, error) {
-				return c.Clients(ctx, watch, withNodes)
+				return c.Clients(ctx, watch, internal)
 			})
 			switch {
 			case err != nil:
@@ -46,7 +46,7 @@ not answer, so that the list is incomplete.`,
 		},
 	}
 	r.register(cmd)
-	cmd.Flags().BoolVar(&withNodes, "nodes", false, "also list the connections between the cluster's nodes")
+	cmd.Flags().BoolVar(&internal, "internal", false, "also list the connections between the cluster's nodes")
 	cmd.Flags().DurationVar(&watch, "interval", time.Second, "measure the rates over this `DURATION`")
 	return cmd
 }
@@ -55,9 +55,9 @@ func printClients(cmd *cobra.Command, clients *inspect.Clients) error {
 	for _, p := range clients.Problems {
 		cmd.PrintErrln(safe(p.Text + " " + p.Advice))
 	}
-	t := newTable(cmd.OutOrStdout(), "BROKER", "ADDRESS", "LISTENER", "PRINCIPAL", "CLIENT ID", "SOFTWARE", "AGE", "REQUESTS/S", "IN/S", "OUT/S")
+	t := newTable(cmd.OutOrStdout(), "NODE", "ADDRESS", "LISTENER", "PRINCIPAL", "CLIENT ID", "SOFTWARE", "AGE", "REQUESTS/S", "IN/S", "OUT/S")
 	for _, c := range clients.Connections {
-		t.row(c.Broker, c.Address, c.Listener, c.Principal, c.ClientID, strings.TrimSpace(c.SoftwareName+" "+c.SoftwareVersion),
+		t.row(c.Node, c.Address, c.Listener, c.Principal, c.ClientID, strings.TrimSpace(c.SoftwareName+" "+c.SoftwareVersion),
 			words.Span(time.Duration(c.AgeSeconds*float64(time.Second))), fmt.Sprintf("%.1f", c.RequestsPerSecond),
 			words.Size(int64(c.BytesInPerSecond)), words.Size(int64(c.BytesOutPerSecond)))
 	}

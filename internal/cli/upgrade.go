@@ -44,7 +44,7 @@ func newUpgradeStatusCommand() *cobra.Command {
 				return printJSON(cmd.OutOrStdout(), struct {
 					format.Status
 					Goal     format.Level `json:"goal"`
-					WaitsFor []int32      `json:"waiting"`
+					WaitsFor []int32      `json:"waits_for"`
 				}{status, status.Goal(), append([]int32{}, status.WaitsFor()...)})
 			}
 			return printUpgrade(cmd.OutOrStdout(), status)
@@ -103,7 +103,7 @@ lacks the level starts on the cluster's data, or joins it.`,
 				outcome = fmt.Sprintf("Raised the format level from %d to %d.", from, to)
 			}
 			if r.json {
-				return printJSON(cmd.OutOrStdout(), map[string]format.Level{"previous": from, "level": to})
+				return printJSON(cmd.OutOrStdout(), map[string]format.Level{"previous_level": from, "level": to})
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), outcome)
 			return err

@@ -14,8 +14,8 @@ import (
 const MaxWatch = facts.MaxWatch
 
 // Clients lists the connections to every broker, with their rates during watch.
-// Those of the cluster's own nodes are left out unless withNodes is set.
-func (c *Inspector) Clients(ctx context.Context, watch time.Duration, withNodes bool) (*Clients, error) {
+// Those of the cluster's own nodes are left out unless internal is set.
+func (c *Inspector) Clients(ctx context.Context, watch time.Duration, internal bool) (*Clients, error) {
 	if watch <= 0 || watch > MaxWatch {
 		return nil, fmt.Errorf("connections are watched for more than no time and at most %v, not for %v", MaxWatch, watch)
 	}
@@ -38,13 +38,13 @@ func (c *Inspector) Clients(ctx context.Context, watch time.Duration, withNodes 
 			continue
 		}
 		for _, conn := range r.Connections {
-			if withNodes || !conn.Node && conn.ClientID != clientID {
+			if internal || !conn.Node && conn.ClientID != clientID {
 				clients.Connections = append(clients.Connections, connection(r.Answer, conn, watch))
 			}
 		}
 	}
 	slices.SortFunc(clients.Connections, func(a, b Connection) int {
-		return cmp.Or(cmp.Compare(a.Broker, b.Broker), cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Address, b.Address))
+		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Address, b.Address))
 	})
 	return clients, ctx.Err()
 }
@@ -52,8 +52,8 @@ func (c *Inspector) Clients(ctx context.Context, watch time.Duration, withNodes 
 func connection(at *facts.Answer, c facts.Connection, watch time.Duration) Connection {
 	rate := func(count int64) float64 { return float64(count) / watch.Seconds() }
 	return Connection{
-		Broker: at.Node, Address: c.Address, Listener: c.Listener, Principal: c.Principal, ClientID: c.ClientID,
-		SoftwareName: c.SoftwareName, SoftwareVersion: c.SoftwareVersion, Node: c.Node,
+		Node: at.Node, Address: c.Address, Listener: c.Listener, Principal: c.Principal, ClientID: c.ClientID,
+		SoftwareName: c.SoftwareName, SoftwareVersion: c.SoftwareVersion, Internal: c.Node,
 		Opened: at.Time.Add(-c.Age), AgeSeconds: c.Age.Seconds(),
 		Requests: c.Total.Requests, BytesIn: c.Total.BytesIn, BytesOut: c.Total.BytesOut,
 		RequestsPerSecond: rate(c.Watched.Requests), BytesInPerSecond: rate(c.Watched.BytesIn), BytesOutPerSecond: rate(c.Watched.BytesOut),

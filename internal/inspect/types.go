@@ -121,7 +121,7 @@ const (
 type Topic struct {
 	Name              string `json:"name"`
 	Internal          bool   `json:"internal,omitempty"`
-	Partitions        int    `json:"partitions"`
+	Partitions        int    `json:"partition_count"`
 	ReplicationFactor int    `json:"replication_factor"` // of its first partition
 	MinISR            int    `json:"min_isr"`
 	Bytes             int64  `json:"bytes"` // of all replicas on the brokers that answered
@@ -162,9 +162,9 @@ const (
 type Replica struct {
 	Node  int32 `json:"node"`
 	Role  Role  `json:"role"`
-	Start int64 `json:"start"` // its first offset, or Unknown
-	End   int64 `json:"end"`   // its LEO, or Unknown; if its broker is silent, as the leader last saw it
-	Lag   int64 `json:"lag"`   // offsets behind the leader's LEO, or Unknown
+	Start int64 `json:"start_offset"` // its first offset, or Unknown
+	End   int64 `json:"end_offset"`   // its LEO, or Unknown; if its broker is silent, as the leader last saw it
+	Lag   int64 `json:"lag"`          // offsets behind the leader's LEO, or Unknown
 	// LagAtLeast may be known where Lag is not.
 	LagAtLeast int64 `json:"lag_at_least,omitempty"`
 	// Why says what holds it back, or is otherwise the matter with it. It is
@@ -183,20 +183,20 @@ type Change struct {
 
 // Clients is who is connected to the brokers.
 type Clients struct {
-	Connections []Connection `json:"connections"` // by broker, then by client id
+	Connections []Connection `json:"connections"` // by node, then by client id
 	Problems    []Problem    `json:"problems"`    // brokers that did not answer
 }
 
 // Connection is one connection to one broker.
 type Connection struct {
-	Broker          int32     `json:"broker"`
+	Node            int32     `json:"node"`
 	Address         string    `json:"address"`
 	Listener        string    `json:"listener"`
 	Principal       string    `json:"principal"`
 	ClientID        string    `json:"client_id"`
 	SoftwareName    string    `json:"software_name,omitempty"`
 	SoftwareVersion string    `json:"software_version,omitempty"`
-	Node            bool      `json:"node,omitempty"` // it comes from a node of the cluster
+	Internal        bool      `json:"internal,omitempty"` // it comes from a node of the cluster
 	Opened          time.Time `json:"opened"`
 	AgeSeconds      float64   `json:"age_seconds"`
 

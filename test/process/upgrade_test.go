@@ -161,7 +161,7 @@ func (u upgrade) awaitStatus(level, goal format.Level, waiting ...int32) {
 	must(u.t, proc.Await(func() error {
 		var status struct {
 			Level, Goal format.Level
-			Waiting     []int32
+			Waiting     []int32 `json:"waits_for"`
 			Nodes       []format.Node
 		}
 		output, err := u.command("status", "--json")

@@ -132,7 +132,7 @@ func TestClientsAreListedWithTheirRates(t *testing.T) {
 			t.Errorf("the problems are %+v", clients.Problems)
 		}
 		busiest := slices.MaxFunc(clients.Connections, func(a, b inspect.Connection) int { return int(a.BytesIn - b.BytesIn) })
-		if b := busiest; b.Broker != 2 || b.SoftwareName != "mill" || b.SoftwareVersion != "1.2" || b.Principal != "User:ANONYMOUS" || b.Listener == "" || b.Address == "" ||
+		if b := busiest; b.Node != 2 || b.SoftwareName != "mill" || b.SoftwareVersion != "1.2" || b.Principal != "User:ANONYMOUS" || b.Listener == "" || b.Address == "" ||
 			b.RequestsPerSecond < 9 || b.RequestsPerSecond > 11 || b.BytesInPerSecond < 90_000 || b.BytesInPerSecond > 110_000 ||
 			b.BytesOutPerSecond < 200 || b.BytesOutPerSecond > 2000 || b.AgeSeconds < 6 || b.Requests < 65 {
 			t.Errorf("the busiest connection is %+v", b)
@@ -143,7 +143,7 @@ func TestClientsAreListedWithTheirRates(t *testing.T) {
 
 		client.Close()
 		all := list(true).Connections
-		if slices.ContainsFunc(all, func(c inspect.Connection) bool { return !c.Node }) ||
+		if slices.ContainsFunc(all, func(c inspect.Connection) bool { return !c.Internal }) ||
 			!slices.ContainsFunc(all, func(c inspect.Connection) bool {
 				return strings.Contains(c.ClientID, "fetch") && c.RequestsPerSecond > 0
 			}) {

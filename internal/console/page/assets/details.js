@@ -20,7 +20,7 @@ export function topic({ topic: t, partitions }) {
   return [
     title(["topic"], name(t.name), health(t)),
     html("div", { class: "card" }, facts(
-      ["Partitions", number(t.partitions)], ["Replicas", t.replication_factor], ["Min ISR", t.min_isr], ["Stored", bytes(t.bytes)],
+      ["Partitions", number(t.partition_count)], ["Replicas", t.replication_factor], ["Min ISR", t.min_isr], ["Stored", bytes(t.bytes)],
       ["In", `${bytes(t.rate.bytes_in)}/s`], ["Out", `${bytes(t.rate.bytes_out)}/s`])),
     section("partitions", "Partitions", [aside("The worst first"), filter("partitions", "Find a number")],
       table(partitions.rows, "No partition matches.", [
@@ -52,7 +52,7 @@ function logs(p) {
     html("div", { class: `row ${style}` }, html("div", {}, left), html("div", { class: "drawing" }, middle), html("div", { class: "number" }, right));
   const key = (style, label) => html("span", { class: `key ${style}` }, label);
   const behind = (r) => (r.lag > 0 ? `${number(r.lag)} behind` : r.lag_at_least > 0 && `at least ${number(r.lag_at_least)} behind`);
-  const end = (r) => [r.end < 0 ? "LEO unknown" : `LEO ${number(r.end)}`, html("div", { class: "behind" }, behind(r))];
+  const end = (r) => [r.end_offset < 0 ? "LEO unknown" : `LEO ${number(r.end_offset)}`, html("div", { class: "behind" }, behind(r))];
   return section("replicas", "Replicas", aside(key("committed", "committed"), key("uncommitted", "not yet committed"), key("missing", "missing")),
     html("div", { class: "logs" },
       scale.hw >= 0 && row("scale", null, watermark(scale, `HW ${number(scale.hw)}`), null),

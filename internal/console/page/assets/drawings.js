@@ -31,8 +31,8 @@ export function chart({ history, step_seconds: step }) {
 
 // logScale picks the offsets to draw. Where logs are long and differ little, it shows only their ends.
 export function logScale({ replicas, high_watermark: hw }) {
-  const ends = [...replicas.map((r) => r.end), hw].filter((n) => n >= 0);
-  const starts = replicas.map((r) => r.start).filter((n) => n >= 0);
+  const ends = [...replicas.map((r) => r.end_offset), hw].filter((n) => n >= 0);
+  const starts = replicas.map((r) => r.start_offset).filter((n) => n >= 0);
   if (!ends.length) return { from: 0, to: 0, hw, cut: false, at: () => 0 };
   const to = Math.max(...ends);
   const least = Math.min(...ends);
@@ -44,11 +44,11 @@ export function logScale({ replicas, high_watermark: hw }) {
 export function logBar(replica, { from, to, hw, at }) {
   const part = (style, a, b) =>
     b > a && svg("rect", { class: style, x: percent(at(a)), width: percent(at(b) - at(a)), y: "20%", height: "60%" });
-  const start = Math.max(replica.start, from);
-  const committed = Math.max(start, Math.min(replica.end, hw));
+  const start = Math.max(replica.start_offset, from);
+  const committed = Math.max(start, Math.min(replica.end_offset, hw));
   return svg("svg", { class: `log ${tone(replica.role)}`, "aria-hidden": "true" },
     svg("rect", { class: "track", width: "100%", y: "20%", height: "60%" }),
-    replica.end >= 0 && [part("committed", start, committed), part("uncommitted", committed, replica.end), part("missing", replica.end, to)],
+    replica.end_offset >= 0 && [part("committed", start, committed), part("uncommitted", committed, replica.end_offset), part("missing", replica.end_offset, to)],
     hw >= 0 && svg("line", { class: "hw", x1: percent(at(hw)), x2: percent(at(hw)), y1: 0, y2: "100%" }));
 }
 

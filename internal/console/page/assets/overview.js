@@ -58,7 +58,7 @@ function topics({ topics, topic_count: total, partitions, blind }) {
     table(topics.rows, total ? "No topic matches." : blind ? "No topic is known." : "There are no topics yet.", [
       ["Topic", (t) => link({ topic: t.name }, name(t.name))],
       ["Health", (t) => (blind ? badge("unknown") : health(t))],
-      ["Partitions", (t) => number(t.partitions), "number extra"],
+      ["Partitions", (t) => number(t.partition_count), "number extra"],
       ["Replicas", (t) => t.replication_factor, "number extra"],
       ["Stored", (t) => bytes(t.bytes), "number extra"],
       ["In", flow("bytes_in"), "number"],
