@@ -16,7 +16,9 @@ func (c *Controller) AlterReassignments(ctx context.Context, req *kmsg.AlterPart
 	ctx, cancel := withRequestTimeout(ctx, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
-	resp.Version, resp.AllowReplicationFactorChange = req.Version, req.AllowReplicationFactorChange
+	if resp.Version = req.Version; len(req.Topics) > 0 { // Kafka echoes it only then.
+		resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
+	}
 	err := c.serve(ctx, func(ctx context.Context, t *tenure) error {
 		return t.commitEverywhere(ctx, func(d *draft) { resp.Topics = d.alterReassignments(req) })
 	})

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -57,7 +58,8 @@ func (c *Controller) describeCreation(im *metadata.Image, r creation) kmsg.Creat
 	reply.TopicID, reply.NumPartitions = r.topic.ID, int32(len(r.topic.Partitions))
 	reply.ReplicationFactor = int16(len(r.topic.Partitions[0].Replicas))
 	for _, e := range c.settings.Static.DescribeTopic(im, r.topic.Config) {
-		reply.Configs = append(reply.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: e.Name, Value: e.Value, Source: int8(e.Source)})
+		value := cmp.Or(r.given[e.Name], e.Value)
+		reply.Configs = append(reply.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: e.Name, Value: value, Source: int8(e.Source)})
 	}
 	return reply
 }

@@ -24,6 +24,7 @@ const (
 // creation is what became of one topic in a request.
 type creation struct {
 	name  string
+	given map[string]*string // its settings, as the request spelt them
 	topic *metadata.Topic
 	err   error
 }
@@ -46,8 +47,7 @@ func (d *draft) newTopicPlanner() *topicPlanner {
 	return planner
 }
 
-// createTopics returns one result per distinct name. A topic that is only
-// validated gets no id.
+// createTopics returns one result per distinct name.
 func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.UUID) []creation {
 	planner := d.newTopicPlanner()
 	mentions := make(map[string]int)
@@ -56,7 +56,7 @@ func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.U
 	}
 	var results []creation
 	for _, asked := range req.Topics {
-		result := creation{name: asked.Topic}
+		result := creation{name: asked.Topic, given: lastValues(asked.Configs)}
 		switch mentions[asked.Topic] {
 		case 0:
 			continue // Answered already.
@@ -66,8 +66,10 @@ func (d *draft) createTopics(req *kmsg.CreateTopicsRequest, newID func() kafka.U
 			result.err = kafka.Errorf(kerr.InvalidRequest, "the request names this topic more than once")
 		}
 		delete(mentions, asked.Topic)
+		if result.topic != nil {
+			result.topic.ID = newID()
+		}
 		if t := result.topic; t != nil && !req.ValidateOnly {
-			t.ID = newID()
 			d.add(metadata.Record{CreateTopic: t})
 			d.log(zap.DebugLevel, "created a topic", zap.String("topic", t.Name), zap.Stringer("id", t.ID), zap.Int("partitions", len(t.Partitions)))
 		}
@@ -131,16 +133,28 @@ func (tp *topicPlanner) checkName(name string) error {
 	return nil
 }
 
+func lastValues(entries []kmsg.CreateTopicsRequestTopicConfig) map[string]*string {
+	values := make(map[string]*string)
+	for _, entry := range entries {
+		values[entry.Name] = entry.Value
+	}
+	return values
+}
+
 func readConfig(entries []kmsg.CreateTopicsRequestTopicConfig) (map[string]string, error) {
-	config := make(map[string]string)
+	config, given := make(map[string]string), lastValues(entries)
 	for _, entry := range entries {
 		if entry.Value == nil {
 			return nil, kafka.Errorf(kerr.InvalidConfig, "topic setting %s has no value", entry.Name)
 		}
+		if given[entry.Name] != entry.Value {
+			continue // A later one replaces it.
+		}
 		if err := topicconfig.Validate(entry.Name, *entry.Value); err != nil {
 			return nil, err
 		}
-		config[entry.Name] = strings.TrimSpace(*entry.Value)
+		setting, _ := topicconfig.Lookup(entry.Name)
+		config[entry.Name] = setting.Canonical(*entry.Value)
 	}
 	return config, topicconfig.ValidateRelations(config)
 }

@@ -24,7 +24,14 @@ func (c *Controller) AlterClientQuotas(ctx context.Context, req *kmsg.AlterClien
 	outcomes := c.commitBatch(ctx, len(req.Entries), req.ValidateOnly, func(d *draft) []error { return d.alterQuotas(req.Entries) })
 	resp := kmsg.NewPtrAlterClientQuotasResponse()
 	resp.Version = req.Version
+	answered := make(map[metadata.QuotaEntity]bool)
 	for i, err := range outcomes {
+		if entity, invalid := quota.ParseEntity(req.Entries[i].Entity); invalid == nil {
+			if answered[entity] {
+				continue
+			}
+			answered[entity] = true
+		}
 		resp.Entries = append(resp.Entries, quota.Outcome(req.Entries[i], err))
 	}
 	return resp

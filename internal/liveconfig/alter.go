@@ -36,7 +36,7 @@ func (n Node) Alter(im *metadata.Image, r metadata.Resource, start map[string]st
 		if err != nil {
 			return nil, err
 		}
-		values[edit.Name] = value
+		values[edit.Name] = domainOf(r, edit.Name).Canonical(value)
 	}
 	return values, n.checkRelations(r, values)
 }
@@ -86,6 +86,20 @@ func (n Node) editedValue(im *metadata.Image, r metadata.Resource, edit Edit) (s
 		}
 	}
 	return strings.Join(items, ","), nil
+}
+
+// domainOf is for a setting that has passed checkValue. A group's are all numbers.
+func domainOf(r metadata.Resource, name string) topicconfig.Domain {
+	switch r.Kind {
+	case metadata.TopicResource:
+		setting, _ := topicconfig.Lookup(name)
+		return setting.Domain
+	case metadata.GroupResource:
+		return topicconfig.Domain{Type: topicconfig.Int}
+	default:
+		domain, _ := dynamicDomain(name)
+		return domain
+	}
 }
 
 func (n Node) checkValue(r metadata.Resource, name, value string) error {

@@ -102,12 +102,13 @@ func (n Node) defaultOrigins(im *metadata.Image, broker metadata.Resource, s top
 	} else {
 		from = n.withGiven(from, s.BrokerName)
 	}
-	lastName, lastDefault := s.BrokerName, s.Default
-	for _, fallback := range s.Fallbacks {
-		from = n.withGiven(from, fallback.Name)
-		lastName, lastDefault = fallback.Name, fallback.Default
+	if s.Fallbacks == nil {
+		return from.with(s.BrokerName, s.Default, kmsg.ConfigSourceDefaultConfig)
 	}
-	return from.with(lastName, lastDefault, kmsg.ConfigSourceDefaultConfig)
+	for _, fallback := range s.Fallbacks { // The default is the last one's, and Kafka does not list it.
+		from = n.withGiven(from, fallback.Name)
+	}
+	return from
 }
 
 func dynamicOrigins(im *metadata.Image, broker metadata.Resource, name string) origins {
@@ -135,34 +136,35 @@ func (n Node) withStatic(from origins, s Setting) origins {
 }
 
 func (n Node) describeBroker(im *metadata.Image, broker metadata.Resource) []Entry {
-	// A default for topics may have several names, such as log.retention.ms and
-	// log.retention.hours. Each is backed by those after it.
-	chains := make(map[string]origins)
-	for _, s := range topicconfig.Settings {
-		chain := n.defaultOrigins(im, broker, s)
-		chains[s.BrokerName] = chain
-		superseded := s.BrokerName
-		for _, fallback := range s.Fallbacks {
-			chain = slices.DeleteFunc(slices.Clone(chain), func(o Origin) bool { return o.Name == superseded })
-			chains[fallback.Name], superseded = chain, fallback.Name
-		}
-	}
-
 	entries := make([]Entry, 0, len(n.Settings))
 	for _, s := range n.Settings {
-		from, chained := chains[s.Name]
-		if !chained {
-			from = n.withStatic(dynamicOrigins(im, broker, s.Name), s)
-		}
-		e := newEntry(s.Name, s.Domain, s.Help, from)
-		if chained && from[0].Name != s.Name {
-			e.Value, e.Source = nil, kmsg.ConfigSourceDefaultConfig // It is not set, and another name decides.
-		}
+		e := newEntry(s.Name, s.Domain, s.Help, n.brokerOrigins(im, broker, s))
 		_, dynamic := dynamicDomain(s.Name)
 		e.ReadOnly = !dynamic
 		entries = append(entries, e.redacted())
 	}
 	return entries
+}
+
+func (n Node) brokerOrigins(im *metadata.Image, broker metadata.Resource, s Setting) origins {
+	from := dynamicOrigins(im, broker, s.Name)
+	if slices.Contains(topicconfig.RateKeys, s.Name) {
+		return n.withGiven(from, s.Name)
+	}
+	// A default for topics may have several names, such as log.retention.ms and
+	// log.retention.hours. Each is described alone, and only the last has a default.
+	for _, t := range topicconfig.Settings {
+		switch i := slices.IndexFunc(t.Fallbacks, func(f topicconfig.Synonym) bool { return f.Name == s.Name }); {
+		case t.BrokerName == s.Name:
+			return slices.DeleteFunc(n.defaultOrigins(im, broker, t), func(o Origin) bool { return o.Name != s.Name })
+		case i < 0:
+		case i < len(t.Fallbacks)-1:
+			return n.withGiven(from, s.Name)
+		default:
+			return n.withGiven(from, s.Name).with(s.Name, t.Fallbacks[i].Default, kmsg.ConfigSourceDefaultConfig)
+		}
+	}
+	return n.withStatic(from, s)
 }
 
 func (n Node) describeCluster(values map[string]string) (entries []Entry) {

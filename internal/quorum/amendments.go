@@ -59,7 +59,7 @@ func (r roster) removeVoter(node int32, directory kafka.UUID, present attendance
 	case voter.Directory != directory:
 		return change{}, wrongDirectory(voter, directory)
 	case len(r.Listed) == 1:
-		return change{}, kafka.Errorf(kerr.InvalidRequest, "node %d is the last voter", node)
+		return change{}, kafka.Errorf(kerr.VoterNotFound, "node %d is the last voter", node)
 	}
 	voter.Voter = false
 	c := change{roster: r.with(voter)}

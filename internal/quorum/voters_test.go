@@ -175,7 +175,7 @@ func TestBadVoterChangesAreRefused(t *testing.T) {
 		n.expectRefusal(func() error { return n.AddVoter(n.ctx, 3, directory(9)) }, kerr.VoterNotFound, directory(3).String())
 		n.expectRefusal(func() error { return n.RemoveVoter(n.ctx, 1, directory(9)) }, kerr.VoterNotFound, directory(1).String())
 		n.expectRefusal(func() error { return n.remove(3) }, kerr.VoterNotFound, "not among the voters")
-		n.expectRefusal(func() error { return n.remove(1) }, kerr.InvalidRequest, "last voter")
+		n.expectRefusal(func() error { return n.remove(1) }, kerr.VoterNotFound, "last voter")
 		n.expectRefusal(func() error { return n.Forget(n.ctx, 1) }, kerr.InvalidRequest, "is a voter")
 		if err := three.add(3); !errors.Is(err, ErrNotLeader) {
 			c.Errorf("a learner answers %v", err)

@@ -124,6 +124,13 @@ func (d Domain) exceptions() string {
 	return ", or " + strings.Join(d.Choices, ", ")
 }
 
+func refuseEmptyItems(list string) error {
+	if list != "" && len(SplitList(list)) <= strings.Count(list, ",") {
+		return fmt.Errorf("%.100q has an empty item", list)
+	}
+	return nil
+}
+
 // SplitList returns the trimmed, non-empty items of a comma-separated list.
 func SplitList(value string) []string {
 	var items []string

@@ -73,7 +73,7 @@ func (s Setting) InOwnUnit(name, value string) string {
 var Settings = []Setting{
 	{
 		Name: "cleanup.policy", BrokerName: "log.cleanup.policy",
-		Domain: Domain{Type: List, Choices: []string{"compact", "delete"}}, Default: "delete",
+		Domain: Domain{Type: List, Choices: []string{"compact", "delete"}, refuse: refuseEmptyItems}, Default: "delete",
 		Help:  "With delete, retention removes old segments. With compact, only the last record of each key is kept. Empty keeps everything.",
 		field: func(c *Config) any { return (*cleanupPolicy)(c) },
 	},

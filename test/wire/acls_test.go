@@ -135,7 +135,8 @@ func TestAFilterPicksACLsByEachField(t *testing.T) {
 
 		results := admin.deleteACLs(3, aclsOn(0, "or"), aclsOn(kmsg.ACLResourcePatternTypeMatch, "orders"))
 		wantCode(t, results[0].ErrorCode, kerr.InvalidRequest)
-		wantCode(t, admin.describeACLs(3, aclsOn(9, "or")).ErrorCode, kerr.InvalidRequest)
+		wantCode(t, admin.describeACLs(3, aclsOn(0, "or")).ErrorCode, kerr.InvalidRequest)
+		want(t, admin.listACLs(aclsOn(9, "or")), "")
 		want(t, len(results[1].MatchingACLs), 4)
 		ofAnyResource := everyACL
 		ofAnyResource.ResourceType = kmsg.ACLResourceTypeAny

@@ -34,7 +34,7 @@ func TestLogLevelsChangeAtRunTimeOnBrokersAndControllers(t *testing.T) {
 			want(t, level("root"), "INFO", n.ID)
 			c.configure(loggers, "root=ERROR")
 			want(t, warns(), false, n.ID)
-			c.configure(loggers, "server=warn")
+			c.configure(loggers, "server=WARN")
 			want(t, []any{warns(), level("server"), level("storage")}, []any{true, "WARN", "ERROR"}, n.ID)
 			c.configure(loggers, "-server")
 			want(t, []any{warns(), level("server")}, []any{false, "ERROR"}, n.ID)
@@ -45,7 +45,7 @@ func TestLogLevelsChangeAtRunTimeOnBrokersAndControllers(t *testing.T) {
 func TestABadChangeOfLogLevelsChangesNone(t *testing.T) {
 	alone(t, func(t *testing.T, c *client) {
 		for edit, err := range map[string]*kerr.Error{
-			"kafka.server=INFO": kerr.InvalidConfig, "audit=ERROR": kerr.InvalidConfig, "root=LOUD": kerr.InvalidConfig,
+			"kafka.server=INFO": kerr.InvalidConfig, "audit=ERROR": kerr.InvalidConfig, "root=LOUD": kerr.InvalidConfig, "root=warn": kerr.InvalidConfig,
 			"-root": kerr.InvalidRequest, "root+=INFO": kerr.InvalidRequest, "root": kerr.InvalidRequest, "storage=WARN": kerr.InvalidRequest,
 		} {
 			wantCode(t, c.alterConfigs(ofLoggers(1).edited("storage=DEBUG", edit))[0].ErrorCode, err, edit)

@@ -75,8 +75,9 @@ func TestBadChangesOfVotersAreRefusedWithAReason(t *testing.T) {
 		c, eight := connect(t, nodes, 1), nodes.Node(8).DirectoryID()
 		nodes.Node(9).Kill()
 		for request, code := range map[*kmsg.AddRaftVoterRequest]*kerr.Error{
-			{VoterID: 8, VoterDirectoryID: eight}: kerr.DuplicateVoter,
-			{VoterID: -1}:                         kerr.VoterNotFound,
+			{VoterID: 8, VoterDirectoryID: eight}:                       kerr.DuplicateVoter,
+			{VoterID: -1}:                                               kerr.InvalidRequest,
+			{VoterID: 42, VoterDirectoryID: eight}:                      kerr.VoterNotFound,
 			{VoterID: 2, VoterDirectoryID: nodes.Node(2).DirectoryID()}: kerr.InvalidRequest,
 			{VoterID: 8, ClusterID: new("other")}:                       kerr.InconsistentClusterID,
 		} {
@@ -87,7 +88,8 @@ func TestBadChangesOfVotersAreRefusedWithAReason(t *testing.T) {
 		for request, code := range map[*kmsg.RemoveRaftVoterRequest]*kerr.Error{
 			{VoterID: 8, VoterDirectoryID: eight}:                          kerr.InvalidRequest,
 			{VoterID: 9, VoterDirectoryID: eight}:                          kerr.VoterNotFound,
-			{VoterID: 42}:                                                  kerr.VoterNotFound,
+			{VoterID: 42}:                                                  kerr.InvalidRequest,
+			{VoterID: 42, VoterDirectoryID: eight}:                         kerr.VoterNotFound,
 			{VoterID: 8, VoterDirectoryID: eight, ClusterID: new("other")}: kerr.InconsistentClusterID,
 		} {
 			reply := ask[*kmsg.RemoveRaftVoterResponse](c, request)

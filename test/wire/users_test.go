@@ -65,7 +65,7 @@ func TestScramCredentialsAreAlteredUserByUserAndAuditedWithoutSecrets(t *testing
 				upsert("\xff", 1, 4096), upsert("newer", 3, 4096), upsert("twice", 1, 4096), upsert("twice", 2, 4096), upsert("both", 2, 4096), unsalted,
 			},
 			map[string]*kerr.Error{
-				"alice": nil, "bob": nil, "absent": kerr.ResourceNotFound, "twice": kerr.DuplicateResource, "both": kerr.DuplicateResource,
+				"alice": nil, "bob": nil, "absent": kerr.ResourceNotFound, "twice": kerr.DuplicateResource, "both": kerr.ResourceNotFound,
 				"odd": kerr.UnsupportedSaslMechanism, "newer": kerr.UnsupportedSaslMechanism,
 				"few": kerr.UnacceptableCredential, "many": kerr.UnacceptableCredential, "unsalted": kerr.UnacceptableCredential,
 				"": kerr.UnacceptableCredential, "\xff": kerr.UnacceptableCredential,

@@ -19,6 +19,14 @@ type Filter struct {
 	Permission kmsg.ACLPermissionType
 }
 
+// twoPhaseCommit is an operation of Kafka's that no rule of ours can have.
+const twoPhaseCommit = lastOperation + 1
+
+// IsIncomplete reports whether the filter leaves one of its numbers at UNKNOWN.
+func (f Filter) IsIncomplete() bool {
+	return f.Resource == 0 || f.Pattern == 0 || f.Operation == 0 || f.Permission == 0
+}
+
 // Check returns an error if the filter holds a value that we do not know.
 func (f Filter) Check() error {
 	switch {
@@ -26,7 +34,7 @@ func (f Filter) Check() error {
 		return errors.New("the filter's resource type is unknown")
 	case f.Pattern < kmsg.ACLResourcePatternTypeAny || f.Pattern > Prefixed:
 		return errors.New("the filter's pattern type is unknown")
-	case f.Operation < kmsg.ACLOperationAny || f.Operation > lastOperation:
+	case f.Operation < kmsg.ACLOperationAny || f.Operation > twoPhaseCommit:
 		return errors.New("the filter's operation is unknown")
 	case f.Permission < kmsg.ACLPermissionTypeAny || f.Permission > Allow:
 		return errors.New("the filter's permission type is unknown")

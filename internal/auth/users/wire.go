@@ -17,6 +17,7 @@ type Change struct {
 	Mechanism  Mechanism
 	Credential *auth.Credential // nil to delete it
 	refusal    error
+	repeated   bool
 }
 
 // Changes returns one Change for each user in a request. As in Kafka, a user
@@ -26,8 +27,8 @@ func Changes(req *kmsg.AlterUserSCRAMCredentialsRequest) (changes []Change) {
 	add := func(c Change) {
 		if i, repeated := positions[c.Name]; !repeated {
 			positions[c.Name], changes = len(changes), append(changes, c)
-		} else if changes[i].refusal == nil {
-			changes[i].refusal = errRepeated
+		} else {
+			changes[i].repeated = true
 		}
 	}
 	for _, d := range req.Deletions {
@@ -47,19 +48,20 @@ var errRepeated = kafka.Errorf(kerr.DuplicateResource, "the request names this u
 
 // Apply returns what c makes of the user's credentials.
 func (c Change) Apply(old metadata.Credentials) (metadata.Credentials, error) {
-	if c.refusal != nil {
+	mechanism := c.Mechanism.String()
+	switch _, found := old[mechanism]; {
+	case c.refusal != nil:
 		return nil, c.refusal
-	}
-	next, mechanism := make(metadata.Credentials), c.Mechanism.String()
-	maps.Copy(next, old)
-	if c.Credential != nil {
-		next[mechanism] = *c.Credential
-		return next, nil
-	}
-	if _, found := old[mechanism]; !found {
+	case c.Credential == nil && !found:
 		return nil, kafka.Errorf(kerr.ResourceNotFound, "the user has no credential for %s", mechanism)
+	case c.repeated:
+		return nil, errRepeated
 	}
-	delete(next, mechanism)
+	next := make(metadata.Credentials)
+	maps.Copy(next, old)
+	if delete(next, mechanism); c.Credential != nil {
+		next[mechanism] = *c.Credential
+	}
 	return next, nil
 }
 

@@ -24,7 +24,8 @@ func (r *Router) describeACLs(_ context.Context, _ *server.Call, req *kmsg.Descr
 	if r.Authorizer == nil {
 		return &kmsg.DescribeACLsResponse{ErrorCode: kerr.SecurityDisabled.Code, ErrorMessage: kafka.ErrorMessage(errNoAuthorizer)}
 	}
-	if err := filter.Check(); err != nil {
+	// A value that only a later Kafka knows matches nothing.
+	if err := filter.Check(); err != nil && filter.IsIncomplete() {
 		return &kmsg.DescribeACLsResponse{ErrorCode: kerr.InvalidRequest.Code, ErrorMessage: kafka.ErrorMessage(err)}
 	}
 	resp := kmsg.NewPtrDescribeACLsResponse()

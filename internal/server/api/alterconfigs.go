@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/internal/auth/acl"
@@ -15,6 +16,9 @@ func (r *Router) alterConfigs(ctx context.Context, call *server.Call, req *kmsg.
 	resp := kmsg.NewPtrAlterConfigsResponse()
 	resp.Resources = screened(req.Resources,
 		func(asked kmsg.AlterConfigsRequestResource) error {
+			if asked.ResourceType == kmsg.ConfigResourceTypeBrokerLogger {
+				return kafka.Errorf(kerr.InvalidRequest, "only IncrementalAlterConfigs changes loggers")
+			}
 			return r.checkSettings(call, acl.AlterConfigs, asked.ResourceType, asked.ResourceName)
 		},
 		refuseConfigs,

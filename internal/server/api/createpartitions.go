@@ -12,8 +12,14 @@ import (
 
 func (r *Router) createPartitions(ctx context.Context, call *server.Call, req *kmsg.CreatePartitionsRequest) kmsg.Response {
 	resp := kmsg.NewPtrCreatePartitionsResponse()
-	answers := screened(req.Topics,
-		func(t kmsg.CreatePartitionsRequestTopic) error { return r.checkTopic(call, acl.Alter, t.Topic) },
+	topics, repeated := distinct(req.Topics, func(t kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
+	answers := screened(topics,
+		func(t kmsg.CreatePartitionsRequestTopic) error {
+			if repeated[t.Topic] {
+				return errNamedTwice
+			}
+			return r.checkTopic(call, acl.Alter, t.Topic)
+		},
 		refusePartitions,
 		func(permitted []kmsg.CreatePartitionsRequestTopic) []kmsg.CreatePartitionsResponseTopic {
 			req.Topics = permitted

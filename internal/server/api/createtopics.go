@@ -13,8 +13,17 @@ import (
 
 func (r *Router) createTopics(ctx context.Context, call *server.Call, req *kmsg.CreateTopicsRequest) kmsg.Response {
 	resp := kmsg.NewPtrCreateTopicsResponse()
-	answers := screened(req.Topics,
-		func(t kmsg.CreateTopicsRequestTopic) error { return r.checkCreation(call, t.Topic) },
+	topics, repeated := distinct(req.Topics, func(t kmsg.CreateTopicsRequestTopic) string { return t.Topic })
+	answers := screened(topics,
+		func(t kmsg.CreateTopicsRequestTopic) error {
+			switch {
+			case repeated[t.Topic]:
+				return errNamedTwice
+			case t.Topic == metadataTopic:
+				return nil // The controller refuses it to everyone alike.
+			}
+			return r.checkCreation(call, t.Topic)
+		},
 		refuseCreation,
 		func(permitted []kmsg.CreateTopicsRequestTopic) []kmsg.CreateTopicsResponseTopic {
 			if req.Topics = permitted; call.Listener.Controller {
@@ -25,8 +34,12 @@ func (r *Router) createTopics(ctx context.Context, call *server.Call, req *kmsg.
 			return resp.Topics
 		})
 	for i := range answers {
-		if t := &answers[i]; t.ErrorCode == 0 && !r.sees(call, acl.DescribeConfigs, acl.Topic, t.Topic) {
+		t := &answers[i]
+		if t.ErrorCode == 0 && !r.sees(call, acl.DescribeConfigs, acl.Topic, t.Topic) {
 			t.ConfigErrorCode, t.Configs, t.NumPartitions, t.ReplicationFactor = kerr.TopicAuthorizationFailed.Code, nil, -1, -1
+		}
+		if t.Configs == nil {
+			t.Configs = []kmsg.CreateTopicsResponseTopicConfig{} // Kafka never sends null.
 		}
 	}
 	resp.Topics = answers

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,9 +14,21 @@ import (
 
 func (r *Router) deleteTopics(ctx context.Context, call *server.Call, req *kmsg.DeleteTopicsRequest) kmsg.Response {
 	resp := kmsg.NewPtrDeleteTopicsResponse()
-	answers := screened(doomedTopics(req),
-		func(t kmsg.DeleteTopicsRequestTopic) error { return r.checkDeletion(call, t) },
-		refuseDeletion,
+	topics, repeated := distinct(doomedTopics(req), doomedKeyOf)
+	answers := screened(topics,
+		func(t kmsg.DeleteTopicsRequestTopic) error {
+			if repeated[doomedKeyOf(t)] {
+				return errNamedTwice
+			}
+			return r.checkDeletion(call, t)
+		},
+		func(t kmsg.DeleteTopicsRequestTopic, why error) kmsg.DeleteTopicsResponseTopic {
+			known := r.Images.Image().TopicByID(t.TopicID)
+			if known != nil && errors.Is(why, kerr.TopicAuthorizationFailed) && r.sees(call, acl.Describe, acl.Topic, known.Name) {
+				t.Topic = &known.Name
+			}
+			return refuseDeletion(t, why)
+		},
 		func(permitted []kmsg.DeleteTopicsRequestTopic) []kmsg.DeleteTopicsResponseTopic {
 			setDoomedTopics(req, permitted)
 			resp = r.deletePermittedTopics(ctx, call, req)
@@ -45,21 +58,44 @@ func setDoomedTopics(req *kmsg.DeleteTopicsRequest, topics []kmsg.DeleteTopicsRe
 	}
 }
 
+type doomedKey struct {
+	name  string
+	named bool
+	id    [16]byte
+}
+
+func doomedKeyOf(t kmsg.DeleteTopicsRequestTopic) doomedKey {
+	if t.Topic == nil {
+		return doomedKey{id: t.TopicID}
+	}
+	return doomedKey{*t.Topic, true, t.TopicID}
+}
+
+// checkDeletion tells whoever may describe a name whether its topic exists.
 func (r *Router) checkDeletion(call *server.Call, asked kmsg.DeleteTopicsRequestTopic) error {
-	switch known := r.Images.Image().TopicByID(asked.TopicID); {
-	case r.seesCluster(call, acl.Delete):
+	if (asked.Topic == nil) == kafka.UUID(asked.TopicID).IsZero() {
+		return kafka.Errorf(kerr.InvalidRequest, "give either a topic's name or its id")
+	}
+	if r.seesCluster(call, acl.Delete) {
 		return nil
-	case asked.Topic != nil: // The reply says whether it existed.
-		if err := r.checkTopic(call, acl.Delete, *asked.Topic); err != nil {
+	}
+	image := r.Images.Image()
+	known, unknown := image.TopicByID(asked.TopicID), kerr.UnknownTopicID
+	if asked.Topic != nil {
+		if err := r.checkTopic(call, acl.Describe, *asked.Topic); err != nil {
 			return err
 		}
-		return r.checkTopic(call, acl.Describe, *asked.Topic)
+		known, unknown = image.Topic(*asked.Topic), kerr.UnknownTopicOrPartition
+	}
+	switch {
 	case known != nil:
 		return r.checkTopic(call, acl.Delete, known.Name)
-	case call.Listener.Controller && !kafka.UUID(asked.TopicID).IsZero():
-		return kerr.UnknownTopicID // It must not turn up after the check.
+	case !call.Listener.Controller:
+		return nil // The controller may know it, and checks again.
+	case asked.Topic != nil && r.sees(call, acl.Delete, acl.Topic, *asked.Topic):
+		return nil // Only the active controller can say that it is missing.
 	}
-	return nil // The controller may know it, and checks again.
+	return unknown // It must not turn up after the check.
 }
 
 func (r *Router) deletePermittedTopics(ctx context.Context, call *server.Call, req *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,12 +18,20 @@ import (
 // this many groups, brokers and repeats besides.
 const maxExtraDescriptions = 10_000
 
+var errUnknownResourceType = kafka.Errorf(kerr.InvalidRequest, "the request names a resource of an unknown type")
+
 func (r *Router) describeConfigs(_ context.Context, call *server.Call, req *kmsg.DescribeConfigsRequest) kmsg.Response {
 	image := r.Images.Image()
 	resp := kmsg.NewPtrDescribeConfigsResponse()
 	described, extra := make(map[metadata.Resource]bool), 0
+	isMalformed := slices.ContainsFunc(req.Resources, func(asked kmsg.DescribeConfigsRequestResource) bool {
+		return !slices.Contains(configResourceTypes, asked.ResourceType)
+	})
 	for _, asked := range req.Resources {
-		resource, err := r.describable(call, image, asked)
+		resource, err := metadata.Resource{}, errUnknownResourceType
+		if !isMalformed {
+			resource, err = r.describable(call, image, asked)
+		}
 		if err == nil && (resource.Kind != metadata.TopicResource || described[resource]) {
 			if extra++; extra > maxExtraDescriptions {
 				err = kafka.Errorf(kerr.InvalidRequest, "one request may describe each topic once, and %d more resources", maxExtraDescriptions)
@@ -87,7 +96,7 @@ func describeEntry(req *kmsg.DescribeConfigsRequest, e liveconfig.Entry) kmsg.De
 		Name: e.Name, Value: e.Value, Source: e.Source, IsDefault: e.Source == kmsg.ConfigSourceDefaultConfig,
 		ReadOnly: e.ReadOnly, IsSensitive: e.Secret(), ConfigType: kmsg.ConfigType(e.Type),
 	}
-	if req.IncludeDocumentation {
+	if req.IncludeDocumentation || e.Source == kmsg.ConfigSourceDynamicBrokerLoggerConfig { // A logger's is empty, never null.
 		config.Documentation = &e.Help
 	}
 	if req.IncludeSynonyms {

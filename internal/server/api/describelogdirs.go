@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -21,6 +22,9 @@ func (r *Router) describeLogDirs(_ context.Context, _ *server.Call, req *kmsg.De
 	for _, d := range r.Replicas.Dirs.Describe() {
 		dir := kmsg.NewDescribeLogDirsResponseDir()
 		dir.Dir, dir.ErrorCode, dir.TotalBytes, dir.UsableBytes = d.Path, kafka.ErrorCode(d.Err), d.TotalBytes, d.UsableBytes
+		if absolute, err := filepath.Abs(d.Path); err == nil {
+			dir.Dir = absolute // Which is how AlterReplicaLogDirs wants it.
+		}
 		for _, log := range d.Logs {
 			// A null list asks for everything, and an empty one for nothing.
 			if req.Topics != nil && !asked[log.Partition] {

@@ -104,29 +104,3 @@ func (r *Router) clusterOperations(call *server.Call) int32 {
 	}
 	return r.operations(call, acl.Cluster, acl.ClusterName)
 }
-
-// screened answers a request's items in their order: by refuse those that check
-// finds fault with, and by serve the rest. A repeated item may get one answer.
-func screened[Q, A any](asked []Q, check func(Q) error, refuse func(Q, error) A, serve func([]Q) []A) (answers []A) {
-	var passed []Q
-	faults := make([]error, len(asked))
-	for i, item := range asked {
-		if faults[i] = check(item); faults[i] == nil {
-			passed = append(passed, item)
-		}
-	}
-	var served []A
-	if len(passed) == len(asked) {
-		return serve(asked)
-	} else if len(passed) > 0 {
-		served = serve(passed)
-	}
-	for i, item := range asked {
-		if faults[i] != nil {
-			answers = append(answers, refuse(item, faults[i]))
-		} else if len(served) > 0 {
-			answers, served = append(answers, served[0]), served[1:]
-		}
-	}
-	return answers
-}

@@ -43,13 +43,19 @@ func (r *Router) createInternal(call *server.Call, name string, internal Interna
 	}
 	topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{
 		{Name: "cleanup.policy", Value: new("compact")},
-		{Name: "compression.type", Value: new("producer")},
 		{Name: "segment.bytes", Value: new(strconv.Itoa(internal.SegmentBytes))},
 	}
-
+	set := func(key, value string) {
+		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
+	}
+	if name == kafka.TransactionsTopic {
+		set("compression.type", "uncompressed")
+		set("unclean.leader.election.enable", "false") // Whatever the default: a lost decision could be made again, the other way.
+	} else {
+		set("compression.type", "producer")
+	}
 	if internal.MinISR > 0 {
-		topic.Configs = append(topic.Configs,
-			kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new(strconv.Itoa(internal.MinISR))})
+		set("min.insync.replicas", strconv.Itoa(internal.MinISR))
 	}
 
 	own := *call // A client needs no right to create the topic that its coordinator lives in.

@@ -14,7 +14,6 @@ import (
 	"highwater/internal/liveconfig"
 	"highwater/internal/logging"
 	"highwater/internal/server"
-	"highwater/internal/topicconfig"
 )
 
 // A node's loggers are a resource that only it knows: as in Kafka, their levels
@@ -34,8 +33,7 @@ func (r *Router) checkLoggersAreOurs(name string) error {
 func (r *Router) describeLoggers() (entries []liveconfig.Entry) {
 	for _, name := range logging.Names {
 		entries = append(entries, liveconfig.Entry{
-			Name: name, Value: new(string(r.Levels.Of(name))), Type: topicconfig.String,
-			Source: kmsg.ConfigSourceDynamicBrokerLoggerConfig, Help: "The least severe messages that this logger writes.",
+			Name: name, Value: new(string(r.Levels.Of(name))), Source: kmsg.ConfigSourceDynamicBrokerLoggerConfig,
 		})
 	}
 	return entries
@@ -81,8 +79,8 @@ func editedLevel(edit liveconfig.Edit) (logging.Level, error) {
 	case edit.Value == nil:
 		return "", kafka.Errorf(kerr.InvalidRequest, "logger %s is given no level", edit.Name)
 	}
-	level, known := logging.ParseLevel(*edit.Value)
-	if !known {
+	level := logging.Level(*edit.Value)
+	if !slices.Contains(logging.AllLevels, level) {
 		return "", kafka.Errorf(kerr.InvalidConfig, "%.100q is no level; the levels are %v", *edit.Value, logging.AllLevels)
 	}
 	return level, nil

@@ -24,15 +24,18 @@ type refuser func(call *server.Call, why error) (kmsg.Response, error)
 
 // refusers has the APIs for which an error code at the top of the reply is not enough.
 var refusers = map[kmsg.Key]refuser{
-	kmsg.ElectLeaders:              itemByItem(controller.RefuseElections),
-	kmsg.AlterReplicaLogDirs:       itemByItem(refuseMoves),
-	kmsg.AlterClientQuotas:         itemByItem(refuseQuotas),
-	kmsg.WriteTxnMarkers:           itemByItem(refuseMarkers),
-	kmsg.CreateACLs:                itemByItem(refuseACLCreations),
-	kmsg.DeleteACLs:                itemByItem(refuseACLDeletions),
-	kmsg.AlterUserSCRAMCredentials: itemByItem(refuseCredentials),
-	kmsg.Key(format.KeyDescribe):   refuseLevel,
-	kmsg.Key(format.KeyRaise):      refuseLevel,
+	kmsg.ElectLeaders:                 itemByItem(controller.RefuseElections),
+	kmsg.AlterReplicaLogDirs:          itemByItem(refuseMoves),
+	kmsg.AlterClientQuotas:            itemByItem(refuseQuotas),
+	kmsg.WriteTxnMarkers:              itemByItem(refuseMarkers),
+	kmsg.CreateACLs:                   itemByItem(refuseACLCreations),
+	kmsg.DeleteACLs:                   itemByItem(refuseACLDeletions),
+	kmsg.AlterUserSCRAMCredentials:    itemByItem(refuseCredentials),
+	kmsg.Key(format.KeyDescribe):      refuseLevel,
+	kmsg.Key(format.KeyRaise):         refuseLevel,
+	kmsg.DescribeUserSCRAMCredentials: itemByItem(refuseUserDescriptions),
+	kmsg.AlterPartitionAssignments:    itemByItem(refuseReassignments),
+	kmsg.ListPartitionReassignments:   itemByItem(refuseReassignmentList),
 	kmsg.Key(facts.Key): func(*server.Call, error) (kmsg.Response, error) {
 		body, err := json.Marshal(facts.Answer{Denied: true})
 		return &peer.Private{APIKey: facts.Key, Body: body}, err
@@ -105,6 +108,40 @@ func refuseCredentials(req *kmsg.AlterUserSCRAMCredentialsRequest, why error) *k
 	resp := kmsg.NewPtrAlterUserSCRAMCredentialsResponse()
 	for _, change := range users.Changes(req) {
 		resp.Results = append(resp.Results, change.Outcome(why))
+	}
+	return resp
+}
+
+// refuseUserDescriptions gives each user a result without a name, as Kafka does.
+func refuseUserDescriptions(req *kmsg.DescribeUserSCRAMCredentialsRequest, why error) *kmsg.DescribeUserSCRAMCredentialsResponse {
+	result := kmsg.DescribeUserSCRAMCredentialsResponseResult{ErrorCode: kafka.ErrorCode(why)}
+	return &kmsg.DescribeUserSCRAMCredentialsResponse{
+		ErrorCode: result.ErrorCode, ErrorMessage: kafka.ErrorMessage(why),
+		Results: slices.Repeat([]kmsg.DescribeUserSCRAMCredentialsResponseResult{result}, len(req.Users)),
+	}
+}
+
+func refuseReassignments(req *kmsg.AlterPartitionAssignmentsRequest, why error) *kmsg.AlterPartitionAssignmentsResponse {
+	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
+	resp.ErrorCode, resp.ErrorMessage = kafka.ErrorCode(why), kafka.ErrorMessage(why)
+	for _, asked := range req.Topics {
+		topic := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: asked.Topic}
+		for _, p := range asked.Partitions {
+			topic.Partitions = append(topic.Partitions, kmsg.AlterPartitionAssignmentsResponseTopicPartition{Partition: p.Partition, ErrorCode: resp.ErrorCode})
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp
+}
+
+func refuseReassignmentList(req *kmsg.ListPartitionReassignmentsRequest, why error) *kmsg.ListPartitionReassignmentsResponse {
+	resp := &kmsg.ListPartitionReassignmentsResponse{ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why)}
+	for _, asked := range req.Topics {
+		topic := kmsg.ListPartitionReassignmentsResponseTopic{Topic: asked.Topic}
+		for _, p := range asked.Partitions {
+			topic.Partitions = append(topic.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{Partition: p})
+		}
+		resp.Topics = append(resp.Topics, topic)
 	}
 	return resp
 }

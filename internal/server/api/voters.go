@@ -22,7 +22,7 @@ func (r *Router) addRaftVoter(ctx context.Context, call *server.Call, req *kmsg.
 		defer cancel()
 	}
 	reply, err := atLeader(ctx, r, call, req, func(ctx context.Context) error {
-		if err := r.checkClusterID(req.ClusterID); err != nil {
+		if err := r.checkVoter(req.ClusterID, req.VoterID, req.VoterDirectoryID); err != nil {
 			return err
 		}
 		return r.Quorum.AddVoter(ctx, req.VoterID, req.VoterDirectoryID)
@@ -35,7 +35,7 @@ func (r *Router) addRaftVoter(ctx context.Context, call *server.Call, req *kmsg.
 
 func (r *Router) removeRaftVoter(ctx context.Context, call *server.Call, req *kmsg.RemoveRaftVoterRequest) kmsg.Response {
 	reply, err := atLeader(ctx, r, call, req, func(ctx context.Context) error {
-		if err := r.checkClusterID(req.ClusterID); err != nil {
+		if err := r.checkVoter(req.ClusterID, req.VoterID, req.VoterDirectoryID); err != nil {
 			return err
 		}
 		return r.Quorum.RemoveVoter(ctx, req.VoterID, req.VoterDirectoryID)
@@ -61,9 +61,12 @@ func (r *Router) unregisterController(ctx context.Context, call *server.Call, re
 	return &kmsg.UnregisterControllerResponse{ErrorCode: kafka.ErrorCode(err), ErrorMessage: kafka.ErrorMessage(err)}
 }
 
-func (r *Router) checkClusterID(given *string) error {
-	if ours := r.clusterID(); given != nil && *given != ours {
-		return kafka.Errorf(kerr.InconsistentClusterID, "this is cluster %s, not %.100s", ours, *given)
+func (r *Router) checkVoter(cluster *string, id int32, directory kafka.UUID) error {
+	switch ours := r.clusterID(); {
+	case cluster != nil && *cluster != ours:
+		return kafka.Errorf(kerr.InconsistentClusterID, "this is cluster %s, not %.100s", ours, *cluster)
+	case id < 0 || directory.IsZero():
+		return kafka.Errorf(kerr.InvalidRequest, "a voter is named by its node id and its directory id")
 	}
 	return nil
 }
