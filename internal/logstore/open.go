@@ -37,6 +37,10 @@ func (l *Log) load(from Checkpoint, q *inquest) error {
 	if err != nil {
 		return err
 	}
+	purgedIsDamaged, err := l.loadPurged(listed)
+	if err != nil {
+		return err
+	}
 	l.enteredAfter = l.env.Parent.syncsBegun()
 	if err := l.loadTopicID(listed.everSynced(from)); err != nil {
 		return err
@@ -55,8 +59,10 @@ func (l *Log) load(from Checkpoint, q *inquest) error {
 	if err := q.checkEnd(l.active(), from, r.end); err != nil {
 		return err
 	}
-	if err := l.loadPurged(listed, r.end); err != nil {
-		return err
+	if purgedIsDamaged {
+		if err := l.rebuildPurged(r.end); err != nil {
+			return err
+		}
 	}
 	if from.Start > r.end {
 		// A power cut took the tail, and all that is left was already deleted.

@@ -1,20 +1,21 @@
 package logstore
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/vfs"
 )
 
-// The file holds two lines: its version, and Purged. Only a compacted log has it.
+// The file is sealed, and holds Purged. Only a compacted log has it.
 const (
 	purgedFileName = "highwater-purged-offset"
-	purgedVersion  = "0\n"
+	purgedVersion  = 0
 )
 
 // Purged returns the offset below which the log may lack tombstones and markers,
@@ -36,31 +37,37 @@ func (l *Log) RaisePurged(to kafka.Offset) error {
 }
 
 func (l *Log) savePurged(offset kafka.Offset) error {
-	err := vfs.ReplaceFile(l.env.FS, l.pathOf(purgedFileName), fmt.Appendf(nil, "%s%d\n", purgedVersion, offset))
+	err := vfs.ReplaceFile(l.env.FS, l.pathOf(purgedFileName), format.Seal(purgedVersion, fmt.Sprint(int64(offset))))
 	if err == nil {
 		l.purged.Store(int64(offset))
 	}
 	return err
 }
 
-// loadPurged replaces a damaged file by the log's end. Too high an offset only
-// has some replica copy the log afresh.
-func (l *Log) loadPurged(listed listing, end kafka.Offset) error {
+// loadPurged changes nothing, so it can come before recovery.
+func (l *Log) loadPurged(listed listing) (damaged bool, err error) {
 	if _, exists := listed.sizes[purgedFileName]; !exists {
-		return nil
+		return false, nil
 	}
 	path := l.pathOf(purgedFileName)
 	data, err := vfs.ReadFile(l.env.FS, path)
 	if err != nil {
-		return err
+		return false, err
 	}
-	text, known := strings.CutPrefix(string(data), purgedVersion)
-	text, whole := strings.CutSuffix(text, "\n")
-	offset, err := strconv.ParseUint(text, 10, 63)
-	if err != nil || !known || !whole {
-		l.env.Logger.Warn("rebuilding a damaged file", zap.String("path", path))
-		return l.savePurged(end)
+	line, err := format.Unseal(purgedVersion, data)
+	if errors.Is(err, format.ErrUnknownVersion) {
+		return false, fmt.Errorf("%s %w", path, err)
 	}
-	l.purged.Store(int64(offset))
-	return nil
+	offset, err := strconv.ParseUint(line, 10, 63)
+	if err == nil {
+		l.purged.Store(int64(offset))
+	}
+	return err != nil, nil
+}
+
+// rebuildPurged takes the log's end. Too high an offset only has some replica
+// copy the log afresh.
+func (l *Log) rebuildPurged(end kafka.Offset) error {
+	l.env.Logger.Warn("rebuilding a damaged file", zap.String("path", l.pathOf(purgedFileName)))
+	return l.savePurged(end)
 }

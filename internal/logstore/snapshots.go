@@ -1,12 +1,14 @@
 package logstore
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore/producer"
 	"highwater/internal/vfs"
@@ -93,6 +95,8 @@ func (l *Log) newestSnapshot(end kafka.Offset) (snapshot, error) {
 		restored, err := decodeSnapshot(offset, data)
 		if err == nil {
 			return restored, nil
+		} else if errors.Is(err, format.ErrUnknownVersion) {
+			return snapshot{}, fmt.Errorf("%s %w", path, err)
 		}
 		l.env.Logger.Warn("removing an unreadable producer snapshot", zap.String("path", path), zap.Error(err))
 		if err := l.removeSnapshots(func(other kafka.Offset) bool { return other == offset }); err != nil {
@@ -140,7 +144,7 @@ func decodeSnapshot(offset kafka.Offset, data []byte) (snapshot, error) {
 	}
 	r := kbin.Reader{Src: trailer}
 	if version := r.Int16(); version != trailerVersion {
-		return snapshot{}, fmt.Errorf("the snapshot's trailer has the unknown version %d", version)
+		return snapshot{}, fmt.Errorf("%w, %d in its trailer", format.ErrUnknownVersion, version)
 	}
 	for range r.ArrayLen() {
 		restored.seals = append(restored.seals, seal{kafka.Offset(r.Int64()), r.Uint32()})

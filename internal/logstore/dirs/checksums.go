@@ -1,31 +1,29 @@
 package dirs
 
 import (
-	"encoding/json"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"slices"
 
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/vfs"
 )
 
 // Checkpoints are Kafka's, and have no checksums: a flipped digit makes another
 // valid file. So the clean mark vouches for all of them, and this file at all
-// times for the log starts, where a wrong number would delete records.
-const startsChecksumFile = "highwater-log-start-checksums"
-
-// startsChecksums is that file. It is written first, so it covers both the
-// checkpoint that is there and the one to come.
-type startsChecksums struct {
-	Version  int      `json:"version"`
-	Accepted []uint32 `json:"accepted"`
-}
-
-const startsChecksumsVersion = 1
+// times for the log starts, where a wrong number would delete records. It is
+// sealed, and written first, so its line has two checksums: of the checkpoint
+// that is there, and of the one to come.
+const (
+	startsChecksumFile    = "highwater-log-start-checksums"
+	startsChecksumVersion = 0
+	startsChecksumLine    = "%08x %08x"
+)
 
 func (o offsets) checksum() uint32 {
 	return crc32.Checksum(o.encode(), crc32.MakeTable(crc32.Castagnoli))
@@ -33,11 +31,23 @@ func (o offsets) checksum() uint32 {
 
 // vouchForStarts needs d.writing, and the stored checkpoint to be durable.
 func (m *Manager) vouchForStarts(d *directory, next offsets) error {
-	data, err := json.Marshal(startsChecksums{startsChecksumsVersion, []uint32{d.stored[logStarts].checksum(), next.checksum()}})
-	if err != nil {
-		return err
+	line := fmt.Sprintf(startsChecksumLine, d.stored[logStarts].checksum(), next.checksum())
+	return vfs.ReplaceFile(m.fs, d.join(startsChecksumFile), format.Seal(startsChecksumVersion, line))
+}
+
+// vouchedStarts returns no checksum if the file is missing or damaged.
+func (m *Manager) vouchedStarts(d *directory) ([]uint32, error) {
+	data, err := vfs.ReadFile(m.fs, d.join(startsChecksumFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, d.broken("cannot be read: %w", err)
 	}
-	return vfs.ReplaceFile(m.fs, d.join(startsChecksumFile), data)
+	line, err := format.Unseal(startsChecksumVersion, data)
+	if errors.Is(err, format.ErrUnknownVersion) {
+		return nil, d.refuse("holds a %s that %w", startsChecksumFile, err)
+	}
+	sums := make([]uint32, 2)
+	read, _ := fmt.Sscanf(line, startsChecksumLine, &sums[0], &sums[1])
+	return sums[:read], nil
 }
 
 func (d *directory) checkpointChecksums() map[checkpointFile]uint32 {
@@ -52,22 +62,16 @@ func (d *directory) checkpointChecksums() map[checkpointFile]uint32 {
 
 // dropAlteredCheckpoints makes those that fail their checksums count as absent.
 func (m *Manager) dropAlteredCheckpoints(d *directory) error {
-	var starts startsChecksums
-	if len(d.stored[logStarts]) > 0 {
-		data, err := vfs.ReadFile(m.fs, d.join(startsChecksumFile))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return d.broken("cannot be read: %w", err)
-		}
-		if json.Unmarshal(data, &starts) != nil || starts.Version != startsChecksumsVersion {
-			starts.Accepted = nil
-		}
+	vouched, err := m.vouchedStarts(d)
+	if err != nil {
+		return err
 	}
 	for _, file := range allCheckpoints {
 		sum := d.stored[file].checksum()
 		marked, isMarked := d.cleanMark.checksums[file]
 		sound := !isMarked || sum == marked
 		if file == logStarts {
-			sound = isMarked && sum == marked || slices.Contains(starts.Accepted, sum)
+			sound = isMarked && sum == marked || slices.Contains(vouched, sum)
 		}
 		if sound {
 			continue

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
+	"highwater/internal/format"
 	"highwater/internal/kafka"
 	"highwater/internal/logstore"
 	"highwater/internal/vfs"
@@ -111,7 +112,8 @@ func (m *Manager) fatalFailure() error {
 // survive fails d if there is a cause, and returns nil if the node can start
 // without it.
 func (m *Manager) survive(d *directory, cause error) error {
-	if cause == nil || errors.Is(cause, ErrNotOpen) || logstore.OutOfDescriptors(cause) || vfs.NoSpace(cause) {
+	if cause == nil || errors.Is(cause, ErrNotOpen) || errors.Is(cause, format.ErrUnknownVersion) ||
+		logstore.OutOfDescriptors(cause) || vfs.NoSpace(cause) {
 		return cause
 	}
 	_ = m.fail(d, cause)
