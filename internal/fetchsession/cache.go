@@ -133,7 +133,7 @@ func (c *Cache) resume(r Request) (Round, error) {
 		return Round{}, kerr.FetchSessionIDNotFound
 	case s.size() == 0:
 		c.remove(s)
-		return Round{}, nil
+		return Round{Partitions: withoutRepeats(r.Partitions)}, nil // Any that it both names and forgets.
 	}
 	s.used = time.Now()
 	s.beginRound(s.used)

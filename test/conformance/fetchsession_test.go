@@ -55,6 +55,8 @@ func TestFetchSessions(t *testing.T) {
 		id := ask(s, inSession(0, 0, fetchTopic(orders, 0, 5))).SessionID
 		ask(s, forgetting(inSession(id, 1), orders, 0))
 		ask(s, inSession(id, 2))
+		id = ask(s, inSession(0, 0)).SessionID
+		ask(s, forgetting(inSession(id, 1, fetchTopic(orders, 0, 3)), orders, 0))
 	})
 
 	cases.story("take turns under a limit", func(s *side) {
