@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop conformance test-image test-deploy test-release test-page test-abuse test-upgrade screenshot bench simulate chaos fuzz docs
+.PHONY: build install dist run test race lint interop conformance test-image test-deploy test-release test-page test-abuse test-upgrade test-franz-go screenshot bench simulate chaos fuzz docs
 
 # A static binary in bin/broker.
 build:
@@ -91,6 +91,11 @@ test-abuse:
 # This release and a stand-in for the next, rolled forward and back under load.
 test-upgrade:
 	go test -count=1 -v -tags upgrade ./test/process -run '^TestUpgrades$$'
+
+# franz-go's own integration tests, in a network namespace that has loopback alone.
+# Needs Linux and iproute2. The baseline: make test-franz-go FRANZ=-kafka
+test-franz-go:
+	test/franzgo/run.sh $(FRANZ)
 
 # Renews the README's picture.
 screenshot: test-page
