@@ -82,7 +82,7 @@ func (d *draft) deleteTopics(asked []deletion) []deletion {
 		}
 		if r.err == nil {
 			d.add(metadata.Record{DeleteTopic: new(r.id)})
-			d.log(zap.DebugLevel, "deleted a topic", zap.String("topic", *r.name), zap.Stringer("id", r.id))
+			d.log(zap.DebugLevel, "deleted a topic", zap.String("topic", *r.name), zap.Stringer("topic_id", r.id))
 		}
 	}
 	return results

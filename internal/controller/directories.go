@@ -70,7 +70,7 @@ func (d *draft) assignReplica(p partition, b *metadata.Broker, dir kafka.UUID) e
 	case !slices.Contains(p.Replicas, b.ID):
 		return kerr.NotLeaderForPartition
 	case dir == kafka.LostDirectory || slices.Contains(b.OfflineDirectories, dir):
-		d.takeOffline(p, b.ID, fmt.Sprintf("broker %d cannot use its log", b.ID))
+		d.takeOffline(p, b.ID, fmt.Sprintf("node %d cannot use its log", b.ID))
 	case !slices.Contains(b.Directories, dir):
 		return kerr.LogDirNotFound
 	default:
@@ -105,7 +105,7 @@ func (d *draft) failDirectories(req *kmsg.BrokerHeartbeatRequest) {
 	for p := range partitions(d.image) {
 		switch home, known := p.Directories[b.ID]; {
 		case slices.Contains(failed, home):
-			d.takeOffline(p, b.ID, fmt.Sprintf("a log directory of broker %d failed", b.ID))
+			d.takeOffline(p, b.ID, fmt.Sprintf("a log directory of node %d failed", b.ID))
 		case !known && slices.Contains(p.Replicas, b.ID):
 			next := successor{Partition: *p.Partition}
 			next.PartitionEpoch++

@@ -24,7 +24,7 @@ func TestOnlyANewLeaderBumpsTheLeaderEpochAndEachChangeHasItsCause(t *testing.T)
 	if p.LeaderEpoch != 1 || p.PartitionEpoch != 2 {
 		t.Errorf("epochs = %d, %d", p.LeaderEpoch, p.PartitionEpoch)
 	}
-	if last := p.History[len(p.History)-1]; last.Cause != "broker 1 was fenced: its session expired" || !last.Time.Equal(storyTime) {
+	if last := p.History[len(p.History)-1]; last.Cause != "node 1 was fenced: its session expired" || !last.Time.Equal(storyTime) {
 		t.Errorf("last change = %+v", last)
 	}
 }

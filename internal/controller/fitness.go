@@ -48,7 +48,7 @@ func (d *draft) setUnfitness(p partition, id int32, unfitness metadata.Unfitness
 	if p.Unfit[id] == unfitness {
 		return
 	}
-	next := successor{Partition: *p.Partition, minISR: p.minISR(d.image), cause: fmt.Sprintf("the replica on broker %d %v", id, unfitness)}
+	next := successor{Partition: *p.Partition, minISR: p.minISR(d.image), cause: fmt.Sprintf("the replica on node %d %v", id, unfitness)}
 	next.Unfit = map[int32]metadata.Unfitness{}
 	maps.Copy(next.Unfit, p.Unfit)
 	next.Unfit[id] = unfitness
@@ -97,7 +97,7 @@ func (d *draft) favourTheFit(next *successor) {
 	}
 	former := next.Leader
 	if heir := fittestFirst(&next.Partition, common(next.Replicas, heirs))[0]; next.Unfit[heir] < next.Unfit[former] {
-		next.cause = fmt.Sprintf("the replica on broker %d %v", former, next.Unfit[former])
+		next.cause = fmt.Sprintf("the replica on node %d %v", former, next.Unfit[former])
 		if next.Leader = heir; !slices.Contains(next.ISR, heir) {
 			next.leadAlone(heir, "elected from the ELR")
 		}

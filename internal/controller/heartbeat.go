@@ -64,7 +64,7 @@ func (d *draft) stopBroker(id int32, epoch int64) error {
 		return err
 	}
 	d.addVisibly(metadata.Record{ChangeBroker: &metadata.BrokerChange{ID: id, Fenced: true, Stopping: true, Cause: "it was told to stop", Time: d.now.UTC()}})
-	d.repairPartitions(upheaval{cause: fmt.Sprintf("broker %d is stopping", id)})
+	d.repairPartitions(upheaval{cause: fmt.Sprintf("node %d is stopping", id)})
 	d.log(zap.InfoLevel, "a broker is stopping", zap.Int32("broker", id))
 	return nil
 }

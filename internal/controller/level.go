@@ -51,7 +51,7 @@ func checkBrokersAreMembers(im *metadata.Image, members []quorum.Member) error {
 func (d *draft) followLevel(level format.Level) {
 	if level > d.image.FormatLevel {
 		d.addVisibly(metadata.Record{SetFormatLevel: &level})
-		d.log(zap.InfoLevel, "the cluster is at a new format level", zap.Int16("level", int16(level)))
+		d.log(zap.InfoLevel, "the cluster is at a new format level", zap.Int16("format_level", int16(level)))
 	}
 	for reached := format.First; reached <= d.image.FormatLevel; reached++ {
 		if keepUp := upkeep[reached]; keepUp != nil {

@@ -33,7 +33,7 @@ func (d *draft) giveUpOn(b *metadata.Broker, hopeless []kafka.PartitionID) {
 	for _, id := range hopeless {
 		topic := d.image.TopicByID(id.Topic)
 		if state := topic.Partition(id.Index); state != nil {
-			d.takeOffline(partition{state, topic, id.Index}, b.ID, fmt.Sprintf("broker %d kept failing its order", b.ID))
+			d.takeOffline(partition{state, topic, id.Index}, b.ID, fmt.Sprintf("node %d kept failing its order", b.ID))
 		}
 	}
 }

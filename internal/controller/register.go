@@ -139,7 +139,7 @@ func (d *draft) register(a applicant) (int64, error) {
 	}
 	d.addVisibly(metadata.Record{RegisterBroker: &b})
 
-	u := upheaval{cause: fmt.Sprintf("broker %d restarted", b.ID), before: before}
+	u := upheaval{cause: fmt.Sprintf("node %d restarted", b.ID), before: before}
 	if old != nil {
 		u.restarted = a.storageSince(old)
 		u.cause += u.restarted.describe()

@@ -29,10 +29,10 @@ func (d *draft) enforce(verdicts []verdict) {
 	for _, v := range verdicts {
 		d.addVisibly(metadata.Record{ChangeBroker: &metadata.BrokerChange{ID: v.broker, Fenced: v.fence, Cause: v.reason, Time: d.now.UTC()}})
 		if v.fence {
-			causes = append(causes, fmt.Sprintf("broker %d was fenced: %s", v.broker, v.reason))
+			causes = append(causes, fmt.Sprintf("node %d was fenced: %s", v.broker, v.reason))
 			d.log(zap.WarnLevel, "fenced a broker", zap.Int32("broker", v.broker), zap.String("reason", v.reason))
 		} else {
-			causes = append(causes, fmt.Sprintf("broker %d was unfenced", v.broker))
+			causes = append(causes, fmt.Sprintf("node %d was unfenced", v.broker))
 			d.log(zap.InfoLevel, "unfenced a broker", zap.Int32("broker", v.broker))
 		}
 	}

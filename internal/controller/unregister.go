@@ -57,7 +57,7 @@ func (d *draft) unregisterBroker(id int32) error {
 	}
 	d.addVisibly(metadata.Record{UnregisterBroker: &id}, metadata.Record{SetConfig: &metadata.ConfigChange{Resource: metadata.OneBroker(id)}})
 	// Its min.insync.replicas may have been the cluster's default.
-	d.repairPartitions(upheaval{cause: fmt.Sprintf("broker %d was unregistered", id), before: before})
+	d.repairPartitions(upheaval{cause: fmt.Sprintf("node %d was unregistered", id), before: before})
 	d.log(zap.DebugLevel, "unregistered a broker", zap.Int32("broker", id))
 	return nil
 }

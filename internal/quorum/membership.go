@@ -32,7 +32,7 @@ func (d *driver) found(clusterID string, listed []int32, level format.Level) err
 	if err := d.save(Update{Snapshot: stored.Snapshot}); err != nil {
 		return err
 	}
-	d.logger.Info("founded a cluster", zap.String("cluster", clusterID), zap.Int32s("voters", listed), zap.Int16("format_level", int16(level)))
+	d.logger.Info("founded a cluster", zap.String("cluster_id", clusterID), zap.Int32s("voters", listed), zap.Int16("format_level", int16(level)))
 	return d.raft.Campaign()
 }
 

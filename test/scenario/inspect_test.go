@@ -127,7 +127,7 @@ func TestStatusAndExplainFollowAPausedFollowerOutAndBack(t *testing.T) {
 		wantReplica(t, found.Replicas[0], inspect.Leader, 3, 0, "")
 		wantReplica(t, found.Replicas[1], inspect.InSync, 3, 0, "")
 		wantReplica(t, found.Replicas[2], inspect.OutOfSync, 1, 2, "node 3 was fenced…its session expired…gives no answer")
-		wantPhrases(t, fmt.Sprint(found.History), "node 1 led…node 3 left the ISR broker 3 was fenced")
+		wantPhrases(t, fmt.Sprint(found.History), "node 1 led…node 3 left the ISR node 3 was fenced")
 
 		c.Node(3).Resume()
 		topic.AwaitISR(abc...)

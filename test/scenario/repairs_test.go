@@ -45,7 +45,7 @@ func TestADamagedLeaderResignsAndIsRepaired(t *testing.T) {
 		r := newRotting(t, c, abc, minISR2)
 		editFile(t, c.Node(1).Disk, r.segment(4), func(data []byte) { flip(data) })
 		r.awaitRepaired(1)
-		if p := r.Partition(); p.Leader != 2 || !c.Logged("the replica on broker 1 is damaged") {
+		if p := r.Partition(); p.Leader != 2 || !c.Logged("the replica on node 1 is damaged") {
 			t.Errorf("the leader is %d, after %+v", p.Leader, p.History)
 		}
 		r.Want(r.values...)

@@ -30,7 +30,7 @@ func (a *auditLog) gained(clientID string, patterns ...string) {
 	if len(lines) != len(patterns) {
 		a.t.Fatalf("got %q, want %q", lines, patterns)
 	}
-	who := regexp.MustCompile(`"principal": "User:ANONYMOUS", "address": "client:[1-9]\d*", "client_id": "` + clientID + `"`)
+	who := regexp.MustCompile(`"principal": "User:ANONYMOUS", "remote": "client:[1-9]\d*", "client_id": "` + clientID + `"`)
 	for i, pattern := range patterns {
 		if line := lines[i][1]; !regexp.MustCompile("^"+pattern).MatchString(line) || !who.MatchString(line) {
 			a.t.Errorf("got %s, want %s from %s", line, pattern, clientID)

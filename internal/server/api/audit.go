@@ -85,7 +85,7 @@ func (t trail) note(code int16, what string, fields ...zap.Field) {
 		fields = append(fields, zap.String("error", kerr.TypedErrorForCode(code).Message))
 	}
 	t.router.Audit.Info(what, append(fields,
-		zap.String("principal", string(t.call.Identity.Principal)), zap.String("address", t.address),
+		zap.String("principal", string(t.call.Identity.Principal)), zap.String("remote", t.address),
 		zap.String("client_id", fmt.Sprintf("%.256s", t.call.ClientID)), zap.String("api", server.APIName(t.api)))...)
 }
 

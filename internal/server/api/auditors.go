@@ -66,14 +66,14 @@ func auditCreateTopics(t trail, req *kmsg.CreateTopicsRequest, resp *kmsg.Create
 				topic.NumPartitions, topic.ReplicationFactor = int32(len(made.Partitions)), int16(len(made.Partitions[0].Replicas))
 			}
 		}
-		t.note(topic.ErrorCode, "created a topic", zap.String("topic", topic.Topic), zap.Stringer("id", kafka.UUID(topic.TopicID)),
+		t.note(topic.ErrorCode, "created a topic", zap.String("topic", topic.Topic), zap.Stringer("topic_id", kafka.UUID(topic.TopicID)),
 			zap.Int32("partitions", topic.NumPartitions), zap.Int16("replication_factor", topic.ReplicationFactor), zap.Reflect("settings", settings))
 	}
 }
 
 func auditDeleteTopics(t trail, _ *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) {
 	for _, topic := range resp.Topics {
-		t.note(topic.ErrorCode, "deleted a topic", zap.Stringp("topic", topic.Topic), zap.Stringer("id", kafka.UUID(topic.TopicID)))
+		t.note(topic.ErrorCode, "deleted a topic", zap.Stringp("topic", topic.Topic), zap.Stringer("topic_id", kafka.UUID(topic.TopicID)))
 	}
 }
 
