@@ -1,5 +1,3 @@
-// Package cli is the broker's command line. A command that fails says why in
-// one line on standard error, and exits with a status from exit.go.
 package cli
 
 import (

@@ -14,6 +14,7 @@ import (
 	"highwater/internal/peer"
 	"highwater/internal/record"
 	"highwater/internal/replicamanager"
+	"highwater/internal/wait"
 	"highwater/internal/watch"
 )
 
@@ -36,7 +37,7 @@ type shard[M Machine] struct {
 
 	// refusal is why requests are not served, or nil.
 	refusal *watch.Value[error]
-	wake    chan struct{} // a timer was set that comes before wakeAt
+	wake    wait.Signal // a timer was set that comes before wakeAt
 
 	turn    iolock.Mutex // one step at a time; guards what follows
 	log     *replicamanager.Leadership
@@ -51,7 +52,7 @@ func newShard[M Machine](r *Runtime[M], name kafka.TopicPartition, epoch kafka.L
 		runtime: r, name: name, epoch: epoch,
 		logger:  r.logger.With(zap.Stringer("partition", name), zap.Int32("leader_epoch", int32(epoch))),
 		refusal: watch.New[error](kerr.CoordinatorLoadInProgress),
-		wake:    make(chan struct{}, 1),
+		wake:    wait.NewSignal(),
 		turn:    iolock.New(),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -166,10 +167,7 @@ func (s *shard[M]) do(ctx context.Context, command func(M, *Step) error) error {
 	verdict := command(s.machine, s.step())
 	log, end := s.log, s.end
 	if next, ok := s.driver.NextTimer(); ok && next.Before(s.wakeAt) || s.driver.Broken() != nil {
-		select {
-		case s.wake <- struct{}{}:
-		default:
-		}
+		s.wake.Raise()
 	}
 	s.turn.Unlock()
 

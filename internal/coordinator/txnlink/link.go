@@ -6,6 +6,8 @@ package txnlink
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +23,14 @@ const (
 	// maxIdleClients bounds the connections kept to each broker.
 	maxIdleClients = 8
 )
+
+const clientID = "broker-%d-transactions"
+
+var clientIDs = regexp.MustCompile("^" + strings.Replace(clientID, "%d", `\d+`, 1) + "$")
+
+// IsClientID reports whether a connection calls itself a Link's. Clients use the
+// same APIs, so nothing else tells them apart. Anybody can take the name.
+func IsClientID(id string) bool { return clientIDs.MatchString(id) }
 
 // Settings say who this broker is.
 type Settings struct {
@@ -99,7 +109,7 @@ func (l *Link) borrow(node int32) *peer.Client {
 		l.idle[node] = l.idle[node][:last]
 		return client
 	}
-	return peer.NewClient(l.dial, fmt.Sprintf("broker-%d-transactions", l.settings.NodeID))
+	return peer.NewClient(l.dial, fmt.Sprintf(clientID, l.settings.NodeID))
 }
 
 func (l *Link) giveBack(node int32, client *peer.Client) {

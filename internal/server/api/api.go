@@ -1,11 +1,3 @@
-// Package api gives requests their meaning. One table says which APIs are served
-// where, and ApiVersions is derived from it. Each API has a file, whose handler
-// translates between the wire and the package that does the work.
-//
-// To add an API, write a method that takes its kmsg request and returns the
-// reply, and give it a row in table.go, which says what its caller needs. The
-// method may block until ctx ends.
-// If administrators change something with it, give it a row in auditors.go too.
 package api
 
 import (

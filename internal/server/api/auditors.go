@@ -2,11 +2,11 @@ package api
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
+	"highwater/internal/coordinator/txnlink"
 	"highwater/internal/kafka"
 )
 
@@ -178,7 +178,7 @@ func auditDeleteOffsets(t trail, req *kmsg.OffsetDeleteRequest, resp *kmsg.Offse
 
 // auditMarkers leaves out coordinators, which their client id tells from operators.
 func auditMarkers(t trail, _ *kmsg.WriteTxnMarkersRequest, resp *kmsg.WriteTxnMarkersResponse) {
-	if strings.HasPrefix(t.call.ClientID, "broker-") && strings.HasSuffix(t.call.ClientID, "-transactions") && t.router.isNode(t.call) {
+	if txnlink.IsClientID(t.call.ClientID) && t.router.isNode(t.call) {
 		return
 	}
 	for _, marker := range resp.Markers {

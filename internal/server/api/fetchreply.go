@@ -184,3 +184,10 @@ func (f *fetchReply) Release() {
 	}
 	fetchReplies.Put(f)
 }
+
+func (f *fetchReply) recordBytes() (total int) {
+	for i := range f.reads {
+		total += f.reads[i].Records.Len()
+	}
+	return total
+}

@@ -2,17 +2,14 @@ package api
 
 import (
 	"context"
-	"regexp"
 	"time"
 
 	"highwater/internal/auth"
+	"highwater/internal/coordinator/txnlink"
 	"highwater/internal/inspect/facts"
 	"highwater/internal/server"
+	"highwater/internal/wait"
 )
-
-// transactionLink is how a broker names the connections that carry markers.
-// Clients use the same APIs, so nothing else tells them apart.
-var transactionLink = regexp.MustCompile(`^broker-\d+-transactions$`)
 
 // watchConnections counts twice, so that nobody keeps rates while nobody asks.
 func watchConnections(ctx context.Context, call *server.Call, period time.Duration) (all []facts.Connection) {
@@ -20,16 +17,13 @@ func watchConnections(ctx context.Context, call *server.Call, period time.Durati
 	for _, c := range call.Others() {
 		before[c.Serial] = c
 	}
-	select {
-	case <-time.After(period):
-	case <-ctx.Done():
-	}
+	wait.Sleep(ctx, period)
 	for _, c := range call.Others() {
 		was := before[c.Serial]
 		all = append(all, facts.Connection{
 			Address: c.Remote, Listener: c.Listener.Name, Principal: string(c.Principal), Age: time.Since(c.Opened),
 			ClientID: c.ClientID, SoftwareName: c.SoftwareName, SoftwareVersion: c.SoftwareVersion,
-			Node:    c.FromNode || c.Principal == auth.Self || c.SoftwareName == "" && (!c.Listener.Clients || transactionLink.MatchString(c.ClientID)),
+			Node:    c.FromNode || c.Principal == auth.Self || c.SoftwareName == "" && (!c.Listener.Clients || txnlink.IsClientID(c.ClientID)),
 			Total:   facts.Traffic{Requests: c.Requests, BytesIn: c.BytesIn, BytesOut: c.BytesOut},
 			Watched: facts.Traffic{Requests: c.Requests - was.Requests, BytesIn: c.BytesIn - was.BytesIn, BytesOut: c.BytesOut - was.BytesOut},
 		})

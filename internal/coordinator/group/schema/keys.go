@@ -19,20 +19,6 @@ func (k *ConsumerGroupMetadataKey) ReadFrom(src []byte) error {
 	return readKey(src, groupMetadataType, &k.GroupID)
 }
 
-// ConsumerGroupPartitionMetadataKey names a group's copy of its topics' sizes,
-// which Kafka 4.0 wrote and later releases only delete.
-type ConsumerGroupPartitionMetadataKey struct{ GroupID string }
-
-// AppendTo appends the encoded key to dst.
-func (k *ConsumerGroupPartitionMetadataKey) AppendTo(dst []byte) []byte {
-	return appendKey(dst, partitionMetadataType, k.GroupID)
-}
-
-// ReadFrom decodes src into k.
-func (k *ConsumerGroupPartitionMetadataKey) ReadFrom(src []byte) error {
-	return readKey(src, partitionMetadataType, &k.GroupID)
-}
-
 // ConsumerGroupMemberMetadataKey names a member's subscription.
 type ConsumerGroupMemberMetadataKey struct{ GroupID, MemberID string }
 
@@ -83,19 +69,6 @@ func (k *ConsumerGroupCurrentMemberAssignmentKey) AppendTo(dst []byte) []byte {
 // ReadFrom decodes src into k.
 func (k *ConsumerGroupCurrentMemberAssignmentKey) ReadFrom(src []byte) error {
 	return readKey(src, currentMemberAssignmentType, &k.GroupID, &k.MemberID)
-}
-
-// ConsumerGroupRegularExpressionKey names a pattern that members subscribe to.
-type ConsumerGroupRegularExpressionKey struct{ GroupID, RegularExpression string }
-
-// AppendTo appends the encoded key to dst.
-func (k *ConsumerGroupRegularExpressionKey) AppendTo(dst []byte) []byte {
-	return appendKey(dst, regularExpressionType, k.GroupID, k.RegularExpression)
-}
-
-// ReadFrom decodes src into k.
-func (k *ConsumerGroupRegularExpressionKey) ReadFrom(src []byte) error {
-	return readKey(src, regularExpressionType, &k.GroupID, &k.RegularExpression)
 }
 
 // appendKey encodes a key. The caller keeps each field within 32,767 bytes.

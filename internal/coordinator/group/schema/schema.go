@@ -37,16 +37,15 @@ const (
 	GroupMetadataValueVersion = 3
 )
 
-// The other types of key.
+// The other types of key. Kafka has more, such as 16 for the topics that a pattern
+// matches, which a coordinator here finds again in its image.
 const (
 	legacyOffsetCommitType       = 0
 	groupMetadataType            = 3
-	partitionMetadataType        = 4
 	memberMetadataType           = 5
 	targetAssignmentMetadataType = 6
 	targetAssignmentMemberType   = 7
 	currentMemberAssignmentType  = 8
-	regularExpressionType        = 16
 )
 
 // ErrUnknown marks a key's type or a value's version that this build does not
@@ -67,8 +66,6 @@ func DecodeKey(key []byte) (any, error) {
 		decoded = new(GroupMetadataKey)
 	case groupMetadataType:
 		decoded = new(ConsumerGroupMetadataKey)
-	case partitionMetadataType:
-		decoded = new(ConsumerGroupPartitionMetadataKey)
 	case memberMetadataType:
 		decoded = new(ConsumerGroupMemberMetadataKey)
 	case targetAssignmentMetadataType:
@@ -77,8 +74,6 @@ func DecodeKey(key []byte) (any, error) {
 		decoded = new(ConsumerGroupTargetAssignmentMemberKey)
 	case currentMemberAssignmentType:
 		decoded = new(ConsumerGroupCurrentMemberAssignmentKey)
-	case regularExpressionType:
-		decoded = new(ConsumerGroupRegularExpressionKey)
 	default:
 		return nil, fmt.Errorf("%w: key type %d", ErrUnknown, kind)
 	}

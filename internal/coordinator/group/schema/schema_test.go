@@ -30,12 +30,10 @@ var samples = map[string]coded{
 	"OffsetCommitKey":                          &OffsetCommitKey{Version: OffsetCommitKeyVersion, Group: "g", Topic: "t", Partition: 3},
 	"GroupMetadataKey":                         &GroupMetadataKey{Version: GroupMetadataKeyVersion, Group: "g"},
 	"ConsumerGroupMetadataKey":                 &ConsumerGroupMetadataKey{"g"},
-	"ConsumerGroupPartitionMetadataKey":        &ConsumerGroupPartitionMetadataKey{"g"},
 	"ConsumerGroupMemberMetadataKey":           &ConsumerGroupMemberMetadataKey{"g", "m"},
 	"ConsumerGroupTargetAssignmentMetadataKey": &ConsumerGroupTargetAssignmentMetadataKey{"g"},
 	"ConsumerGroupTargetAssignmentMemberKey":   &ConsumerGroupTargetAssignmentMemberKey{"g", "m"},
 	"ConsumerGroupCurrentMemberAssignmentKey":  &ConsumerGroupCurrentMemberAssignmentKey{"g", "m"},
-	"ConsumerGroupRegularExpressionKey":        &ConsumerGroupRegularExpressionKey{"g", "t.*"},
 
 	"OffsetCommitValue": &OffsetCommitValue{
 		Version: OffsetCommitValueVersion, Offset: 42, LeaderEpoch: 2, Metadata: "note", CommitTimestamp: 1000, TopicID: topicID,
