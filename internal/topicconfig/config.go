@@ -23,12 +23,10 @@ type Config struct {
 	SegmentJitter      time.Duration
 	SegmentIndexBytes  int
 	IndexIntervalBytes int
-	Preallocate        bool
 
 	Delete, Compact   bool          // The cleanup policy. With neither, nothing is removed.
 	Retention         time.Duration // Negative for no limit.
 	RetentionBytes    int64         // Negative for no limit.
-	FileDeleteDelay   time.Duration
 	DeleteRetention   time.Duration
 	MinCompactionLag  time.Duration
 	MaxCompactionLag  time.Duration

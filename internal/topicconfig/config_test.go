@@ -16,7 +16,7 @@ func TestDefaultsAreKafkas(t *testing.T) {
 		SegmentBytes: 1 << 30, SegmentAge: 7 * 24 * time.Hour, SegmentIndexBytes: 10 << 20, IndexIntervalBytes: 4096,
 		MaxMessageBytes: 1<<20 + 12, FlushMessages: math.MaxInt64, FlushInterval: math.MaxInt64, MinISR: 1,
 		Compression: "producer", GzipLevel: -1, LZ4Level: 9, ZstdLevel: 3,
-		Delete: true, Retention: 7 * 24 * time.Hour, RetentionBytes: -1, FileDeleteDelay: time.Minute,
+		Delete: true, Retention: 7 * 24 * time.Hour, RetentionBytes: -1,
 		DeleteRetention: 24 * time.Hour, MaxCompactionLag: math.MaxInt64, MinCleanableRatio: 0.5, MaxDecompressedBytes: 2147483639,
 		TimestampBeforeMax: math.MaxInt64, TimestampAfterMax: 3600000,
 	}

@@ -115,8 +115,7 @@ var Settings = []Setting{
 	{
 		Name: "file.delete.delay.ms", BrokerName: "log.segment.delete.delay.ms",
 		Domain: AtLeast(Long, 0), Default: "60000",
-		Help:  "Has no effect: a removed segment's files go at once, and reads in progress still finish.",
-		field: func(c *Config) any { return &c.FileDeleteDelay },
+		Help: "Has no effect: a removed segment's files go at once, and reads in progress still finish.",
 	},
 	{
 		Name: "flush.messages", BrokerName: "log.flush.interval.messages",
@@ -216,8 +215,7 @@ var Settings = []Setting{
 	{
 		Name: "preallocate", BrokerName: "log.preallocate",
 		Domain: Domain{Type: Boolean}, Default: "false",
-		Help:  "Has no effect: a segment's file grows as it is written.",
-		field: func(c *Config) any { return &c.Preallocate },
+		Help: "Has no effect: a segment's file grows as it is written.",
 	},
 	{
 		Name: "remote.copy.lag.bytes", BrokerName: "log.remote.copy.lag.bytes",
