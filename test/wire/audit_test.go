@@ -96,3 +96,26 @@ func TestEachAdministrativeChangeIsLoggedOnceWithWhoAsked(t *testing.T) {
 		log.gained("wire", `unregistered a broker {"broker": 4`)
 	})
 }
+
+func TestAPartitionThatIsNamedTwiceIsLoggedOnce(t *testing.T) {
+	cluster.Run(t, cluster.Combined(1), func(t *testing.T, nodes *cluster.Cluster) {
+		log, c := &auditLog{t: t, nodes: nodes}, connect(t, nodes, 1)
+		nodes.CreateTopic("t", []int32{1})
+		log.gained(`[^"]*`, "created a topic")
+
+		twice := []kmsg.AlterReplicaLogDirsRequestDirTopic{{Topic: "t", Partitions: []int32{0, 0}}}
+		ask[kmsg.Response](c, &kmsg.AlterReplicaLogDirsRequest{Version: 2, Dirs: []kmsg.AlterReplicaLogDirsRequestDir{
+			{Dir: "/absent", Topics: twice}, {Dir: cluster.DataDir, Topics: twice},
+		}})
+		log.gained("wire", `assigned replicas to a directory {"topic": "t", "partitions": \[0\], "directory": "`+cluster.DataDir)
+
+		deletion := func(partition int32) kmsg.DeleteRecordsRequestTopic {
+			return kmsg.DeleteRecordsRequestTopic{Topic: "t", Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: partition}}}
+		}
+		const absent = 7
+		ask[kmsg.Response](c, &kmsg.DeleteRecordsRequest{
+			Version: 2, TimeoutMillis: 1000, Topics: []kmsg.DeleteRecordsRequestTopic{deletion(0), deletion(0), deletion(absent)},
+		})
+		log.gained("wire", `deleted records {"topic": "t", "partitions": \[0\], "to": \[0\]`)
+	})
+}

@@ -30,10 +30,9 @@ func (r *Router) moveReplica(name kafka.TopicPartition, dir string) error {
 	return err
 }
 
-// answerMoves makes one move for each partition: to the last directory that names it.
-func answerMoves(req *kmsg.AlterReplicaLogDirsRequest, move func(name kafka.TopicPartition, dir string) error) *kmsg.AlterReplicaLogDirsResponse {
-	var names []kafka.TopicPartition
-	targets := map[kafka.TopicPartition]string{}
+// askedMoves has each partition once, for the last directory that names it.
+func askedMoves(req *kmsg.AlterReplicaLogDirsRequest) (names []kafka.TopicPartition, targets map[kafka.TopicPartition]string) {
+	targets = make(map[kafka.TopicPartition]string)
 	for _, dir := range req.Dirs {
 		for _, t := range dir.Topics {
 			for _, p := range t.Partitions {
@@ -45,17 +44,18 @@ func answerMoves(req *kmsg.AlterReplicaLogDirsRequest, move func(name kafka.Topi
 			}
 		}
 	}
+	return names, targets
+}
 
-	resp := kmsg.NewPtrAlterReplicaLogDirsResponse()
-	places := map[string]int{}
+func answerMoves(req *kmsg.AlterReplicaLogDirsRequest, move func(name kafka.TopicPartition, dir string) error) *kmsg.AlterReplicaLogDirsResponse {
+	names, targets := askedMoves(req)
+	var answers byTopic[kmsg.AlterReplicaLogDirsResponseTopicPartition]
 	for _, name := range names {
-		if _, listed := places[name.Topic]; !listed {
-			places[name.Topic] = len(resp.Topics)
-			resp.Topics = append(resp.Topics, kmsg.AlterReplicaLogDirsResponseTopic{Topic: name.Topic})
-		}
-		answers := &resp.Topics[places[name.Topic]]
-		answers.Partitions = append(answers.Partitions,
-			kmsg.AlterReplicaLogDirsResponseTopicPartition{Partition: name.Partition, ErrorCode: kafka.ErrorCode(move(name, targets[name]))})
+		answers.add(name.Topic, kmsg.AlterReplicaLogDirsResponseTopicPartition{Partition: name.Partition, ErrorCode: kafka.ErrorCode(move(name, targets[name]))})
+	}
+	resp := kmsg.NewPtrAlterReplicaLogDirsResponse()
+	for _, topic := range answers.topics {
+		resp.Topics = append(resp.Topics, kmsg.AlterReplicaLogDirsResponseTopic{Topic: topic, Partitions: answers.partitions[topic]})
 	}
 	return resp
 }

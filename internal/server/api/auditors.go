@@ -2,6 +2,8 @@ package api
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
@@ -128,14 +130,17 @@ func auditElections(t trail, req *kmsg.ElectLeadersRequest, resp *kmsg.ElectLead
 	notes.noteIn(t, election)
 }
 
-// auditDeleteRecords relies on the reply being in the order of the request.
 func auditDeleteRecords(t trail, req *kmsg.DeleteRecordsRequest, resp *kmsg.DeleteRecordsResponse) {
+	asked := make(map[kafka.TopicPartition]kafka.Offset)
+	for _, d := range askedDeletions(req) {
+		asked[d.Partition] = d.Before
+	}
 	var notes partitionNotes
-	for i, topic := range resp.Topics {
-		for j, p := range topic.Partitions {
-			before := p.LowWatermark
+	for _, topic := range resp.Topics {
+		for _, p := range topic.Partitions {
+			before := kafka.Offset(p.LowWatermark)
 			if p.ErrorCode != 0 {
-				before = req.Topics[i].Partitions[j].Offset
+				before = asked[kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}]
 			}
 			notes.add(p.ErrorCode, "deleted records", topic.Topic, p.Partition, before)
 		}
@@ -143,21 +148,20 @@ func auditDeleteRecords(t trail, req *kmsg.DeleteRecordsRequest, resp *kmsg.Dele
 	notes.noteIn(t)
 }
 
-// auditMoves relies on each topic's answers being in the order of the request.
 func auditMoves(t trail, req *kmsg.AlterReplicaLogDirsRequest, resp *kmsg.AlterReplicaLogDirsResponse) {
-	answers := make(map[string][]kmsg.AlterReplicaLogDirsResponseTopicPartition)
+	_, targets := askedMoves(req)
+	byDir := make(map[string]*partitionNotes)
 	for _, topic := range resp.Topics {
-		answers[topic.Topic] = topic.Partitions
-	}
-	for _, dir := range req.Dirs {
-		var notes partitionNotes
-		for _, topic := range dir.Topics {
-			for _, p := range answers[topic.Topic][:len(topic.Partitions)] {
-				notes.add(p.ErrorCode, "assigned replicas to a directory", topic.Topic, p.Partition, nil)
+		for _, p := range topic.Partitions {
+			dir := targets[kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}]
+			if byDir[dir] == nil {
+				byDir[dir] = new(partitionNotes)
 			}
-			answers[topic.Topic] = answers[topic.Topic][len(topic.Partitions):]
+			byDir[dir].add(p.ErrorCode, "assigned replicas to a directory", topic.Topic, p.Partition, nil)
 		}
-		notes.noteIn(t, zap.String("directory", dir.Dir))
+	}
+	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
+		byDir[dir].noteIn(t, zap.String("directory", dir))
 	}
 }
 
