@@ -6,7 +6,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"go.uber.org/zap"
 
 	"highwater/internal/auth"
 	"highwater/internal/auth/acl"
@@ -61,7 +60,7 @@ func (r *Router) createACLs(ctx context.Context, call *server.Call, req *kmsg.Cr
 			return resp
 		}
 	}
-	return createACLsReply(slices.Repeat([]error{err}, len(req.Creations)))
+	return refuseACLCreations(req, err)
 }
 
 func createdRule(c kmsg.CreateACLsRequestCreation) acl.Rule {
@@ -100,7 +99,7 @@ func (r *Router) deleteACLs(ctx context.Context, call *server.Call, req *kmsg.De
 			return resp
 		}
 	}
-	return deleteACLsReply(make([][]acl.Rule, len(req.Filters)), slices.Repeat([]error{err}, len(req.Filters)))
+	return refuseACLDeletions(req, err)
 }
 
 // deleteACLsReply lists the rules of a filter whose fate is unknown too, with its error.
@@ -119,19 +118,14 @@ func deleteACLsReply(matched [][]acl.Rule, outcomes []error) *kmsg.DeleteACLsRes
 	return resp
 }
 
-func auditCreateACLs(t trail, req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLsResponse) {
-	for i, result := range resp.Results {
-		t.note(result.ErrorCode, "created an ACL", zap.Reflect("acl", createdRule(req.Creations[i])))
-	}
+func refuseACLCreations(req *kmsg.CreateACLsRequest, why error) *kmsg.CreateACLsResponse {
+	return createACLsReply(slices.Repeat([]error{why}, len(req.Creations)))
 }
 
-func auditDeleteACLs(t trail, _ *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLsResponse) {
-	for _, result := range resp.Results {
-		for _, m := range result.MatchingACLs {
-			t.note(m.ErrorCode, "deleted an ACL", zap.Reflect("acl", acl.Rule{
-				Resource: m.ResourceType, Pattern: m.ResourcePatternType, Name: m.ResourceName,
-				Principal: auth.Principal(m.Principal), Host: m.Host, Operation: m.Operation, Permission: m.PermissionType,
-			}))
-		}
+func refuseACLDeletions(req *kmsg.DeleteACLsRequest, why error) *kmsg.DeleteACLsResponse {
+	resp := kmsg.NewPtrDeleteACLsResponse()
+	for range req.Filters {
+		resp.Results = append(resp.Results, kmsg.DeleteACLsResponseResult{ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why)})
 	}
+	return resp
 }

@@ -59,3 +59,7 @@ func answerMoves(req *kmsg.AlterReplicaLogDirsRequest, move func(name kafka.Topi
 	}
 	return resp
 }
+
+func refuseMoves(req *kmsg.AlterReplicaLogDirsRequest, why error) *kmsg.AlterReplicaLogDirsResponse {
+	return answerMoves(req, func(kafka.TopicPartition, string) error { return why })
+}

@@ -22,12 +22,16 @@ func (r *Router) alterClientQuotas(ctx context.Context, call *server.Call, req *
 	resp, err := forward(ctx, r, call, req, func(resp *kmsg.AlterClientQuotasResponse) bool {
 		return allNotController(resp.Entries, func(e kmsg.AlterClientQuotasResponseEntry) int16 { return e.ErrorCode })
 	})
-	if err == nil {
-		return resp
+	if err != nil {
+		return refuseQuotas(req, err)
 	}
-	resp = kmsg.NewPtrAlterClientQuotasResponse()
+	return resp
+}
+
+func refuseQuotas(req *kmsg.AlterClientQuotasRequest, why error) *kmsg.AlterClientQuotasResponse {
+	resp := kmsg.NewPtrAlterClientQuotasResponse()
 	for _, asked := range req.Entries {
-		resp.Entries = append(resp.Entries, quota.Outcome(asked, err))
+		resp.Entries = append(resp.Entries, quota.Outcome(asked, why))
 	}
 	return resp
 }

@@ -15,9 +15,9 @@
 // An API's handler is in the file of its name, or of its subject. Around them:
 //
 //	routing       table, route, handler
-//	permissions   needs, guard, access, refusals
+//	permissions   needs, guard, access, screen, refusals
 //	limits        weight, repeats, errands, throttle, meter
 //	forwarding    forward, envelope, origin
-//	the record    audit, auditors, auditsettings, metrics, errorcodes
+//	the record    audit, auditors and the other audit files, metrics, errorcodes
 //	the cluster   brokers, clusterview, autocreate, internaltopics
 package api

@@ -12,6 +12,7 @@ import (
 
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
+	"highwater/internal/quorum"
 	"highwater/internal/server"
 )
 
@@ -126,4 +127,30 @@ func allNotController[T any](items []T, code func(T) int16) bool {
 		}
 	}
 	return len(items) > 0
+}
+
+// atLeader runs serve if this node leads the quorum, and returns its error.
+// Otherwise, and if serve finds the lead gone, it returns the leader's reply, or
+// why there is none. So any listener will do, and a hand-over needs no retry.
+func atLeader(
+	ctx context.Context, r *Router, call *server.Call, req kmsg.Request, serve func(context.Context) error,
+) (forwarded kmsg.Response, err error) {
+	ctx, cancel := context.WithTimeout(ctx, defaultForwardTimeout)
+	defer cancel()
+	if r.Quorum.Status().Load().Active {
+		switch err := serve(ctx); {
+		case errors.Is(err, quorum.ErrOutcomeUnknown):
+			return nil, kafka.Errorf(kerr.RequestTimedOut, "%w", err)
+		case !errors.Is(err, quorum.ErrNotLeader):
+			return nil, err
+		}
+	}
+	// The leader takes our word for who asks, and stale users may have let a deleted one in.
+	if call.Early() && call.Listener.SASL != nil {
+		return nil, kafka.Errorf(kerr.NotController, "this node has yet to catch up with the cluster's users; ask another")
+	}
+	if forwarded, err = forward(ctx, r, call, req, func(kmsg.Response) bool { return false }); err != nil {
+		return nil, err
+	}
+	return forwarded, nil
 }

@@ -47,3 +47,11 @@ func answerMarkers(req *kmsg.WriteTxnMarkersRequest, writes []replicamanager.Mar
 	}
 	return resp
 }
+
+func refuseMarkers(req *kmsg.WriteTxnMarkersRequest, why error) *kmsg.WriteTxnMarkersResponse {
+	writes := markerWrites(req)
+	for i := range writes {
+		writes[i].Err = why
+	}
+	return answerMarkers(req, writes)
+}

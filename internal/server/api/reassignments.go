@@ -38,3 +38,28 @@ func (r *Router) listReassignments(ctx context.Context, call *server.Call, req *
 	}
 	return resp
 }
+
+func refuseReassignments(req *kmsg.AlterPartitionAssignmentsRequest, why error) *kmsg.AlterPartitionAssignmentsResponse {
+	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
+	resp.ErrorCode, resp.ErrorMessage = kafka.ErrorCode(why), kafka.ErrorMessage(why)
+	for _, asked := range req.Topics {
+		topic := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: asked.Topic}
+		for _, p := range asked.Partitions {
+			topic.Partitions = append(topic.Partitions, kmsg.AlterPartitionAssignmentsResponseTopicPartition{Partition: p.Partition, ErrorCode: resp.ErrorCode})
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp
+}
+
+func refuseReassignmentList(req *kmsg.ListPartitionReassignmentsRequest, why error) *kmsg.ListPartitionReassignmentsResponse {
+	resp := &kmsg.ListPartitionReassignmentsResponse{ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why)}
+	for _, asked := range req.Topics {
+		topic := kmsg.ListPartitionReassignmentsResponseTopic{Topic: asked.Topic}
+		for _, p := range asked.Partitions {
+			topic.Partitions = append(topic.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{Partition: p})
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp
+}

@@ -4,17 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/auth/users"
 	"highwater/internal/controller"
 	"highwater/internal/format"
 	"highwater/internal/inspect/facts"
 	"highwater/internal/kafka"
 	"highwater/internal/peer"
-	"highwater/internal/quota"
 	"highwater/internal/server"
 )
 
@@ -70,78 +67,4 @@ func itemByItem[R kmsg.Request, A kmsg.Response](refuse func(R, error) A) refuse
 		}
 		return refuse(request, why), nil
 	}
-}
-
-func refuseMoves(req *kmsg.AlterReplicaLogDirsRequest, why error) *kmsg.AlterReplicaLogDirsResponse {
-	return answerMoves(req, func(kafka.TopicPartition, string) error { return why })
-}
-
-func refuseQuotas(req *kmsg.AlterClientQuotasRequest, why error) *kmsg.AlterClientQuotasResponse {
-	resp := kmsg.NewPtrAlterClientQuotasResponse()
-	for _, asked := range req.Entries {
-		resp.Entries = append(resp.Entries, quota.Outcome(asked, why))
-	}
-	return resp
-}
-
-func refuseMarkers(req *kmsg.WriteTxnMarkersRequest, why error) *kmsg.WriteTxnMarkersResponse {
-	writes := markerWrites(req)
-	for i := range writes {
-		writes[i].Err = why
-	}
-	return answerMarkers(req, writes)
-}
-
-func refuseACLCreations(req *kmsg.CreateACLsRequest, why error) *kmsg.CreateACLsResponse {
-	return createACLsReply(slices.Repeat([]error{why}, len(req.Creations)))
-}
-
-func refuseACLDeletions(req *kmsg.DeleteACLsRequest, why error) *kmsg.DeleteACLsResponse {
-	resp := kmsg.NewPtrDeleteACLsResponse()
-	for range req.Filters {
-		resp.Results = append(resp.Results, kmsg.DeleteACLsResponseResult{ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why)})
-	}
-	return resp
-}
-
-func refuseCredentials(req *kmsg.AlterUserSCRAMCredentialsRequest, why error) *kmsg.AlterUserSCRAMCredentialsResponse {
-	resp := kmsg.NewPtrAlterUserSCRAMCredentialsResponse()
-	for _, change := range users.Changes(req) {
-		resp.Results = append(resp.Results, change.Outcome(why))
-	}
-	return resp
-}
-
-// refuseUserDescriptions gives each user a result without a name, as Kafka does.
-func refuseUserDescriptions(req *kmsg.DescribeUserSCRAMCredentialsRequest, why error) *kmsg.DescribeUserSCRAMCredentialsResponse {
-	result := kmsg.DescribeUserSCRAMCredentialsResponseResult{ErrorCode: kafka.ErrorCode(why)}
-	return &kmsg.DescribeUserSCRAMCredentialsResponse{
-		ErrorCode: result.ErrorCode, ErrorMessage: kafka.ErrorMessage(why),
-		Results: slices.Repeat([]kmsg.DescribeUserSCRAMCredentialsResponseResult{result}, len(req.Users)),
-	}
-}
-
-func refuseReassignments(req *kmsg.AlterPartitionAssignmentsRequest, why error) *kmsg.AlterPartitionAssignmentsResponse {
-	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
-	resp.ErrorCode, resp.ErrorMessage = kafka.ErrorCode(why), kafka.ErrorMessage(why)
-	for _, asked := range req.Topics {
-		topic := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: asked.Topic}
-		for _, p := range asked.Partitions {
-			topic.Partitions = append(topic.Partitions, kmsg.AlterPartitionAssignmentsResponseTopicPartition{Partition: p.Partition, ErrorCode: resp.ErrorCode})
-		}
-		resp.Topics = append(resp.Topics, topic)
-	}
-	return resp
-}
-
-func refuseReassignmentList(req *kmsg.ListPartitionReassignmentsRequest, why error) *kmsg.ListPartitionReassignmentsResponse {
-	resp := &kmsg.ListPartitionReassignmentsResponse{ErrorCode: kafka.ErrorCode(why), ErrorMessage: kafka.ErrorMessage(why)}
-	for _, asked := range req.Topics {
-		topic := kmsg.ListPartitionReassignmentsResponseTopic{Topic: asked.Topic}
-		for _, p := range asked.Partitions {
-			topic.Partitions = append(topic.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{Partition: p})
-		}
-		resp.Topics = append(resp.Topics, topic)
-	}
-	return resp
 }

@@ -2,11 +2,12 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"go.uber.org/zap"
 
 	"highwater/internal/auth/users"
+	"highwater/internal/kafka"
 	"highwater/internal/server"
 )
 
@@ -21,26 +22,25 @@ func (r *Router) alterUsers(ctx context.Context, call *server.Call, req *kmsg.Al
 	resp, err := forward(ctx, r, call, req, func(resp *kmsg.AlterUserSCRAMCredentialsResponse) bool {
 		return allNotController(resp.Results, func(r kmsg.AlterUserSCRAMCredentialsResponseResult) int16 { return r.ErrorCode })
 	})
-	if err == nil {
-		return resp
-	}
-	resp = kmsg.NewPtrAlterUserSCRAMCredentialsResponse()
-	for _, change := range users.Changes(req) {
-		resp.Results = append(resp.Results, change.Outcome(err))
+	if err != nil {
+		return refuseCredentials(req, err)
 	}
 	return resp
 }
 
-func auditUsers(t trail, req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) {
-	asked := make(map[string]users.Change)
+func refuseCredentials(req *kmsg.AlterUserSCRAMCredentialsRequest, why error) *kmsg.AlterUserSCRAMCredentialsResponse {
+	resp := kmsg.NewPtrAlterUserSCRAMCredentialsResponse()
 	for _, change := range users.Changes(req) {
-		asked[change.Name] = change
+		resp.Results = append(resp.Results, change.Outcome(why))
 	}
-	for _, result := range resp.Results {
-		change, what := asked[result.User], "set a user's password"
-		if change.Credential == nil {
-			what = "deleted a user's password"
-		}
-		t.note(result.ErrorCode, what, zap.String("user", change.Name), zap.Stringer("mechanism", change.Mechanism))
+	return resp
+}
+
+// refuseUserDescriptions gives each user a result without a name, as Kafka does.
+func refuseUserDescriptions(req *kmsg.DescribeUserSCRAMCredentialsRequest, why error) *kmsg.DescribeUserSCRAMCredentialsResponse {
+	result := kmsg.DescribeUserSCRAMCredentialsResponseResult{ErrorCode: kafka.ErrorCode(why)}
+	return &kmsg.DescribeUserSCRAMCredentialsResponse{
+		ErrorCode: result.ErrorCode, ErrorMessage: kafka.ErrorMessage(why),
+		Results: slices.Repeat([]kmsg.DescribeUserSCRAMCredentialsResponseResult{result}, len(req.Users)),
 	}
 }
