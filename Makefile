@@ -12,7 +12,7 @@ RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 FIND = find . \( -name '.?*' -o -name testdata \) -prune -o
 MODULES = $(dir $(shell $(FIND) -name go.mod -print))
 
-.PHONY: build install dist run test race lint interop conformance test-image test-deploy test-release test-page test-abuse test-upgrade test-franz-go screenshot bench simulate chaos fuzz docs
+.PHONY: build install dist run test race lint interop conformance test-image test-deploy test-release test-page test-abuse test-upgrade test-franz-go screenshot bench simulate chaos fuzz docs promise
 
 # A static binary in bin/broker.
 build:
@@ -122,3 +122,8 @@ fuzz:
 # Rewrites docs/configuration.md from the tables of settings.
 docs:
 	go test ./config -count=1 -run TestManualIsCurrent -update
+
+# Adds new settings, flags, metrics, routes, API versions and stored fields to the lists in test/promise.
+promise:
+	go test -count=1 ./config ./internal/cli ./internal/console ./internal/liveconfig ./internal/metadata \
+		./internal/quorum ./internal/server/api ./test/scenario -run Promised -promise

@@ -18,9 +18,7 @@ type Process struct {
 	Stdout, Stderr io.Writer
 }
 
-// Run runs the command that p.Args names, and returns the exit status. The end
-// of ctx asks the command to stop, which is a failure only if work is left undone.
-func Run(ctx context.Context, p Process) int {
+func newRootCommand(p Process) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "broker",
 		Short: "Highwater, a Kafka-compatible broker",
@@ -56,6 +54,13 @@ func Run(ctx context.Context, p Process) int {
 		newVersionCommand(),
 		newKafkaToolCommand(p),
 	)
+	return root
+}
+
+// Run runs the command that p.Args names, and returns the exit status. The end
+// of ctx asks the command to stop, which is a failure only if work is left undone.
+func Run(ctx context.Context, p Process) int {
+	root := newRootCommand(p)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(append([]string{}, p.Args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(p.Stdout)

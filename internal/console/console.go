@@ -42,25 +42,34 @@ type Routes struct {
 	Profiles bool
 }
 
+// handlers returns one for each pattern that is served.
+func (served Routes) handlers(access Access, logger *zap.Logger) map[string]http.Handler {
+	errorLog, _ := zap.NewStdLogAt(logger, zap.WarnLevel) // Fails only for an unknown level.
+	access.logger = logger
+	handlers := map[string]http.Handler{
+		"GET /metrics": access.askPassword(promhttp.HandlerFor(access.screen(served.Metrics), promhttp.HandlerOpts{
+			ErrorLog:            errorLog,
+			ErrorHandling:       promhttp.ContinueOnError,
+			MaxRequestsInFlight: maxScrapes,
+		})),
+		// Healthy means only that the process answers, so that nothing restarts
+		// a node for recovering or for waiting on a quorum.
+		"GET /healthz": probe(func() error { return nil }),
+		"GET /readyz":  probe(served.Ready),
+		"GET /{$}":     access.guard(served.Page),
+		"GET /page/":   access.guard(served.Page),
+	}
+	if served.Profiles {
+		handlers["GET /debug/pprof/"] = access.guard(profiles())
+	}
+	return handlers
+}
+
 // Start serves on l in the background, and owns l from then on.
 func Start(l net.Listener, served Routes, access Access, logger *zap.Logger) *Server {
-	errorLog, _ := zap.NewStdLogAt(logger, zap.WarnLevel) // Fails only for an unknown level.
-
-	access.logger = logger
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", access.askPassword(promhttp.HandlerFor(access.screen(served.Metrics), promhttp.HandlerOpts{
-		ErrorLog:            errorLog,
-		ErrorHandling:       promhttp.ContinueOnError,
-		MaxRequestsInFlight: maxScrapes,
-	})))
-	// Healthy means only that the process answers, so that nothing restarts
-	// a node for recovering or for waiting on a quorum.
-	routes.Handle("GET /healthz", probe(func() error { return nil }))
-	routes.Handle("GET /readyz", probe(served.Ready))
-	routes.Handle("GET /{$}", access.guard(served.Page))
-	routes.Handle("GET /page/", access.guard(served.Page))
-	if served.Profiles {
-		routes.Handle("GET /debug/pprof/", access.guard(profiles()))
+	for pattern, handler := range served.handlers(access, logger) {
+		routes.Handle(pattern, handler)
 	}
 
 	s := new(Server)

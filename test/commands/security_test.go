@@ -42,6 +42,8 @@ func TestCommandConfigSecuresEveryKindOfCommand(t *testing.T) {
 	s.ok("status")
 	s.ok("explain t")
 	s.ok("rebalance")
+	s.shows("upgrade status", "at format level 1", "1 broker,controller running 1")
+	s.shows("upgrade finalize", "at format level 1 already")
 	s.shows("clients --interval 10ms", "PRINCIPAL")
 	s.want(s.ok("kafka-tool kafka-topics --list --exclude-internal"), "t\n")
 	s.shows("kafka-tool kafka-broker-api-versions", "Produce")
@@ -74,6 +76,7 @@ func TestUsersAreCreatedChangedAndDeleted(t *testing.T) {
 	s.ok("user create alice --if-not-exists", "x")
 	alice.ok("topic list")
 	alice.fails(1, "CLUSTER_AUTHORIZATION_FAILED", "user list")
+	alice.fails(1, "needs DESCRIBE on the cluster", "upgrade status")
 
 	s.ok("user password alice", "other")
 	alice.fails(1, "cannot log in", "topic list")

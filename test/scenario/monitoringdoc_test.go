@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -10,10 +11,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"highwater/internal/auth"
 	"highwater/test/cluster"
+	"highwater/test/promise"
 	"highwater/test/secure"
 )
 
@@ -27,7 +30,30 @@ func listedSeries(text string) map[string][]string {
 	return listed
 }
 
-func TestTheManualListsExactlyTheSeriesThatANodeServes(t *testing.T) {
+// keepPromisedSeries has a list for what is served by default, and one for what perPartition adds.
+func keepPromisedSeries(t *testing.T, setting string, scrape cluster.Scrape, byDefault map[string][]string) {
+	list := "metrics"
+	if setting == perPartition {
+		list = "metrics-per-partition"
+	}
+	var lines []string
+	for _, family := range scrape {
+		labels := labelNames(family)
+		if usual, isUsual := byDefault[family.GetName()]; setting != perPartition || !isUsual || !slices.Equal(usual, labels) {
+			lines = append(lines, fmt.Sprintf("%s{%s} %s", family.GetName(), strings.Join(labels, ","), family.GetType()))
+		}
+	}
+	promise.Keep(t, list, lines)
+}
+
+func labelNames(family *dto.MetricFamily) (names []string) {
+	for _, label := range family.GetMetric()[0].GetLabel() {
+		names = append(names, label.GetName())
+	}
+	return names
+}
+
+func TestTheManualListsExactlyThePromisedSeriesThatANodeServes(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/monitoring.md")
 	if err != nil {
 		t.Fatal(err)
@@ -52,15 +78,12 @@ func TestTheManualListsExactlyTheSeriesThatANodeServes(t *testing.T) {
 
 				scrape, served := n.Scrape(), map[string][]string{}
 				for _, family := range scrape {
-					var labels []string
-					for _, label := range family.GetMetric()[0].GetLabel() {
-						labels = append(labels, label.GetName())
-					}
-					served[family.GetName()] = labels
+					served[family.GetName()] = labelNames(family)
 				}
 				if diff := cmp.Diff(want, served); diff != "" {
 					t.Errorf("- listed, + served:\n%s", diff)
 				}
+				keepPromisedSeries(t, setting, scrape, listedSeries(byDefault))
 				if problems, err := promlint.NewWithMetricFamilies(scrape).Lint(); err != nil || len(problems) > 0 {
 					t.Errorf("promtool would say %v, %v", problems, err)
 				}
