@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"syscall"
 	"time"
 
@@ -111,8 +110,4 @@ func (r rig) awaitPreferredLeaders(ctx context.Context, all ledger) error {
 	_, err := kadm.NewClient(r.admin.Client).ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
 	syscall.Sync() // so that no failover waits behind the creation's writeback
 	return err
-}
-
-func (r rig) allBut(left *proc.Node) []*proc.Node {
-	return slices.DeleteFunc(slices.Clone(r.Nodes), func(n *proc.Node) bool { return n == left })
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,7 +43,6 @@ func compactionScaling(ctx context.Context, l lab) (float64, error) {
 			seconds[i] = append(seconds[i], c.lastPass)
 		}
 	}
-	median := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
 	few, many := median(seconds[0]), median(seconds[1])
 	fmt.Fprintf(os.Stderr, "  %d keys: %.2f s; %d keys: %.2f s\n", fewKeys, few, manyKeys, many)
 	return many / few, nil
@@ -62,16 +59,11 @@ func compactionMemory(ctx context.Context, l lab) (float64, error) {
 
 // compact fills a log with the cleaner off, and restarts the broker with it on.
 func (l lab) compact(ctx context.Context, keys int, buffer int) (c compaction, err error) {
-	dir, err := os.MkdirTemp("", "highwater-bench-")
+	cluster, remove, err := l.newCluster(proc.Layout{Combined: 1})
 	if err != nil {
 		return c, err
 	}
-	defer os.RemoveAll(dir)
-	cluster, err := proc.New(l.binary, dir, proc.Layout{Combined: 1})
-	if err != nil {
-		return c, err
-	}
-	defer cluster.Close()
+	defer remove()
 	node := cluster.Nodes[0]
 	node.Settings["log.cleanup.policy"] = "compact"
 	node.Settings["log.segment.bytes"] = strconv.Itoa(64 * mib)
@@ -152,19 +144,13 @@ func watchCleaner(node *proc.Node, end int64) (c compaction, err error) {
 }
 
 func wantRecords(node *proc.Node, want int) error {
-	paths, err := filepath.Glob(filepath.Join(node.LogDir(), topic+"-0", "*.log"))
+	log, err := node.LogBytes(topic, 0)
 	if err != nil {
 		return err
 	}
 	got := 0
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		for b, rest, err := record.Next(data); err == nil; b, rest, err = record.Next(rest) {
-			got += int(b.Count())
-		}
+	for b, rest, err := record.Next(log); err == nil; b, rest, err = record.Next(rest) {
+		got += int(b.Count())
 	}
 	if got != want {
 		return fmt.Errorf("%d records are left of %d keys", got, want)

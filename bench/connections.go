@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/peer"
 	"highwater/test/proc"
 )
 
@@ -50,16 +49,16 @@ func (r rig) connectionCosts(ctx context.Context, counts []int) (costs []float64
 		return nil, err
 	}
 
-	var clients []*peer.Client
-	endpoint, request := peer.Endpoint{Address: node.ClientAddress}, produceRequest(topic, 0, newBatch())
+	var clients []link
+	request := produceRequest(topic, 0, newBatch())
 	for _, count := range counts {
 		for len(clients) < count {
-			client := peer.NewClient(peer.DialTCP, "bench")
+			client := dial(node.ClientAddress)
 			defer client.Close()
 			clients = append(clients, client)
-			reply, err := client.Do(ctx, endpoint, request)
+			reply, err := call[*kmsg.ProduceResponse](ctx, client, request)
 			if err == nil {
-				err = kerr.ErrorForCode(reply.(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode)
+				err = kerr.ErrorForCode(reply.Topics[0].Partitions[0].ErrorCode)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("connection %d: %w", len(clients), err)
@@ -73,7 +72,7 @@ func (r rig) connectionCosts(ctx context.Context, counts []int) (costs []float64
 	}
 	// A client does not retry, so this fails if the node has saved memory by hanging up.
 	for i, client := range clients {
-		if _, err := client.Do(ctx, endpoint, &kmsg.ApiVersionsRequest{}); err != nil {
+		if _, err := call[*kmsg.ApiVersionsResponse](ctx, client, &kmsg.ApiVersionsRequest{}); err != nil {
 			return nil, fmt.Errorf("connection %d did not last: %w", i+1, err)
 		}
 	}

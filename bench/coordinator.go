@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/peer"
 	"highwater/test/proc"
 )
 
@@ -22,22 +21,6 @@ const (
 	offsetsPerGroup       = 1000
 	fewGroups, manyGroups = 100, 1000
 )
-
-// link is a connection to one broker.
-type link struct {
-	*peer.Client
-	to peer.Endpoint
-}
-
-func dial(address string) link {
-	return link{peer.NewClient(peer.DialTCP, "bench"), peer.Endpoint{Address: address}}
-}
-
-func call[Reply kmsg.Response](ctx context.Context, l link, request kmsg.Request) (Reply, error) {
-	response, err := l.Do(ctx, l.to, request)
-	reply, _ := response.(Reply)
-	return reply, err
-}
 
 // site is a cluster in which one broker coordinates every group.
 type site struct {
@@ -50,18 +33,13 @@ type site struct {
 func (l lab) withCoordinator(ctx context.Context, brokers int, partitions int32, trial func(context.Context, *site) (float64, error)) (float64, error) {
 	ctx, cancel := context.WithTimeout(ctx, coordinatorPatience)
 	defer cancel()
-	dir, err := os.MkdirTemp("", "highwater-bench-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(dir)
-	cluster, err := proc.New(l.binary, dir, proc.Layout{Controllers: 1, Brokers: brokers, Settings: map[string]string{
+	cluster, remove, err := l.newCluster(proc.Layout{Controllers: 1, Brokers: brokers, Settings: map[string]string{
 		"offsets.topic.num.partitions": "1", "offsets.topic.replication.factor": fmt.Sprint(brokers),
 	}})
 	if err != nil {
 		return 0, err
 	}
-	defer cluster.Close()
+	defer remove()
 
 	s, figure := &site{Cluster: cluster}, 0.0
 	if err = s.prepare(ctx, partitions); err == nil {
@@ -124,7 +102,7 @@ func awaitLoad(ctx context.Context, node *proc.Node, group string, want int64) (
 
 // loadGrowth is how much longer ten times the offsets take to load.
 func loadGrowth(ctx context.Context, l lab) (float64, error) {
-	figure, err := l.withCoordinator(ctx, 2, offsetsPerGroup, func(ctx context.Context, s *site) (float64, error) {
+	return l.withCoordinator(ctx, 2, offsetsPerGroup, func(ctx context.Context, s *site) (float64, error) {
 		few, err := s.loadTime(ctx, 0, fewGroups)
 		if err != nil {
 			return 0, err
@@ -133,7 +111,6 @@ func loadGrowth(ctx context.Context, l lab) (float64, error) {
 		fmt.Fprintf(os.Stderr, "loaded %d offsets in %v, and %d in %v\n", fewGroups*offsetsPerGroup, few, manyGroups*offsetsPerGroup, many)
 		return float64(many) / float64(few), err
 	})
-	return figure, err
 }
 
 // loadTime commits for more groups, and returns the median load of several failovers.
@@ -159,8 +136,7 @@ func (s *site) loadTime(ctx context.Context, had, groups int) (time.Duration, er
 		}
 		times = append(times, took)
 	}
-	slices.Sort(times)
-	return times[rounds/2], nil
+	return median(times), nil
 }
 
 // commit gives each group its own number as its offset in every partition.

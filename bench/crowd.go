@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -118,19 +116,15 @@ func duesByOffset(receipts []receipt, start int64) ([]time.Time, error) {
 // produceEach shares the partition with other producers, so it cannot foresee its offsets.
 func (l *load) produceEach(next schedule) (receipts []receipt, err error) {
 	request := encode(produceRequest(l.topic, l.partition, l.batch))
-	reply := kmsg.ProduceResponse{Version: produceVersion}
 	for due, more := next(); more; due, more = next() {
 		if err := l.send(request); err != nil {
 			return nil, err
 		}
-		if err := l.receive(&reply); err != nil {
+		offset, err := l.acknowledgedOffset()
+		if err != nil {
 			return nil, err
 		}
-		written := reply.Topics[0].Partitions[0]
-		if err := kerr.ErrorForCode(written.ErrorCode); err != nil {
-			return nil, err
-		}
-		receipts = append(receipts, receipt{written.BaseOffset, due})
+		receipts = append(receipts, receipt{offset, due})
 	}
 	return receipts, nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/peer"
 	"highwater/test/proc"
 )
 
@@ -90,7 +89,7 @@ func (f fault) outages(ctx context.Context, c contender, trials int) (outages []
 // outage gives victim a new partition to lead, and measures from the fault to
 // the first write that a survivor acknowledges. It leaves the cluster whole.
 func (f fault) outage(ctx context.Context, r rig, name string, victim *proc.Node) (time.Duration, error) {
-	survivors := slices.DeleteFunc(slices.Clone(r.Nodes), func(n *proc.Node) bool { return n == victim })
+	survivors := r.allBut(victim)
 	if err := r.admin.CreateTopic(name, nil, []int32{victim.ID, survivors[0].ID, survivors[1].ID}); err != nil {
 		return 0, err
 	}
@@ -145,14 +144,14 @@ func firstAcknowledgement(ctx context.Context, name string, nodes ...*proc.Node)
 	acknowledged := make(chan acknowledgement, len(nodes))
 	for _, n := range nodes {
 		offering.Go(func() {
-			client := peer.NewClient(peer.DialTCP, "bench")
-			defer client.Close()
+			broker := dial(n.ClientAddress)
+			defer broker.Close()
 			for ; ctx.Err() == nil; time.Sleep(offerInterval) {
-				reply, err := client.Do(ctx, peer.Endpoint{Address: n.ClientAddress}, request)
+				reply, err := call[*kmsg.ProduceResponse](ctx, broker, request)
 				if err != nil {
 					continue
 				}
-				if p := reply.(*kmsg.ProduceResponse).Topics[0].Partitions[0]; kerr.ErrorForCode(p.ErrorCode) == nil {
+				if p := reply.Topics[0].Partitions[0]; kerr.ErrorForCode(p.ErrorCode) == nil {
 					acknowledged <- acknowledgement{time.Now(), p.BaseOffset}
 					return
 				}

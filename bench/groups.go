@@ -39,13 +39,12 @@ type group struct {
 // onLargeGroup makes a row of one trial on a group that nobody has joined yet.
 func onLargeGroup(trial func(context.Context, *group) (float64, error)) func(context.Context, lab) (float64, error) {
 	return func(ctx context.Context, l lab) (float64, error) {
-		figure, err := l.withCoordinator(ctx, 1, groupPartitions, func(ctx context.Context, s *site) (float64, error) {
+		return l.withCoordinator(ctx, 1, groupPartitions, func(ctx context.Context, s *site) (float64, error) {
 			g := &group{address: s.coordinator.ClientAddress, topicID: s.topicID, partitions: groupPartitions}
 			defer g.close()
 			g.add(groupMembers)
 			return trial(ctx, g)
 		})
-		return figure, err
 	}
 }
 

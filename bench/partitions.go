@@ -13,14 +13,14 @@ import (
 	"highwater/test/proc"
 )
 
-const crowdTopics = 10
+const crowdedTopics = 10
 
 // The figures of a crowded node, in order. Only ours has the last two.
 const (
-	crowdCreated = iota
-	crowdRestarted
-	crowdIdleMemory
-	crowdBusyCost
+	crowdedCreated = iota
+	crowdedRestarted
+	crowdedIdleMemory
+	crowdedBusyCost
 )
 
 // manyPartitions makes the row of one node with that many partitions. If Kafka
@@ -59,11 +59,11 @@ func manyPartitions(count int) func(context.Context, lab) ([]line, error) {
 			kafka, fifth, remark = make([]sample, len(ours)), target{}, " (Kafka failed)"
 		}
 		return []line{
-			{figure: "all created and writable" + remark, label: fmt.Sprintf("time to create %d", count), unit: "s", broker: ours[crowdCreated], kafka: kafka[crowdCreated], ofKafka: fifth},
-			{figure: "exec after a clean stop to all writable" + remark, label: "time to restart with them", unit: "s", broker: ours[crowdRestarted], kafka: kafka[crowdRestarted], ofKafka: fifth},
+			{figure: "all created and writable" + remark, label: fmt.Sprintf("time to create %d", count), unit: "s", broker: ours[crowdedCreated], kafka: kafka[crowdedCreated], ofKafka: fifth},
+			{figure: "exec after a clean stop to all writable" + remark, label: "time to restart with them", unit: "s", broker: ours[crowdedRestarted], kafka: kafka[crowdedRestarted], ofKafka: fifth},
 			{figure: "CPU, idle (one run)", unit: "% of a core", broker: idleCPU, own: atMost(3)},
-			{figure: "resident memory, idle", unit: "MiB", broker: ours[crowdIdleMemory], own: atMost(200)},
-			{figure: "CPU of a busy partition over the same alone", unit: "×", broker: ours[crowdBusyCost], own: atMost(1.2)},
+			{figure: "resident memory, idle", unit: "MiB", broker: ours[crowdedIdleMemory], own: atMost(200)},
+			{figure: "CPU of a busy partition over the same alone", unit: "×", broker: ours[crowdedBusyCost], own: atMost(1.2)},
 		}, nil
 	}
 }
@@ -72,10 +72,10 @@ func manyPartitions(count int) func(context.Context, lab) ([]line, error) {
 // unless that is nil, and restarts it.
 func (r rig) crowded(ctx context.Context, count int, further func(context.Context, rig) ([]float64, error)) ([]float64, error) {
 	syscall.Sync() // what the turn before left unwritten is no cost of this one
-	figures := make([]float64, crowdIdleMemory)
+	figures := make([]float64, crowdedIdleMemory)
 	node, written, began := r.Nodes[0], ledger{}, time.Now()
-	for i := range crowdTopics {
-		if err := written.create(ctx, node, fmt.Sprint("crowd", i), slices.Repeat([][]int32{{node.ID}}, count/crowdTopics)); err != nil {
+	for i := range crowdedTopics {
+		if err := written.create(ctx, node, fmt.Sprint("crowd", i), slices.Repeat([][]int32{{node.ID}}, count/crowdedTopics)); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +83,7 @@ func (r rig) crowded(ctx context.Context, count int, further func(context.Contex
 	if err != nil {
 		return nil, err
 	}
-	figures[crowdCreated] = writable.Sub(began).Seconds()
+	figures[crowdedCreated] = writable.Sub(began).Seconds()
 
 	if further != nil {
 		more, err := further(ctx, r)
@@ -97,7 +97,7 @@ func (r rig) crowded(ctx context.Context, count int, further func(context.Contex
 		return nil, err
 	}
 	writable, err = written.writeAll(ctx, node)
-	figures[crowdRestarted] = writable.Sub(node.Started).Seconds()
+	figures[crowdedRestarted] = writable.Sub(node.Started).Seconds()
 	return figures, err
 }
 

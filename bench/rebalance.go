@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"highwater/internal/kafka"
@@ -33,9 +32,8 @@ func planGrowth(context.Context, lab) (float64, error) {
 			times[partitions] = append(times[partitions], time.Since(start)/time.Duration(plans))
 		}
 	}
-	median := func(partitions int) time.Duration { return slices.Sorted(slices.Values(times[partitions]))[rounds/2] }
-	fmt.Fprintf(os.Stderr, "planned %d partitions in %v, and %d in %v\n", few, median(few), many, median(many))
-	return float64(median(many)) / float64(median(few)), nil
+	fmt.Fprintf(os.Stderr, "planned %d partitions in %v, and %d in %v\n", few, median(times[few]), many, median(times[many]))
+	return float64(median(times[many])) / float64(median(times[few])), nil
 }
 
 // grownCluster has twelve brokers in three racks. Three are new, and the others

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -24,11 +23,12 @@ func recoveryGrowth(small, large, tail int) func(context.Context, lab) (float64,
 	return func(ctx context.Context, l lab) (float64, error) {
 		var logs [2]*storedLog
 		for i, size := range []int{small, large} {
-			log, remove, err := l.newStoredLog()
+			cluster, remove, err := l.newCluster(proc.Layout{Combined: 1})
 			if err != nil {
 				return 0, err
 			}
 			defer remove()
+			log := &storedLog{node: cluster.Nodes[0]}
 			if err := log.fill(ctx, size); err != nil {
 				return 0, log.explain(err)
 			}
@@ -46,9 +46,9 @@ func recoveryGrowth(small, large, tail int) func(context.Context, lab) (float64,
 				times[i] = append(times[i], elapsed)
 			}
 		}
-		median := func(i int) time.Duration { return slices.Sorted(slices.Values(times[i][1:]))[rounds/2] }
-		fmt.Fprintf(os.Stderr, "  %v for %d MiB, %v for %d MiB\n", median(0), small/mib, median(1), large/mib)
-		return float64(median(1)) / float64(median(0)), nil
+		short, long := median(times[0][1:]), median(times[1][1:]) // the first round warms up
+		fmt.Fprintf(os.Stderr, "  %v for %d MiB, %v for %d MiB\n", short, small/mib, long, large/mib)
+		return float64(long) / float64(short), nil
 	}
 }
 
@@ -57,18 +57,6 @@ func recoveryGrowth(small, large, tail int) func(context.Context, lab) (float64,
 type storedLog struct {
 	node *proc.Node
 	end  int64
-}
-
-func (l lab) newStoredLog() (log *storedLog, remove func(), err error) {
-	dir, err := os.MkdirTemp("", "highwater-bench-")
-	if err != nil {
-		return nil, nil, err
-	}
-	cluster, err := proc.New(l.binary, dir, proc.Layout{Combined: 1})
-	if err != nil {
-		return nil, nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return &storedLog{node: cluster.Nodes[0]}, func() { cluster.Close(); _ = os.RemoveAll(dir) }, nil
 }
 
 func (s *storedLog) explain(err error) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,7 +33,9 @@ func firstTurns(count int, t turn) turn {
 // sample is one figure, as each round measured it.
 type sample []float64
 
-func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
+func median[N cmp.Ordered](figures []N) N {
+	return slices.Sorted(slices.Values(figures))[len(figures)/2]
+}
 
 // turn measures some figures once.
 type turn = func(context.Context) ([]float64, error)

@@ -18,12 +18,6 @@ import (
 	"highwater/test/proc"
 )
 
-// lab is what all rows share.
-type lab struct {
-	binary string
-	pair   *pair // nil unless the row has a setting
-}
-
 // server is a process under measurement: the broker or the bare loop.
 type server struct {
 	*proc.Process
@@ -84,13 +78,13 @@ func createTopic(ctx context.Context, node *proc.Node) error {
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Version = request.MaxVersion()
 	request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: 1, ReplicationFactor: 1}}
-	client := peer.NewClient(peer.DialTCP, "bench")
-	defer client.Close()
+	broker := dial(node.ClientAddress)
+	defer broker.Close()
 	backoff := peer.Backoff{Max: time.Millisecond}
 	for {
-		reply, err := client.Do(ctx, peer.Endpoint{Address: node.ClientAddress}, request)
+		reply, err := call[*kmsg.CreateTopicsResponse](ctx, broker, request)
 		if err == nil {
-			return kerr.ErrorForCode(reply.(*kmsg.CreateTopicsResponse).Topics[0].ErrorCode)
+			return kerr.ErrorForCode(reply.Topics[0].ErrorCode)
 		}
 		if !errors.Is(err, syscall.ECONNREFUSED) || node.HasExited() || backoff.Wait(ctx) != nil {
 			return err

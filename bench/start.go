@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"highwater/test/proc"
 )
-
-// settlingTime passes between a node's last request and a look at its memory.
-const settlingTime = 2 * time.Second
 
 func coldStart(ctx context.Context, l lab) ([]line, error) {
 	// The uncounted round brings both programs' files into the page cache.
@@ -43,21 +39,4 @@ func (c contender) firstWrite(ctx context.Context) (figures []float64, err error
 		return err
 	})
 	return figures, err
-}
-
-func (r rig) settledBytes(ctx context.Context) (float64, error) {
-	if err := stayIdle(ctx, settlingTime); err != nil {
-		return 0, err
-	}
-	resident, err := r.residentBytes()
-	return float64(resident), err
-}
-
-func stayIdle(ctx context.Context, period time.Duration) error {
-	select {
-	case <-time.After(period):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/internal/peer"
 	"highwater/test/proc"
 )
 
@@ -45,12 +44,12 @@ func (l ledger) create(ctx context.Context, n *proc.Node, name string, replicas 
 		l[partitionID{name, int32(i)}] = 0
 	}
 	request := &kmsg.CreateTopicsRequest{Version: 7, TimeoutMillis: int32(longPatience.Milliseconds()), Topics: []kmsg.CreateTopicsRequestTopic{wanted}}
-	client := peer.NewClient(peer.DialTCP, "bench")
-	defer client.Close()
+	broker := dial(n.ClientAddress)
+	defer broker.Close()
 	for began := time.Now(); ; pauseSince(began) {
-		reply, err := client.Do(ctx, peer.Endpoint{Address: n.ClientAddress}, request)
+		reply, err := call[*kmsg.CreateTopicsResponse](ctx, broker, request)
 		if err == nil {
-			return kerr.ErrorForCode(reply.(*kmsg.CreateTopicsResponse).Topics[0].ErrorCode)
+			return kerr.ErrorForCode(reply.Topics[0].ErrorCode)
 		}
 		if !errors.Is(err, syscall.ECONNREFUSED) || n.HasExited() {
 			return err
@@ -94,11 +93,11 @@ type sweep struct {
 }
 
 func (s *sweep) offerTo(ctx context.Context, n *proc.Node) {
-	client := peer.NewClient(peer.DialTCP, "bench")
-	defer client.Close()
+	broker := dial(n.ClientAddress)
+	defer broker.Close()
 	for began, width := time.Now(), narrowOffer; ctx.Err() == nil; {
-		reply, err := client.Do(ctx, peer.Endpoint{Address: n.ClientAddress}, s.offer(width))
-		if err == nil && s.accept(reply.(*kmsg.ProduceResponse)) {
+		reply, err := call[*kmsg.ProduceResponse](ctx, broker, s.offer(width))
+		if err == nil && s.accept(reply) {
 			width = wideOffer
 			continue
 		}

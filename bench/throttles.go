@@ -54,16 +54,11 @@ func shareOfRate(c *copying) func(context.Context, lab) (float64, error) {
 }
 
 func (l lab) copyThrottled(ctx context.Context) (map[*copying]float64, error) {
-	dir, err := os.MkdirTemp("", "highwater-bench-")
+	cluster, remove, err := l.newCluster(proc.Layout{Combined: 3, ExtraDisks: 1})
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	cluster, err := proc.New(l.binary, dir, proc.Layout{Combined: 3, ExtraDisks: 1})
-	if err != nil {
-		return nil, err
-	}
-	defer cluster.Close()
+	defer remove()
 	if err := cluster.Start(); err != nil {
 		return nil, err
 	}
@@ -88,10 +83,8 @@ func (l lab) copyThrottled(ctx context.Context) (map[*copying]float64, error) {
 			return nil, fmt.Errorf("starting to copy %s: %w", c.topic, err)
 		}
 	}
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(copyWindow):
+	if err := stayIdle(ctx, copyWindow); err != nil {
+		return nil, err
 	}
 	shares := map[*copying]float64{}
 	for _, c := range copyings {

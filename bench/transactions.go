@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"highwater/test/txntest"
 )
@@ -68,7 +67,7 @@ func isolationCost(ctx context.Context, s *server) (float64, error) {
 		}
 		ratios = append(ratios, ratio)
 	}
-	return slices.Sorted(slices.Values(ratios))[rounds/2], nil
+	return median(ratios), nil
 }
 
 // fillWithAborts has producers take turns, so that none waits for its last marker.
@@ -96,7 +95,7 @@ func cpuRatio(s *server, work, baseline func() error) (float64, error) {
 	for turn := range 1 + turnsPerRound {
 		for i := range spent {
 			side := (turn + i) % len(spent)
-			seconds, err := cpuPerGiB(s, gib, []func() error{work, baseline}[side])
+			seconds, err := cpuSeconds(s, []func() error{work, baseline}[side])
 			if err != nil {
 				return 0, err
 			}
@@ -116,4 +115,17 @@ func repeat(times int, do func() error) error {
 		}
 	}
 	return nil
+}
+
+// cpuSeconds returns what the server spends during work.
+func cpuSeconds(s *server, work func() error) (float64, error) {
+	before, err := s.CPUTime()
+	if err != nil {
+		return 0, err
+	}
+	if err := work(); err != nil {
+		return 0, err
+	}
+	after, err := s.CPUTime()
+	return (after - before).Seconds(), err
 }
