@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"highwater/internal/wait"
 	"highwater/test/history"
 	"highwater/test/proc"
 )
@@ -63,10 +64,7 @@ func (t *trial) round(ctx context.Context) error {
 }
 
 func (t *trial) wait(ctx context.Context, atMost time.Duration) {
-	select {
-	case <-time.After(time.Duration(t.random.Int64N(int64(atMost)))):
-	case <-ctx.Done():
-	}
+	wait.Sleep(ctx, time.Duration(t.random.Int64N(int64(atMost))))
 }
 
 func (t *trial) note(kind history.FaultKind, nodes []*proc.Node, text string) {

@@ -10,7 +10,6 @@ import (
 
 	"highwater/internal/auth/login"
 	"highwater/internal/peer"
-	"highwater/test/memnet"
 	"highwater/test/secure"
 )
 
@@ -94,27 +93,3 @@ func (c *Cluster) anyBroker() (id int32) {
 	})
 	return id
 }
-
-// AnyNode matches every node, and clients, in Requests and Replies.
-const AnyNode int32 = -1
-
-// Requests matches the requests of one API that one node sends another.
-func Requests(key kmsg.Key, from, to int32) func(memnet.Frame) bool {
-	return func(f memnet.Frame) bool {
-		return !f.IsReply && f.Key == key.Int16() && isHost(f.Client, from) && isHost(f.Server, to)
-	}
-}
-
-// Replies matches the replies of one API that one node sends another.
-func Replies(key kmsg.Key, from, to int32) func(memnet.Frame) bool {
-	return func(f memnet.Frame) bool {
-		return f.IsReply && f.Key == key.Int16() && isHost(f.Server, from) && isHost(f.Client, to)
-	}
-}
-
-// RaftTo matches the messages that would keep a node's metadata up to date.
-func RaftTo(id int32) func(memnet.Frame) bool {
-	return Requests(kmsg.Key(peer.KeyRaftMessages), AnyNode, id)
-}
-
-func isHost(host string, id int32) bool { return id == AnyNode || host == Host(id) }

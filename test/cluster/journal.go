@@ -54,3 +54,20 @@ func (j *journal) logger(host string, dead *atomic.Bool) *zap.Logger {
 	alive := zap.LevelEnablerFunc(func(level zapcore.Level) bool { return level >= zap.InfoLevel && !dead.Load() })
 	return zap.New(zapcore.NewCore(encoder, zapcore.AddSync(j), alive)).Named(host)
 }
+
+// Logged reports whether any node has logged a line that contains text.
+func (c *Cluster) Logged(text string) bool { return strings.Contains(c.journal.String(), text) }
+
+// Journal returns all that the nodes have logged, with the faults between. Any goroutine may call it.
+func (c *Cluster) Journal() string { return c.journal.String() }
+
+// Note adds a line to the journal. Any goroutine may call it.
+func (c *Cluster) Note(text string) { c.journal.note(text, "") }
+
+// Fencings returns how often any controller has fenced a broker so far.
+func (c *Cluster) Fencings() int { return strings.Count(c.journal.String(), " fenced a broker") }
+
+// Elections returns how often any node has become the controller so far.
+func (c *Cluster) Elections() int {
+	return strings.Count(c.journal.String(), "this node is now the controller")
+}

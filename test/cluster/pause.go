@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"highwater/internal/quorum"
-	"highwater/test/memnet"
 )
 
 // Pause is as near to SIGSTOP as fake time allows. Connections stay open and
@@ -28,12 +27,6 @@ func (n *Node) Resume() {
 
 // Paused reports whether the node is between Pause and Resume.
 func (n *Node) Paused() bool { return n.Running() && n.store.resumed.Load() != nil }
-
-// KillLeaving is Kill, after which dials meet that absence until the next Start.
-func (n *Node) KillLeaving(absence memnet.Absence) {
-	n.c.Net.SetAbsence(n.Host, absence)
-	n.Kill()
-}
 
 // SetRaftHook has hook called before each write to the running process's Raft
 // store, which is not on its Disk. It may block, or fail the write.

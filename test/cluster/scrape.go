@@ -38,3 +38,27 @@ func (s Scrape) Values(name string, labels ...string) (values []float64) {
 	}
 	return values
 }
+
+// Metric sums the series of a metric that have all the given label values.
+func (n *Node) Metric(name string, labelValues ...string) (sum float64) {
+	n.c.t.Helper()
+	for _, family := range n.Scrape() {
+		if family.GetName() != name {
+			continue
+		}
+		for _, series := range family.GetMetric() {
+			matches := 0
+			for _, label := range series.GetLabel() {
+				if slices.Contains(labelValues, label.GetValue()) {
+					matches++
+				}
+			}
+			if matches >= len(labelValues) {
+				sum += series.GetGauge().GetValue() + series.GetCounter().GetValue() + series.GetUntyped().GetValue()
+			}
+		}
+		return sum
+	}
+	n.c.t.Fatalf("node %d has no metric %s", n.ID, name)
+	return 0
+}

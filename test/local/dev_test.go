@@ -22,7 +22,7 @@ func startDev(t *testing.T, n *proc.Node, nodes int) (dev *proc.Process, pids []
 	dev, err := proc.Spawn(cmd)
 	must(t, err)
 	t.Cleanup(dev.Kill)
-	awaitOutput(t, dev, "Ctrl-C stops")
+	must(t, dev.AwaitOutput("Ctrl-C stops"))
 	for _, row := range regexp.MustCompile(`(?m)^\d +(\d+) +(\S+) +http://`).FindAllStringSubmatch(dev.Output(), -1) {
 		pid, _ := strconv.Atoi(row[1])
 		pids, addresses = append(pids, pid), append(addresses, row[2])
@@ -53,7 +53,7 @@ func TestDevServesOutlivesANodeAndLeavesNothing(t *testing.T) {
 	dev, pids, addresses, dir := startDev(t, n, 3)
 	run(t, n, []string{"topic", "create", "t", "--replication-factor", "3", "-b", addresses[0]}, 0)
 	must(t, syscall.Kill(pids[2], syscall.SIGKILL))
-	awaitOutput(t, dev, fmt.Sprintf("Node 3 (pid %d) has ended", pids[2]))
+	must(t, dev.AwaitOutput(fmt.Sprintf("Node 3 (pid %d) has ended", pids[2])))
 	must(t, syscall.Kill(pids[1], syscall.SIGSTOP))
 	must(t, syscall.Kill(dev.PID(), syscall.SIGINT))
 	must(t, dev.Wait(proc.Patience))

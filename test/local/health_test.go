@@ -24,13 +24,13 @@ func TestHealthFollowsANodeWithoutAnHTTPAddress(t *testing.T) {
 	run(t, n, health(n), 1, "node 1 does not answer")
 
 	must(t, n.Start())
-	awaitOutput(t, n.Process, "starting")
+	must(t, n.AwaitOutput("starting"))
 	run(t, n, health(n, "--check", "alive"), 0)
 	run(t, n, health(n), 1, "is not serving")
 	run(t, n, health(n, "--check", "ready"), 1, "is not ready")
 
 	must(t, c.Node(2).Start())
-	awaitOutput(t, n.Process, "is serving")
+	must(t, n.AwaitOutput("is serving"))
 	run(t, n, health(n), 0, "Node 1 is serving.")
 	must(t, c.Node(2).AwaitReady())
 	run(t, n, health(c.Node(2), "--check", "ready"), 0)

@@ -2,7 +2,6 @@
 package local
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -35,14 +34,4 @@ func run(t *testing.T, n *proc.Node, args []string, status int, texts ...string)
 		}
 	}
 	return string(output)
-}
-
-func awaitOutput(t *testing.T, p *proc.Process, text string) {
-	t.Helper()
-	must(t, proc.Await(func() error {
-		if !strings.Contains(p.Output(), text) {
-			return fmt.Errorf("no %q in %s", text, p.Output())
-		}
-		return nil
-	}))
 }

@@ -20,7 +20,7 @@ func TestHealthLogsInAndVerifiesTheAdvertisedName(t *testing.T) {
 	maps.Copy(broker.Settings, secure.Stores(secure.Authority(), secure.Authority().Issue("CN=node", "localhost")))
 
 	must(t, broker.Start())
-	awaitOutput(t, broker.Process, "listening")
+	must(t, broker.AwaitOutput("listening"))
 	run(t, broker, health(broker, "--check", "alive"), 0)
 	must(t, controller.Start())
 	must(t, c.AwaitReady())

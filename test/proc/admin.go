@@ -1,12 +1,10 @@
 package proc
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,10 +14,6 @@ import (
 
 // Admin does an operator's jobs through a client. Each gives up after Patience.
 type Admin struct{ Client *kgo.Client }
-
-func patiently() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.Background(), Patience)
-}
 
 // CreateTopic creates a partition for each list of replicas, which its first leads.
 func (a Admin) CreateTopic(name string, config map[string]string, replicas ...[]int32) error {
@@ -100,14 +94,4 @@ func (a Admin) AwaitPlacement(topic string, partition int32, want Placement) err
 		}
 		return nil
 	})
-}
-
-// Metric returns the value of a series, named with its labels as /metrics prints
-// it. One that is missing counts as zero.
-func (n *Node) Metric(series string) (value float64, err error) {
-	_, metrics, err := n.Get("/metrics")
-	if _, rest, found := strings.Cut(metrics, "\n"+series+" "); found {
-		_, err = fmt.Sscan(rest, &value)
-	}
-	return value, err
 }

@@ -16,6 +16,9 @@ import (
 var kafkaJVMFlags = strings.Fields(`-Xmx1G -Xms1G -server -XX:+UseG1GC -XX:MaxGCPauseMillis=20
 	-XX:InitiatingHeapOccupancyPercent=35 -XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true`)
 
+// smallJVMFlags trade speed under load for a quick start and little memory.
+var smallJVMFlags = strings.Fields("-Xmx512M -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto")
+
 // keepCompilerThreads stops idle ones from ending, and taking their CompilerTime with them.
 const keepCompilerThreads = "-XX:-UseDynamicNumberOfCompilerThreads"
 
@@ -40,19 +43,28 @@ func FetchKafka() (Kafka, error) {
 // New configures a cluster of Apache Kafka, with the settings that one of ours
 // would get. Its nodes have no HTTP address.
 func (k Kafka) New(dir string, layout Layout) (*Cluster, error) {
+	return k.configure(dir, layout, kafkaJVMFlags)
+}
+
+// NewSmall is New for a Kafka whose speed is not measured.
+func (k Kafka) NewSmall(dir string, layout Layout) (*Cluster, error) {
+	return k.configure(dir, layout, smallJVMFlags)
+}
+
+func (k Kafka) configure(dir string, layout Layout, jvmFlags []string) (*Cluster, error) {
 	c, err := New("", dir, layout)
 	if err != nil {
 		return nil, err
 	}
 	for _, n := range c.Nodes {
 		delete(n.Settings, "highwater.http.address")
-		n.command = k.serve
+		n.command = func(n *Node) (*exec.Cmd, error) { return k.serve(n, jvmFlags) }
 	}
 	return c, nil
 }
 
 // serve formats the node's storage, if that is new.
-func (k Kafka) serve(n *Node) (*exec.Cmd, error) {
+func (k Kafka) serve(n *Node, jvmFlags []string) (*exec.Cmd, error) {
 	var properties strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(n.Settings)) {
 		fmt.Fprintf(&properties, "%s=%s\n", key, n.Settings[key])
@@ -72,5 +84,5 @@ func (k Kafka) serve(n *Node) (*exec.Cmd, error) {
 			return nil, fmt.Errorf("formatting: %w", err)
 		}
 	}
-	return exec.Command("java", slices.Concat(kafkaJVMFlags, []string{keepCompilerThreads, "-cp", string(k), "kafka.Kafka", file})...), nil
+	return exec.Command("java", slices.Concat(jvmFlags, []string{keepCompilerThreads, "-cp", string(k), "kafka.Kafka", file})...), nil
 }

@@ -144,3 +144,15 @@ func (b *lockedBuffer) String() string {
 	defer b.mu.Unlock()
 	return b.buffer.String()
 }
+
+// run runs cmd to its end.
+func run(cmd *exec.Cmd) error {
+	p, err := Spawn(cmd)
+	if err != nil {
+		return err
+	}
+	if err := p.Wait(Patience); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, p.Output())
+	}
+	return nil
+}

@@ -2,7 +2,6 @@ package process
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"strings"
@@ -52,7 +51,7 @@ func TestANodeThatWaitsForItsPeersIsHealthyButNotReady(t *testing.T) {
 func TestAServingNodeSaysWhereToConnectAndAnswersHTTP(t *testing.T) {
 	t.Parallel()
 	node := proc.StartCluster(t, oneNode).Nodes[0]
-	awaitOutput(t, node, node.ClientAddress)
+	must(t, node.AwaitOutput(node.ClientAddress))
 	expectStatus(t, node, "/healthz", http.StatusOK)
 	expectStatus(t, node, "/nonsense", http.StatusNotFound)
 	if metrics := expectStatus(t, node, "/metrics", http.StatusOK); !strings.Contains(metrics, "# TYPE ") {
@@ -74,7 +73,7 @@ func TestATakenDefaultHTTPPortIsOnlyAWarning(t *testing.T) {
 	delete(node.Settings, "highwater.http.address")
 	must(t, node.Start())
 
-	awaitOutput(t, node, defaultAddress)
+	must(t, node.AwaitOutput(defaultAddress))
 	awaitClientsServed(t, c)
 	must(t, node.Terminate())
 }
@@ -95,16 +94,6 @@ func expectStatus(t *testing.T, node *proc.Node, path string, want int) string {
 		t.Errorf("%s answers %d, want %d: %s", path, status, want, body)
 	}
 	return body
-}
-
-func awaitOutput(t *testing.T, node *proc.Node, text string) {
-	t.Helper()
-	must(t, proc.Await(func() error {
-		if !strings.Contains(node.Output(), text) {
-			return fmt.Errorf("node %d has not printed %q", node.ID, text)
-		}
-		return nil
-	}))
 }
 
 func awaitClientsServed(t *testing.T, c *proc.Cluster) {

@@ -26,7 +26,7 @@ func TestOneDiskOfTwoFailsWhileTheOtherServesOn(t *testing.T) {
 	must(t, admin.AwaitPlacement(ledger, lost, proc.Placement{Leader: 2, Replicas: allThree, ISR: []int32{2, 3}, Offline: []int32{1}}))
 	w.awaitProgress(t)
 	must(t, admin.AwaitPlacement(ledger, kept, proc.Placement{Leader: 1, Replicas: allThree, ISR: allThree}))
-	awaitOutput(t, node, disk)
+	must(t, node.AwaitOutput(disk))
 
 	t.Log("replacing the disk")
 	must(t, node.Terminate())

@@ -31,7 +31,7 @@ func TestANodeStartsOnAFullDiskAndServesReads(t *testing.T) {
 	must(t, write("a"))
 
 	restartWith(1 << 60)
-	awaitOutput(t, node, "a directory is full")
+	must(t, node.AwaitOutput("a directory is full"))
 	if full, err := node.Metric(fmt.Sprintf("highwater_log_dir_full{directory=%q}", node.LogDirs()[0])); full != 1 {
 		t.Errorf("the metric is %v (%v)", full, err)
 	}

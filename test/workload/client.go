@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"highwater/internal/wait"
 )
 
 // Clients give up on a request sooner than by default, so that a fault of a few
@@ -51,7 +53,7 @@ func (w *Workload) dial(ctx context.Context, network, address string) (net.Conn,
 	defer cancel()
 	conn, err := w.Dial(ctx, network, address)
 	if err != nil {
-		sleep(ctx, retryDelay/5)
+		wait.Sleep(ctx, retryDelay/5)
 	}
 	return conn, err
 }
@@ -71,7 +73,7 @@ func retry(ctx context.Context, attempt func(context.Context) error) error {
 		bounded, cancel := context.WithTimeout(ctx, attemptTimeout)
 		err := attempt(bounded)
 		cancel()
-		if err == nil || !sleep(ctx, retryDelay) {
+		if err == nil || !wait.Sleep(ctx, retryDelay) {
 			return err
 		}
 	}

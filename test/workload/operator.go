@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"highwater/internal/wait"
 	"highwater/test/history"
 )
 
@@ -20,7 +21,7 @@ func (w *Workload) operate(ctx context.Context) {
 	defer client.Close()
 	admin, random := kadm.NewClient(client), w.random("operator")
 	admin.SetTimeoutMillis(int32(requestTimeout.Milliseconds()))
-	for sleep(ctx, defaultPace) && w.rest(ctx, random, operatorPaces) {
+	for wait.Sleep(ctx, defaultPace) && w.rest(ctx, random, operatorPaces) {
 		p := pick(random, w.partitions(anyTopic))
 		switch random.IntN(5) {
 		case 0, 1:

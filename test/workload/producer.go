@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"highwater/internal/wait"
 	"highwater/test/history"
 )
 
@@ -91,7 +92,7 @@ func (w *Workload) startProducer(kind history.Producer) {
 			s.client = w.newClient(ctx, kind.Name, producerOptions(kind)...)
 			duty.fail(ctx, s.produce(ctx, duty))
 			s.client.Close()
-			sleep(ctx, retryDelay)
+			wait.Sleep(ctx, retryDelay)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"highwater/internal/wait"
 	"highwater/test/history"
 )
 
@@ -48,7 +49,7 @@ func (w *Workload) poll(ctx context.Context, client *kgo.Client, reader *history
 	}
 	if err := fetches.Err(); err != nil {
 		duty.fail(ctx, err)
-		sleep(ctx, retryDelay)
+		wait.Sleep(ctx, retryDelay)
 	}
 	return records
 }

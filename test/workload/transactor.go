@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/internal/wait"
 	"highwater/test/history"
 )
 
@@ -65,7 +66,7 @@ func (w *Workload) startTransactor(protocol transactionProtocol) {
 				duty.fail(ctx, err)
 			}
 			t.client.Close()
-			sleep(ctx, retryDelay)
+			wait.Sleep(ctx, retryDelay)
 		}
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"highwater/internal/wait"
 	"highwater/test/history"
 )
 
@@ -133,15 +134,5 @@ func (w *Workload) random(actor string) *rand.Rand {
 
 // rest waits for the given number of paces on average, and reports whether to go on.
 func (w *Workload) rest(ctx context.Context, random *rand.Rand, paces float64) bool {
-	return sleep(ctx, time.Duration(2*paces*random.Float64()*float64(w.Pace)))
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+	return wait.Sleep(ctx, time.Duration(2*paces*random.Float64()*float64(w.Pace)))
 }
