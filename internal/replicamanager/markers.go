@@ -60,6 +60,9 @@ func (m *Manager) WriteMarkers(ctx context.Context, writes []MarkerWrite) {
 			})
 			continue
 		}
+		if _, hosted := m.hosted.find(w.Partition); !hosted && err != nil {
+			err = kerr.UnknownTopicOrPartition // Even if others host it. The sender goes by its own metadata.
+		}
 		if w.Partition.Topic == kafka.TransactionsTopic {
 			err = kafka.Errorf(kerr.InvalidTopicException, "%s takes no part in transactions", w.Partition.Topic)
 		}

@@ -3,6 +3,7 @@ package replicamanager
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -50,6 +51,9 @@ type Append struct {
 	permit  *partition.Permit
 	refusal error // of its transaction
 }
+
+// Unverified reports whether its transaction was refused, so that it never came to the log.
+func (a *Append) Unverified() bool { return a.refusal != nil && errors.Is(a.Err, a.refusal) }
 
 func (a *Append) fail(err error) {
 	a.Err, a.BaseOffset, a.LogStart, a.AppendTime = err, kafka.NoOffset, kafka.NoOffset, kafka.NoTimestamp

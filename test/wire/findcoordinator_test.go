@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,9 +66,9 @@ func TestEachKeyOfABatchGetsTheLeaderOfItsPartition(t *testing.T) {
 		// Java's hash codes are 97, 98, 99 and, for the last, the least integer.
 		keys, partitions := []string{"a", "b", "c", "", "polygenelubricants"}, []int{47, 48, 49, 0, 0}
 		for _, node := range nodes.Nodes() {
-			request := &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorKeys: append(keys, keys...)}
+			request := &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorKeys: slices.Repeat(keys, 100)}
 			reply := ask[*kmsg.FindCoordinatorResponse](connect(t, nodes, node.ID), request)
-			want(t, len(reply.Coordinators), len(keys), "answers")
+			want(t, len(reply.Coordinators), 8*len(keys), "answers, with at most eight for a key")
 			for i, key := range keys {
 				leader := nodes.Image().Topic(kafka.OffsetsTopic).Partitions[partitions[i]].Leader
 				want(t, reply.Coordinators[i], kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: leader, Host: cluster.Host(leader), Port: cluster.ClientPort})

@@ -23,6 +23,9 @@ func notConsumerGroup(id string) error {
 // ListGroups returns the groups that this broker coordinates, by name.
 func (c *Coordinator) ListGroups(ctx context.Context, _ Caller, req *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
 	var groups []kmsg.ListGroupsResponseGroup
+	for i, state := range req.StatesFilter {
+		req.StatesFilter[i] = strings.TrimSpace(state)
+	}
 	states, types := filter(req.StatesFilter), filter(req.TypesFilter)
 	list := func(id, protocolType string, state groupState, groupType string) {
 		if states(string(state)) && types(groupType) {
@@ -49,7 +52,7 @@ func (c *Coordinator) ListGroups(ctx context.Context, _ Caller, req *kmsg.ListGr
 func filter(names []string) func(string) bool {
 	wanted := map[string]bool{}
 	for _, name := range names {
-		wanted[strings.ToLower(strings.TrimSpace(name))] = true
+		wanted[strings.ToLower(name)] = true
 	}
 	return func(name string) bool { return len(wanted) == 0 || wanted[strings.ToLower(name)] }
 }

@@ -2,6 +2,7 @@ package group
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -37,7 +38,10 @@ func (c *Coordinator) JoinGroup(ctx context.Context, caller Caller, req *kmsg.Jo
 		j := joiner{req, caller, protocolsOf(req), w}
 		return sh.grow(s, allowance.TabOf(ctx), sh.joinGrowth(j), func() error { return sh.join(s, j) })
 	})
-	if err != nil {
+	switch {
+	case errors.Is(err, kerr.NotCoordinator), errors.Is(err, kerr.CoordinatorNotAvailable), errors.Is(err, kerr.CoordinatorLoadInProgress):
+		reply = joinFailure("", err)
+	case err != nil:
 		reply = joinFailure(req.MemberID, err)
 	}
 	reply.Version = req.Version
@@ -89,7 +93,10 @@ func (sh *shard) join(s *coordinator.Step, j joiner) error {
 	}
 	previous := sh.consumer[j.Group]
 	if previous != nil && !previous.empty() {
-		return previous.classicJoin(s, j)
+		if err := previous.classicJoin(s, j); err != nil {
+			j.reply <- joinFailure("", err) // Unlike a classic group, it does not repeat the id.
+		}
+		return nil
 	}
 	if sh.classic[j.Group] == nil {
 		if j.MemberID != "" {

@@ -23,18 +23,24 @@ func (g *classicGroup) prepare(s *coordinator.Step, cause string) {
 		zap.String("group", g.id), zap.Int32("generation", g.generation), zap.String("cause", cause))
 	for _, m := range g.members {
 		m.owesSync = false
+		if g.state == stateCompleting {
+			m.assignment = nil // This generation never got one.
+		}
 		if m.sync != nil {
 			m.answerSync(syncFailure(kerr.RebalanceInProgress))
 			g.keepAlive(s, m)
 		}
 	}
-	delay := g.shard.settings.InitialRebalanceDelay
-	g.delaying = g.empty() && delay > 0
+	wasEmpty, delay := g.empty(), g.shard.settings.InitialRebalanceDelay
 	g.enter(s, statePreparing)
-	if g.delaying {
-		g.delayJoin(s, delay, g.rebalanceTimeout()-delay)
-	} else {
+	switch {
+	case !wasEmpty:
 		s.Schedule(rebalanceTimer{g}, s.Now.Add(g.rebalanceTimeout()), g.completeJoin)
+	case delay > 0:
+		g.delaying = true
+		g.delayJoin(s, delay, g.rebalanceTimeout()-delay)
+	default: // A first rebalance waits for the delay alone, and not for ids that are given out.
+		g.completeJoin(s)
 	}
 }
 

@@ -14,6 +14,9 @@ import (
 
 // SyncGroup returns when the generation's leader has given the member its assignment.
 func (c *Coordinator) SyncGroup(ctx context.Context, _ Caller, req *kmsg.SyncGroupRequest) *kmsg.SyncGroupResponse {
+	if req.Version >= 5 && (req.ProtocolType == nil || req.Protocol == nil) {
+		return &kmsg.SyncGroupResponse{Version: req.Version, ErrorCode: kerr.InconsistentGroupProtocol.Code}
+	}
 	reply, err := await(ctx, c, req.Group, func(sh *shard, s *coordinator.Step, w waiter[kmsg.SyncGroupResponse]) error {
 		return sh.grow(s, allowance.TabOf(ctx), sh.syncGrowth(req), func() error { return sh.sync(s, req, w) })
 	})

@@ -45,7 +45,7 @@ func validateHeartbeat(req *heartbeatRequest) error {
 	joining := req.MemberEpoch == joinEpoch
 	var problem string
 	switch {
-	case (req.Version >= 1 || !joining) && blank(&req.MemberID):
+	case (req.Version >= 1 || !joining && req.MemberEpoch != staticLeaveEpoch) && blank(&req.MemberID):
 		problem = "MemberId can't be empty."
 	case blank(&req.Group):
 		problem = "GroupId can't be empty."

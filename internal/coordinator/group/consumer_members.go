@@ -49,7 +49,7 @@ func (g *consumerGroup) enroll(s *coordinator.Step, id string, p *profile, befor
 	if len(records) == 0 {
 		return before, nil
 	}
-	if !sameSubscription(old, p) || g.changesAssignor(old, p) {
+	if !sameSubscription(old, p) || p.ClassicMemberMetadata == nil && g.changesAssignor(old, p) {
 		after := g.subscriptions.clone()
 		after.add(old, -1)
 		after.add(p, 1)
@@ -88,7 +88,11 @@ func (g *consumerGroup) remove(s *coordinator.Step, cause string, leavers ...*co
 			records = append(records, g.memberTombstones(m.id)...)
 			after.add(&m.profile, -1)
 		}
-		err = s.Write(append(records, g.epochRecord(g.epoch+1, after.resolve(s.Image, g.visibleTo).hash))...)
+		records = append(records, g.epochRecord(g.epoch+1, after.resolve(s.Image, g.visibleTo).hash))
+		if len(leavers) == len(g.members) { // An empty group has its target without an assignor.
+			records = append(records, g.targetEpochRecord(g.epoch+1, 0))
+		}
+		err = s.Write(records...)
 	}
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"highwater/internal/auth"
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
+	"highwater/internal/metadata"
 	"highwater/internal/replicamanager"
 )
 
@@ -46,6 +47,7 @@ type shards interface {
 type Coordinator struct {
 	shards shards
 	peek   func(context.Context, func(*shard))
+	image  func() *metadata.Image
 }
 
 // New returns a Coordinator that follows the roles of replicas, and takes the
@@ -55,7 +57,7 @@ func New(s Settings, replicas *replicamanager.Manager, logger *zap.Logger) *Coor
 	build := func(int32) *shard { return newShard(s, logger) }
 	runtime := coordinator.New(settings, replicas, build, logger)
 	replicas.SetMarkerSink(kafka.OffsetsTopic, runtime)
-	return &Coordinator{shards: runtime, peek: runtime.Peek}
+	return &Coordinator{shards: runtime, peek: runtime.Peek, image: replicas.Images.Load}
 }
 
 // Close fails the requests that wait, and drops every group from memory.

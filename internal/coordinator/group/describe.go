@@ -3,6 +3,7 @@ package group
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -55,9 +56,11 @@ func (g *classicGroup) describe(described *kmsg.DescribeGroupsResponseGroup) {
 		described.Protocol = orZero(g.protocol)
 	}
 	for _, m := range g.sortedMembers() {
-		member := kmsg.DescribeGroupsResponseGroupMember{MemberID: m.id, InstanceID: m.instanceID, ClientID: m.caller.ClientID, ClientHost: m.caller.Host}
+		member := kmsg.DescribeGroupsResponseGroupMember{
+			MemberID: m.id, InstanceID: m.instanceID, ClientID: m.caller.ClientID, ClientHost: m.caller.Host, MemberAssignment: m.assignment,
+		}
 		if g.state == stateStable {
-			member.ProtocolMetadata, member.MemberAssignment = metadataFor(m.protocols, described.Protocol), m.assignment
+			member.ProtocolMetadata = metadataFor(m.protocols, described.Protocol)
 		}
 		described.Members = append(described.Members, member)
 	}
@@ -93,11 +96,14 @@ func (g *consumerGroup) describe(described *kmsg.ConsumerGroupDescribeResponseGr
 	described.State, described.Epoch, described.AssignmentEpoch = string(g.state()), g.epoch, g.targetEpoch
 	described.AssignorName = g.shard.chooseAssignor(g.assignors)
 	for _, m := range sortedValues(g.members) {
+		owned := partitionSet{}
+		maps.Copy(owned, m.assigned)
+		maps.Copy(owned, m.revoking)
 		member := kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: m.id, InstanceID: m.InstanceID, RackID: m.RackID, MemberEpoch: m.epoch, MemberType: consumerMemberType,
 			ClientID: m.ClientID, ClientHost: m.ClientHost,
 			SubscribedTopics: m.SubscribedTopicNames, SubscribedTopicRegex: m.SubscribedTopicRegex,
-			Assignment:       describeAssignment(m.assigned, image),
+			Assignment:       describeAssignment(owned, image),
 			TargetAssignment: describeAssignment(setFromTarget(g.targets[m.id]), image),
 		}
 		if m.classic() {

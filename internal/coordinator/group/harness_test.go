@@ -70,7 +70,7 @@ func newWorld(t failer, changes ...func(*Settings)) *world {
 	for _, change := range changes {
 		change(&w.settings)
 	}
-	w.Coordinator = &Coordinator{shards: oneShard{w}}
+	w.Coordinator = &Coordinator{shards: oneShard{w}, image: func() *metadata.Image { return w.image }}
 	w.shard = newShard(w.settings, zap.NewNop())
 	w.rig = coordinatortest.New(w.shard)
 	w.createTopic("t", 6)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"unicode/utf16"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -29,7 +30,10 @@ type committer struct {
 // OffsetCommit stores offsets. A bad partition fails alone, and the others
 // succeed or fail together.
 func (c *Coordinator) OffsetCommit(ctx context.Context, _ Caller, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
-	reply := newCommitReply(req)
+	reply, anyKnown := newCommitReply(c.image(), req)
+	if !anyKnown {
+		return reply
+	}
 	from := committer{memberID: req.MemberID, instanceID: req.InstanceID, epoch: req.Generation, knowsEpochs: req.Version >= 9, tab: allowance.TabOf(ctx)}
 	err := c.do(ctx, req.Group, func(sh *shard, s *coordinator.Step) error {
 		records, err := sh.prepareCommit(s, from, req, reply)
@@ -45,16 +49,28 @@ func (c *Coordinator) OffsetCommit(ctx context.Context, _ Caller, req *kmsg.Offs
 	return reply
 }
 
-func newCommitReply(req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
-	reply := &kmsg.OffsetCommitResponse{Version: req.Version, Topics: make([]kmsg.OffsetCommitResponseTopic, len(req.Topics))}
+// newCommitReply fails the partitions that do not exist, whatever becomes of
+// the request, and reports whether any is left.
+func newCommitReply(image *metadata.Image, req *kmsg.OffsetCommitRequest) (reply *kmsg.OffsetCommitResponse, anyKnown bool) {
+	reply = &kmsg.OffsetCommitResponse{Version: req.Version, Topics: make([]kmsg.OffsetCommitResponseTopic, len(req.Topics))}
 	for i, t := range req.Topics {
+		topic, err := findTopic(image, req.Version, t.Topic, t.TopicID)
 		partitions := make([]kmsg.OffsetCommitResponseTopicPartition, len(t.Partitions))
 		for j, p := range t.Partitions {
-			partitions[j].Partition = p.Partition
+			partitions[j].Partition, partitions[j].ErrorCode = p.Partition, absenceCode(topic, err, p.Partition)
+			anyKnown = anyKnown || partitions[j].ErrorCode == 0
 		}
 		reply.Topics[i] = kmsg.OffsetCommitResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: partitions}
 	}
-	return reply
+	return reply, anyKnown
+}
+
+// absenceCode takes findTopic's results, and returns 0 if the partition exists.
+func absenceCode(topic *metadata.Topic, err error, partition int32) int16 {
+	if err == nil && topic.Partition(partition) == nil {
+		err = kerr.UnknownTopicOrPartition
+	}
+	return errorCode(err)
 }
 
 // failCommit gives code to the partitions that have no error of their own.
@@ -85,18 +101,17 @@ func (sh *shard) prepareCommit(
 	var (
 		records    []coordinator.Record
 		partitions []partitionID
+		oversized  []*int16 // error codes, to be set if the committer is admitted
 		grown      = growth{group: req.Group}
 	)
 	for i, t := range req.Topics {
 		topic, err := findTopic(s.Image, req.Version, t.Topic, t.TopicID)
 		for j, p := range t.Partitions {
-			switch code := &reply.Topics[i].Partitions[j].ErrorCode; {
-			case err != nil:
-				*code = errorCode(err)
-			case topic.Partition(p.Partition) == nil:
-				*code = kerr.UnknownTopicOrPartition.Code
-			case len(orZero(p.Metadata)) > min(sh.settings.OffsetMetadataMaxBytes, maxStringBytes):
-				*code = kerr.OffsetMetadataTooLarge.Code
+			code := &reply.Topics[i].Partitions[j].ErrorCode
+			switch *code = cmp.Or(*code, absenceCode(topic, err, p.Partition)); { // This image may be later.
+			case *code != 0:
+			case !sh.fitsMetadata(orZero(p.Metadata)):
+				oversized = append(oversized, code)
 			default:
 				if n := len(partitions); sh.offsets.groups[req.Group][topic.Name] == nil && (n == 0 || partitions[n-1].topic != topic.ID) {
 					grown.bytes += topicWeight(topic.Name)
@@ -110,7 +125,16 @@ func (sh *shard) prepareCommit(
 	if err := sh.admitCommit(s, req.Group, from, partitions); err != nil {
 		return nil, err
 	}
+	for _, code := range oversized {
+		*code = kerr.OffsetMetadataTooLarge.Code
+	}
 	return records, sh.checkRoom(s, from.tab, grown, kerr.InvalidCommitOffsetSize)
+}
+
+// fitsMetadata counts as Kafka does: in UTF-16 units, despite the setting's name.
+func (sh *shard) fitsMetadata(text string) bool {
+	limit := sh.settings.OffsetMetadataMaxBytes
+	return len(text) <= maxStringBytes && (len(text) <= limit || len(utf16.Encode([]rune(text))) <= limit)
 }
 
 func offsetValue(s *coordinator.Step, req *kmsg.OffsetCommitRequest, topic *metadata.Topic, p kmsg.OffsetCommitRequestTopicPartition) *schema.OffsetCommitValue {

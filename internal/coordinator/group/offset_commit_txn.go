@@ -16,9 +16,9 @@ import (
 // A bad partition fails alone, and the others succeed or fail together.
 func (c *Coordinator) TxnOffsetCommit(ctx context.Context, _ Caller, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
 	plain := asPlainCommit(req)
-	outcome := newCommitReply(plain)
-	if err := c.commitInTransaction(ctx, req, plain, outcome); err != nil {
-		failCommit(outcome, txnCommitCode(err, req.Version))
+	outcome, anyKnown := newCommitReply(c.image(), plain)
+	if anyKnown {
+		failCommit(outcome, txnCommitCode(c.commitInTransaction(ctx, req, plain, outcome), req.Version))
 	}
 	reply := &kmsg.TxnOffsetCommitResponse{Version: req.Version}
 	for _, t := range outcome.Topics {

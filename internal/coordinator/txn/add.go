@@ -34,7 +34,10 @@ func (c *Coordinator) Verify(ctx context.Context, txn replicamanager.Transaction
 				valid = append(valid, p)
 			}
 		}
-		if txn.Implicit {
+		switch {
+		case len(valid) == 0 && len(partitions) > 0:
+			return nil
+		case txn.Implicit:
 			return sh.add(s, txn.ID, caller, valid, secondProtocol)
 		}
 		return sh.verify(txn.ID, caller, partitions, errs)
@@ -96,18 +99,18 @@ func (c *Coordinator) addForClient(ctx context.Context, req *kmsg.AddPartitionsT
 	for _, topic := range req.Topics {
 		partitions = appendPartitions(partitions, topic.Topic, topic.Partitions)
 	}
-	errs := make([]error, len(partitions))
-	err := c.do(ctx, req.TransactionalID, func(sh *shard, s *coordinator.Step, _ int64) error {
-		for i, p := range partitions {
-			if errs[i] = checkPartition(s.Image, p); kafka.IsInternalTopic(p.Topic) {
-				errs[i] = kerr.TopicAuthorizationFailed
-			}
+	errs, image := make([]error, len(partitions)), c.image()
+	for i, p := range partitions {
+		if errs[i] = checkPartition(image, p); kafka.IsInternalTopic(p.Topic) {
+			errs[i] = kerr.TopicAuthorizationFailed
 		}
-		if cmp.Or(errs...) != nil {
-			return kerr.OperationNotAttempted
-		}
-		return sh.add(s, req.TransactionalID, producer{req.ProducerID, req.ProducerEpoch}, partitions, firstProtocol)
-	})
+	}
+	var err error = kerr.OperationNotAttempted
+	if cmp.Or(errs...) == nil {
+		err = c.do(ctx, req.TransactionalID, func(sh *shard, s *coordinator.Step, _ int64) error {
+			return sh.add(s, req.TransactionalID, producer{req.ProducerID, req.ProducerEpoch}, partitions, firstProtocol)
+		})
+	}
 	for _, topic := range req.Topics {
 		answer := kmsg.AddPartitionsToTxnResponseTopic{Topic: topic.Topic}
 		for i, index := range topic.Partitions {
@@ -159,7 +162,7 @@ func (sh *shard) add(s *coordinator.Step, id string, caller producer, partitions
 	if err := t.admit(caller); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(partitions, func(p kafka.TopicPartition) bool { return !t.includes(p) }) {
+	if t.state == ongoing && !slices.ContainsFunc(partitions, func(p kafka.TopicPartition) bool { return !t.includes(p) }) {
 		return nil
 	}
 	next := *t

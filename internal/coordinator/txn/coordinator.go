@@ -21,6 +21,7 @@ import (
 
 	"highwater/internal/coordinator"
 	"highwater/internal/kafka"
+	"highwater/internal/metadata"
 	"highwater/internal/record"
 	"highwater/internal/replicamanager"
 )
@@ -59,6 +60,7 @@ type shards interface {
 type Coordinator struct {
 	settings  Settings
 	shards    shards
+	image     func() *metadata.Image
 	ids       IDs
 	markers   MarkerSender
 	logger    *zap.Logger
@@ -68,7 +70,7 @@ type Coordinator struct {
 // New returns a Coordinator that follows the roles of replicas. Call it before
 // the broker registers.
 func New(s Settings, replicas *replicamanager.Manager, ids IDs, markers MarkerSender, logger *zap.Logger) *Coordinator {
-	c := &Coordinator{settings: s, ids: ids, markers: markers, logger: logger}
+	c := &Coordinator{settings: s, image: replicas.Images.Load, ids: ids, markers: markers, logger: logger}
 	runtime := coordinator.Settings{Topic: kafka.TransactionsTopic, CommitTimeout: s.CommitTimeout}
 	c.shards = coordinator.New(runtime, replicas, c.newShard, logger)
 	return c

@@ -16,16 +16,12 @@ import (
 // maxPatternBytes bounds the regular expression of a ListTransactions request.
 const maxPatternBytes = 32 << 10
 
-// DescribeTransactions describes each id, once however often it is named.
+// DescribeTransactions describes each id.
 func (c *Coordinator) DescribeTransactions(ctx context.Context, req *kmsg.DescribeTransactionsRequest) *kmsg.DescribeTransactionsResponse {
 	resp := kmsg.NewPtrDescribeTransactionsResponse()
 	resp.Version = req.Version
-	described := map[string]bool{}
 	for _, id := range req.TransactionalIDs {
-		if !described[id] {
-			described[id] = true
-			resp.TransactionStates = append(resp.TransactionStates, c.describe(ctx, id))
-		}
+		resp.TransactionStates = append(resp.TransactionStates, c.describe(ctx, id))
 	}
 	return resp
 }
@@ -56,7 +52,7 @@ func (c *Coordinator) ListTransactions(ctx context.Context, req *kmsg.ListTransa
 	resp := kmsg.NewPtrListTransactionsResponse()
 	resp.Version = req.Version
 	known := kmsg.TransactionStateStrings()
-	for _, state := range req.StateFilters {
+	for _, state := range slices.Compact(slices.Sorted(slices.Values(req.StateFilters))) {
 		if !slices.Contains(known, state) {
 			resp.UnknownStateFilters = append(resp.UnknownStateFilters, state)
 		}

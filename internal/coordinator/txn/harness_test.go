@@ -92,6 +92,7 @@ func newWorld(t testing.TB) *world {
 		}
 	}
 	w.rig.SetImage(image)
+	w.image = func() *metadata.Image { return image }
 	return w
 }
 

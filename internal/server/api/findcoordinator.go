@@ -54,10 +54,9 @@ func (r *Router) findCoordinator(ctx context.Context, call *server.Call, req *km
 		resp.NodeID, resp.Host, resp.Port = only.NodeID, only.Host, only.Port
 		resp.ErrorCode, resp.ErrorMessage = only.ErrorCode, only.ErrorMessage
 	}
-	answered := make(map[string]bool) // A repeat costs its sender one byte, and would cost us a hundred.
+	mentioned := make(map[string]int) // A repeat costs its sender one byte, and costs us a hundred.
 	for _, key := range req.CoordinatorKeys {
-		if !answered[key] {
-			answered[key] = true
+		if mentioned[key]++; mentioned[key] <= maxMentions {
 			resp.Coordinators = append(resp.Coordinators, find(key))
 		}
 	}

@@ -163,7 +163,7 @@ func (p *produceReply) Encode(out *server.Output) error {
 		}
 		p.fail(answer, a.Err)
 		p.router.Replicas.CountFailedWrite(a.Partition, a.Err)
-		if refusedByLog(answer.ErrorCode) && !errors.Is(a.Err, record.ErrNotOneBatch) {
+		if refusedByLog(answer.ErrorCode) && !a.Unverified() && !errors.Is(a.Err, record.ErrNotOneBatch) {
 			answer.LogStartOffset = p.router.logStart(a.Partition)
 		}
 		if p.response.Version >= 10 {
