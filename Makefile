@@ -57,7 +57,7 @@ $(RUFF):
 	python3 -m venv --clear $(dir $(@D))
 	$(@D)/pip install --quiet --disable-pip-version-check ruff==$(RUFF_VERSION)
 
-# Real clients and applications against real processes. Needs kcat, a JDK 17, Maven,
+# Real clients and applications against real processes. Needs kcat, jq, a JDK 17, Maven,
 # Python 3.11, Node.js, npm and PostgreSQL's server.
 interop: build
 	HIGHWATER_BROKER='$(CURDIR)/bin/broker' test/interop/run.sh
@@ -119,9 +119,9 @@ FUZZTIME ?= 30s
 fuzz:
 	test/fuzz.sh '$(FUZZTIME)' '$(FUZZ)'
 
-# Rewrites docs/configuration.md from the tables of settings.
+# Rewrites what the manual takes from the code: the settings, and the tables of APIs.
 docs:
-	go test ./config -count=1 -run TestManualIsCurrent -update
+	go test ./config ./internal/server/api -count=1 -run Manual -update
 
 # Adds new settings, flags, metrics, routes, API versions and stored fields to the lists in test/promise.
 promise:

@@ -1,0 +1,2 @@
+// Package manual checks the links of the README, CONTRIBUTING.md and the pages under docs/.
+package manual
