@@ -3,6 +3,7 @@
 package kafka
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/base64"
@@ -58,6 +59,11 @@ type PartitionID struct {
 	Index int32
 }
 
+// Compare orders partitions by their topic's id, then by number.
+func (p PartitionID) Compare(other PartitionID) int {
+	return cmp.Or(p.Topic.Compare(other.Topic), cmp.Compare(p.Index, other.Index))
+}
+
 // UUID identifies a topic, a directory or a broker's incarnation. The zero
 // value means "none".
 type UUID [16]byte
@@ -87,6 +93,9 @@ func ParseUUID(text string) (UUID, error) {
 
 // String returns the id as Kafka prints it.
 func (id UUID) String() string { return base64.RawURLEncoding.EncodeToString(id[:]) }
+
+// Compare orders ids by their bytes.
+func (id UUID) Compare(other UUID) int { return bytes.Compare(id[:], other[:]) }
 
 // IsZero reports whether the id is absent.
 func (id UUID) IsZero() bool { return id == UUID{} }

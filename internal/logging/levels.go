@@ -1,7 +1,6 @@
 package logging
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
@@ -33,12 +32,6 @@ type Level string
 // AllLevels lists them from the most talkative.
 var AllLevels = []Level{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"}
 
-// ParseLevel accepts any letter case.
-func ParseLevel(text string) (Level, bool) {
-	level := Level(strings.ToUpper(strings.TrimSpace(text)))
-	return level, slices.Contains(AllLevels, level)
-}
-
 func (l Level) threshold() zapcore.Level {
 	if threshold, err := zapcore.ParseLevel(string(l)); err == nil {
 		return threshold
@@ -60,8 +53,7 @@ func NewLevels(setting string) *Levels {
 	for _, name := range Names {
 		l.inForce[name] = zap.NewAtomicLevel()
 	}
-	root, _ := ParseLevel(setting)
-	l.Set(Root, root)
+	l.Set(Root, Level(strings.ToUpper(strings.TrimSpace(setting))))
 	return l
 }
 

@@ -3,8 +3,6 @@ package group
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,14 +21,6 @@ const (
 	// given up and joined again under another id.
 	newMemberTimeout = 5 * time.Minute
 )
-
-// joiner is a JoinGroup request on its way through a shard.
-type joiner struct {
-	*kmsg.JoinGroupRequest
-	caller    Caller
-	protocols []schema.ClassicProtocol
-	reply     waiter[kmsg.JoinGroupResponse]
-}
 
 // JoinGroup returns when the member has a place in a generation.
 func (c *Coordinator) JoinGroup(ctx context.Context, caller Caller, req *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
@@ -55,35 +45,6 @@ func joinFailure(memberID string, err error) *kmsg.JoinGroupResponse {
 	reply := kmsg.NewPtrJoinGroupResponse()
 	reply.MemberID, reply.ErrorCode = memberID, errorCode(err)
 	return reply
-}
-
-func (j joiner) rebalanceTimeoutMs() int32 {
-	if j.Version == 0 || j.RebalanceTimeoutMillis < 0 {
-		return j.SessionTimeoutMillis
-	}
-	return j.RebalanceTimeoutMillis
-}
-
-// needsID reports whether the client must come back with an id before it joins.
-func (j joiner) needsID() bool { return j.MemberID == "" && j.InstanceID == nil && j.Version >= 4 }
-
-func (j joiner) newMemberID() string {
-	prefix, suffix := j.caller.ClientID, "-"+randomID()
-	if j.InstanceID != nil {
-		prefix = *j.InstanceID
-	}
-	return prefix[:min(len(prefix), maxStringBytes-len(suffix))] + suffix
-}
-
-func (j joiner) validate(s Settings) error {
-	if session := millis(j.SessionTimeoutMillis); session < s.MinSessionTimeout || session > s.MaxSessionTimeout {
-		return kerr.InvalidSessionTimeout
-	}
-	if max(len(j.MemberID), len(orZero(j.InstanceID)), len(j.ProtocolType)) > maxStringBytes ||
-		slices.ContainsFunc(j.protocols, func(p schema.ClassicProtocol) bool { return len(p.Name) > maxStringBytes }) {
-		return kerr.InvalidRequest
-	}
-	return nil
 }
 
 // join either returns an error, or sees to it that j gets a reply.
@@ -290,10 +251,4 @@ func (g *classicGroup) joinReply(m *classicMember) *kmsg.JoinGroupResponse {
 		}
 	}
 	return reply
-}
-
-// randomID returns a UUID in the dashed form that classic member ids end with.
-func randomID() string {
-	id := kafka.NewUUID()
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }

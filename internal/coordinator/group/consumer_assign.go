@@ -94,7 +94,7 @@ func (g *consumerGroup) reconcile(s *coordinator.Step, m *consumerMember, report
 	}
 	next, moved := reconciliation{
 		target: g.wantedTarget(s, m), targetEpoch: g.targetEpoch, reported: reported,
-		taken: func(p partitionID) bool { return g.owners[p] > 0 },
+		taken: func(p kafka.PartitionID) bool { return g.owners[p] > 0 },
 	}.next(m.progress)
 	if !moved {
 		return false, nil

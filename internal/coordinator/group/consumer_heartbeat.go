@@ -3,7 +3,6 @@ package group
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -38,52 +37,6 @@ func (c *Coordinator) ConsumerGroupHeartbeat(ctx context.Context, caller Caller,
 	}
 	reply.Version = req.Version
 	return reply
-}
-
-func validateHeartbeat(req *heartbeatRequest) error {
-	blank := func(text *string) bool { return text != nil && strings.TrimSpace(*text) == "" }
-	joining := req.MemberEpoch == joinEpoch
-	var problem string
-	switch {
-	case (req.Version >= 1 || !joining && req.MemberEpoch != staticLeaveEpoch) && blank(&req.MemberID):
-		problem = "MemberId can't be empty."
-	case blank(&req.Group):
-		problem = "GroupId can't be empty."
-	case blank(req.InstanceID):
-		problem = "InstanceId can't be empty."
-	case blank(req.RackID):
-		problem = "RackId can't be empty."
-	case joining && req.RebalanceTimeoutMillis == -1:
-		problem = "RebalanceTimeoutMs must be provided in first request."
-	case joining && (req.Topics == nil || len(req.Topics) > 0):
-		problem = "TopicPartitions must be empty when (re-)joining."
-	case joining && req.SubscribedTopicNames == nil && req.SubscribedTopicRegex == nil:
-		problem = "Either SubscribedTopicNames or SubscribedTopicRegex must be non-null when (re-)joining."
-	case req.MemberEpoch == staticLeaveEpoch && req.InstanceID == nil:
-		problem = "InstanceId can't be null."
-	case req.MemberEpoch < staticLeaveEpoch:
-		problem = "MemberEpoch is invalid."
-	case max(len(req.MemberID), len(orZero(req.InstanceID)), len(orZero(req.RackID)), len(orZero(req.SubscribedTopicRegex))) > maxStringBytes,
-		slices.ContainsFunc(req.SubscribedTopicNames, func(name string) bool { return len(name) > maxStringBytes }):
-		problem = "A string is longer than 32767 bytes."
-	default:
-		return validatePattern(orZero(req.SubscribedTopicRegex))
-	}
-	return kafka.Errorf(kerr.InvalidRequest, "%s", problem)
-}
-
-func validatePattern(pattern string) error {
-	if pattern == "" {
-		return nil
-	}
-	if err := checkPatternSize(pattern); err != nil {
-		return err
-	}
-	if _, err := regexp.Compile(pattern); err != nil {
-		return kafka.Errorf(kerr.InvalidRegularExpression, "SubscribedTopicRegex `%s` is not a valid regular expression: %s.",
-			pattern, strings.TrimPrefix(err.Error(), "error parsing regexp: "))
-	}
-	return nil
 }
 
 func (sh *shard) consumerHeartbeat(s *coordinator.Step, caller Caller, req *heartbeatRequest) (*heartbeatReply, error) {

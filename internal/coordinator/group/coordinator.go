@@ -1,10 +1,3 @@
-// Package group is the group coordinator: classic groups, consumer groups
-// (KIP-848) and their committed offsets, kept in __consumer_offsets.
-//
-// A Coordinator translates requests, and a shard, which holds one partition's
-// groups, decides them. No reply leaves before the records behind it have
-// committed. In a consumer group, a partition is never given to a member until
-// its previous owner has given it up or has been removed.
 package group
 
 import (

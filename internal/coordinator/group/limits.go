@@ -1,8 +1,6 @@
 package group
 
 import (
-	"regexp/syntax"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -20,10 +18,6 @@ const (
 	newMembersPart = 15.0 / 16
 	// groupShares keeps one group to that fraction of the memory.
 	groupShares = 4
-
-	// maxPatternSteps bounds a compiled regex, which counted repeats can make
-	// thousands of times the size of its text.
-	maxPatternSteps = 100_000
 )
 
 // growth is what a request is expected to add to a group.
@@ -136,23 +130,4 @@ func (sh *shard) commitGrowth(id offsetID, metadata string) int64 {
 		bytes += pendingOffsetWeight(id, metadata)
 	}
 	return bytes
-}
-
-// checkPatternSize leaves a pattern that does not parse to the compiler.
-func checkPatternSize(pattern string) error {
-	if re, err := syntax.Parse(pattern, syntax.Perl); err == nil && patternSteps(re) > maxPatternSteps {
-		return kafka.Errorf(kerr.InvalidRegularExpression, "SubscribedTopicRegex is over the limit of %d steps, with its repeats written out.", maxPatternSteps)
-	}
-	return nil
-}
-
-func patternSteps(re *syntax.Regexp) int {
-	steps := 1
-	if re.Op == syntax.OpLiteral {
-		steps = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		steps += patternSteps(sub)
-	}
-	return steps * max(re.Min, re.Max, 1)
 }

@@ -100,7 +100,7 @@ func (sh *shard) prepareCommit(
 ) ([]coordinator.Record, error) {
 	var (
 		records    []coordinator.Record
-		partitions []partitionID
+		partitions []kafka.PartitionID
 		oversized  []*int16 // error codes, to be set if the committer is admitted
 		grown      = growth{group: req.Group}
 	)
@@ -113,10 +113,10 @@ func (sh *shard) prepareCommit(
 			case !sh.fitsMetadata(orZero(p.Metadata)):
 				oversized = append(oversized, code)
 			default:
-				if n := len(partitions); sh.offsets.groups[req.Group][topic.Name] == nil && (n == 0 || partitions[n-1].topic != topic.ID) {
+				if n := len(partitions); sh.offsets.groups[req.Group][topic.Name] == nil && (n == 0 || partitions[n-1].Topic != topic.ID) {
 					grown.bytes += topicWeight(topic.Name)
 				}
-				partitions = append(partitions, partitionID{topic.ID, p.Partition})
+				partitions = append(partitions, kafka.PartitionID{Topic: topic.ID, Index: p.Partition})
 				grown.bytes += sh.commitGrowth(offsetID{req.Group, kafka.TopicPartition{Topic: topic.Name, Partition: p.Partition}}, orZero(p.Metadata))
 				records = append(records, newRecord(offsetKey(req.Group, topic.Name, p.Partition), offsetValue(s, req, topic, p)))
 			}
@@ -154,7 +154,7 @@ func offsetValue(s *coordinator.Step, req *kmsg.OffsetCommitRequest, topic *meta
 	return v
 }
 
-func (sh *shard) admitCommit(s *coordinator.Step, group string, from committer, partitions []partitionID) error {
+func (sh *shard) admitCommit(s *coordinator.Step, group string, from committer, partitions []kafka.PartitionID) error {
 	switch g := sh.group(group); {
 	case from.epoch < 0 && (g == nil || g.empty()):
 		return nil // A tool, or a consumer that assigns partitions to itself.
@@ -169,7 +169,7 @@ func (sh *shard) admitCommit(s *coordinator.Step, group string, from committer, 
 	}
 }
 
-func (g *classicGroup) admitCommit(s *coordinator.Step, from committer, _ []partitionID) error {
+func (g *classicGroup) admitCommit(s *coordinator.Step, from committer, _ []kafka.PartitionID) error {
 	m, err := g.currentMember(from.memberID, from.instanceID, from.epoch)
 	if err != nil || from.transactional { // A producer's commit says nothing of its consumer's health.
 		return err
@@ -183,7 +183,7 @@ func (g *classicGroup) admitCommit(s *coordinator.Step, from committer, _ []part
 
 // admitCommit accepts an older epoch for partitions that the member has owned
 // ever since, because a commit may cross the heartbeat that raises the epoch.
-func (g *consumerGroup) admitCommit(_ *coordinator.Step, from committer, partitions []partitionID) error {
+func (g *consumerGroup) admitCommit(_ *coordinator.Step, from committer, partitions []kafka.PartitionID) error {
 	m, err := g.member(from.memberID, nil)
 	switch {
 	case err != nil:

@@ -1,8 +1,6 @@
 package group
 
 import (
-	"bytes"
-	"cmp"
 	"maps"
 	"slices"
 
@@ -12,20 +10,11 @@ import (
 	"highwater/internal/metadata"
 )
 
-type partitionID struct {
-	topic kafka.UUID
-	index int32
-}
-
-func (p partitionID) compare(other partitionID) int {
-	return cmp.Or(bytes.Compare(p.topic[:], other.topic[:]), cmp.Compare(p.index, other.index))
-}
-
 // partitionSet holds partitions. Where they are a member's, each maps to the
 // epoch at which the member got it.
-type partitionSet map[partitionID]int32
+type partitionSet map[kafka.PartitionID]int32
 
-func (ps partitionSet) has(p partitionID) bool {
+func (ps partitionSet) has(p kafka.PartitionID) bool {
 	_, ok := ps[p]
 	return ok
 }
@@ -54,7 +43,7 @@ func (ps partitionSet) same(other partitionSet) bool {
 
 func (ps partitionSet) add(topic kafka.UUID, indexes []int32) {
 	for _, index := range indexes {
-		ps[partitionID{topic, index}] = 0
+		ps[kafka.PartitionID{Topic: topic, Index: index}] = 0
 	}
 }
 
@@ -63,7 +52,7 @@ func (ps partitionSet) addNamed(image *metadata.Image, name string, indexes []in
 	topic := image.Topic(name)
 	for _, index := range indexes {
 		if topic.Partition(index) != nil {
-			ps[partitionID{topic.ID, index}] = 0
+			ps[kafka.PartitionID{Topic: topic.ID, Index: index}] = 0
 		}
 	}
 }
@@ -71,12 +60,12 @@ func (ps partitionSet) addNamed(image *metadata.Image, name string, indexes []in
 // byTopic returns the set as records hold it, in order.
 func (ps partitionSet) byTopic() []schema.TopicPartitions {
 	var topics []schema.TopicPartitions
-	for _, p := range slices.SortedFunc(maps.Keys(ps), partitionID.compare) {
-		if len(topics) == 0 || topics[len(topics)-1].TopicID != p.topic {
-			topics = append(topics, schema.TopicPartitions{TopicID: p.topic})
+	for _, p := range slices.SortedFunc(maps.Keys(ps), kafka.PartitionID.Compare) {
+		if len(topics) == 0 || topics[len(topics)-1].TopicID != p.Topic {
+			topics = append(topics, schema.TopicPartitions{TopicID: p.Topic})
 		}
 		t := &topics[len(topics)-1]
-		t.Partitions, t.AssignmentEpochs = append(t.Partitions, p.index), append(t.AssignmentEpochs, ps[p])
+		t.Partitions, t.AssignmentEpochs = append(t.Partitions, p.Index), append(t.AssignmentEpochs, ps[p])
 	}
 	return topics
 }
@@ -90,7 +79,7 @@ func setFromRecord(topics []schema.TopicPartitions, fallback int32) partitionSet
 			if i < len(t.AssignmentEpochs) {
 				epoch = t.AssignmentEpochs[i]
 			}
-			ps[partitionID{t.TopicID, index}] = epoch
+			ps[kafka.PartitionID{Topic: t.TopicID, Index: index}] = epoch
 		}
 	}
 	return ps

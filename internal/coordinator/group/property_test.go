@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"pgregory.net/rapid"
 
+	"highwater/internal/kafka"
 	"highwater/test/property"
 )
 
@@ -94,15 +95,15 @@ func (s *swarm) start(i int) {
 
 // owners fails if two members believe that they own one partition. Only removal
 // from the group, by a timeout, ends a belief without the member's consent.
-func (s *swarm) owners() map[partitionID]string {
-	owners := map[partitionID]string{}
+func (s *swarm) owners() map[kafka.PartitionID]string {
+	owners := map[kafka.PartitionID]string{}
 	g := s.shard.consumer[testGroup]
 	claim := func(id string, owned *partitionSet) {
 		if g == nil || g.members[id] == nil {
 			*owned = nil
 		}
 		for p := range *owned {
-			if s.image.TopicByID(p.topic) == nil {
+			if s.image.TopicByID(p.Topic) == nil {
 				continue
 			}
 			if other, taken := owners[p]; taken {

@@ -2,6 +2,7 @@ package group
 
 import (
 	"highwater/internal/coordinator/group/schema"
+	"highwater/internal/kafka"
 )
 
 // progress is how far a member has come towards its target. It owns both
@@ -20,7 +21,7 @@ type reconciliation struct {
 	target      partitionSet
 	targetEpoch int32
 	reported    partitionSet // what the member says that it owns; nil if it did not say
-	taken       func(partitionID) bool
+	taken       func(kafka.PartitionID) bool
 }
 
 func (r reconciliation) mayOwn(partitions partitionSet) bool {

@@ -51,7 +51,7 @@ type anyGroup interface {
 	// membersWeight returns the memory that its members take.
 	membersWeight() int64
 	// admitCommit returns an error unless the member may commit to those partitions.
-	admitCommit(s *coordinator.Step, from committer, partitions []partitionID) error
+	admitCommit(s *coordinator.Step, from committer, partitions []kafka.PartitionID) error
 	// consumes returns a test for the topics whose offsets are in use, or nil
 	// if the group's protocol does not tell.
 	consumes(s *coordinator.Step) func(topic string) bool

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/fnv"
 	"maps"
@@ -106,7 +105,7 @@ func (v *topicView) topicsOf(p *profile) []kafka.UUID {
 			ids = append(ids, topic.ID)
 		}
 	}
-	slices.SortFunc(ids, func(a, b kafka.UUID) int { return bytes.Compare(a[:], b[:]) })
+	slices.SortFunc(ids, kafka.UUID.Compare)
 	return slices.Compact(ids)
 }
 

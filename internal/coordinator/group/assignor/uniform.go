@@ -1,7 +1,6 @@
 package assignor
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -43,7 +42,7 @@ type topic struct {
 
 // keepCurrent gives each member what it had and may still have.
 func keepCurrent(members []Member, partitions map[kafka.UUID]int32) ([]topic, []*holder) {
-	ids := slices.SortedFunc(maps.Keys(partitions), func(a, b kafka.UUID) int { return bytes.Compare(a[:], b[:]) })
+	ids := slices.SortedFunc(maps.Keys(partitions), kafka.UUID.Compare)
 	topics := make([]topic, len(ids))
 	byID := make(map[kafka.UUID]*topic, len(ids))
 	for i, id := range ids {
