@@ -33,7 +33,7 @@ func (o opened) findsSettings() {
 	const topic, broker = kmsg.ConfigResourceTypeTopic, kmsg.ConfigResourceTypeBroker
 	o.wantLines("settings of orders", stored(topic, "orders", kmsg.ConfigSourceDynamicTopicConfig), "retention.ms=-1", "segment.ms=10000")
 	o.wantLines("settings of prices", stored(topic, "prices", kmsg.ConfigSourceDynamicTopicConfig), "cleanup.policy=compact",
-		"delete.retention.ms=1", "min.cleanable.dirty.ratio=0", "min.compaction.lag.ms=3153600000000", "retention.ms=-1", "segment.ms=1")
+		"delete.retention.ms=1", "min.cleanable.dirty.ratio=0.0", "min.compaction.lag.ms=3153600000000", "retention.ms=-1", "segment.ms=1")
 	o.wantLines("settings of all brokers", stored(broker, "1", kmsg.ConfigSourceDynamicDefaultBrokerConfig), "log.retention.bytes=5000000000")
 	o.wantLines("settings of broker 1", stored(broker, "1", kmsg.ConfigSourceDynamicBrokerConfig), "message.max.bytes=2000000")
 	o.wantLines("settings of a group", stored(kmsg.ConfigResourceTypeGroupConfig, "audit", kmsg.ConfigSourceGroupConfig), "consumer.session.timeout.ms=50000")
