@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
-  build-tags: [abuse, browser, conformance, packaging, upgrade]
+  build-tags: [abuse, browser, conformance, franzgo, packaging, upgrade]
 
 formatters:
   enable:
