@@ -50,11 +50,11 @@ func TestTheLogIsJSONOnRequest(t *testing.T) {
 	must(t, n.Terminate())
 	var created int
 	for text := range strings.Lines(n.Output()) {
-		var line struct{ Logger, Message, Address string }
+		var line struct{ Logger, Message, Remote string }
 		if !strings.HasPrefix(text, "Highwater node 1 is serving") { // That is standard output.
 			must(t, json.Unmarshal([]byte(text), &line))
 		}
-		if line.Logger == "audit" && line.Message == "created a topic" && strings.HasPrefix(line.Address, "127.") {
+		if line.Logger == "audit" && line.Message == "created a topic" && strings.HasPrefix(line.Remote, "127.") {
 			created++
 		}
 	}

@@ -160,7 +160,7 @@ func TestAMoveCanBeCancelledOrAskedForInAdvanceAndGoesWithItsTopic(t *testing.T)
 			}
 		}
 		want(askToMove(c, 1, "t", "/nowhere"), kerr.LogDirNotFound)
-		want(askToMove(c, 1, "t", spareDir), kerr.ReplicaNotAvailable)
+		want(askToMove(c, 1, "t", spareDir), kerr.UnknownTopicOrPartition)
 		topic := c.CreateTopic("t", []int32{1})
 		awaitHome(c, 1, spareDir)
 		fill(topic, 1000)
