@@ -33,6 +33,12 @@ func Separate(settings ...string) Shape {
 	return Shape{Brokers: []int32{1, 2, 3}, Controllers: []int32{7, 8, 9}, Settings: settings}
 }
 
+// OneController is Separate with controller 7 alone, for a story in which no
+// controller fails. Raft's heartbeats are most of what fake time costs.
+func OneController(settings ...string) Shape {
+	return Shape{Brokers: []int32{1, 2, 3}, Controllers: []int32{7}, Settings: settings}
+}
+
 // Secured returns the shape with every listener secured.
 func (s Shape) Secured(plan secure.Plan) Shape {
 	s.Security = plan

@@ -8,20 +8,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"go.uber.org/goleak"
 
 	"highwater/internal/record/recordtest"
 	"highwater/test/cluster"
 	"highwater/test/memnet"
-)
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-const (
-	anyNode = cluster.AnyNode
-	minISR2 = "min.insync.replicas=2"
-	// quickLag lets a story wait out a follower in little fake time.
-	quickLag = "replica.lag.time.max.ms=4000"
 )
 
 var abc = []int32{1, 2, 3}

@@ -17,7 +17,7 @@ import (
 )
 
 func TestRetentionWaitsForTheHighWatermarkAndSurvivesAFailover(t *testing.T) {
-	cluster.Run(t, cluster.Separate("log.retention.check.interval.ms=1000"), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController("log.retention.check.interval.ms=1000"), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1, 2, 3}, "min.insync.replicas=2", "retention.ms=5000", "segment.ms=1000")
 		wantStart := func(broker int32, want kafka.Offset) {
 			t.Helper()
@@ -65,7 +65,7 @@ func keyed(records ...string) record.Batch {
 }
 
 func TestCompactionRevivesNoKeyOnAReplicaThatWasAway(t *testing.T) {
-	cluster.Run(t, cluster.Separate("log.cleaner.backoff.ms=1000"), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController("log.cleaner.backoff.ms=1000"), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1, 3, 2},
 			"min.insync.replicas=2", "cleanup.policy=compact", "max.compaction.lag.ms=2000", "delete.retention.ms=2000")
 		topic.Offer(1, -1, "keyless").Want(kerr.InvalidRecord)

@@ -43,7 +43,7 @@ func fetchOnce(c *cluster.Cluster, topic *cluster.Topic, from kafka.Offset) ([]b
 }
 
 func TestWithNoSoundCopyTheRestStaysReadableAndTheLossIsNamed(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		topic, n := c.CreateTopic("t", []int32{1}), c.Node(1)
 		topic.Write("before", "spoiled", "after")
 		n.Terminate()
@@ -80,7 +80,7 @@ func TestWithNoSoundCopyTheRestStaysReadableAndTheLossIsNamed(t *testing.T) {
 }
 
 func TestAFollowerThatRefusesABatchMakesItsLeaderFindTheDamage(t *testing.T) {
-	cluster.Run(t, cluster.Separate("highwater.log.scrub.bytes.per.second=0"), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController("highwater.log.scrub.bytes.per.second=0"), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1, 2})
 		c.Node(2).Terminate()
 		topic.Write("spoiled", "after")

@@ -21,13 +21,13 @@ func askForElection(c *cluster.Cluster, topic *cluster.Topic, via int32, kind in
 func atEachEnd(t *testing.T, story func(t *testing.T, c *cluster.Cluster, base int)) {
 	for _, base := range []int{0, 4, 10} {
 		t.Run(fmt.Sprint("segment", base), func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) { story(t, c, base) })
+			cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) { story(t, c, base) })
 		})
 	}
 }
 
 func TestADamagedReplicaIsNotElectedAsPreferred(t *testing.T) {
-	cluster.Run(t, cluster.Separate(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, abc, throttledFollowers)
 		r.pad(300)
 		r.restartWith(1, 4, empty)
@@ -126,7 +126,7 @@ func TestADamagedReplicaThatIsElectedUncleanlyCutsNoPeer(t *testing.T) {
 
 // Broker 2 has a tail that was never committed, and could not refetch what follows it.
 func TestADamagedLeaderCutsNoFollowerBelowItsDamage(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, []int32{2, 1})
 		stall(c, 1)
 		r.Offer(2, 1, "only on broker 2").Want(nil)
@@ -150,7 +150,7 @@ func TestADamagedLeaderCutsNoFollowerBelowItsDamage(t *testing.T) {
 }
 
 func TestAReplicaThatIsBehindTheDamageNeverPassesForSound(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, []int32{1, 2})
 		c.Node(2).Terminate()
 		r.add(6)
@@ -168,7 +168,7 @@ func TestAReplicaThatIsBehindTheDamageNeverPassesForSound(t *testing.T) {
 }
 
 func TestTwoReplicasThatAreDamagedAtOnceAreRepairedFromTheThird(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, abc, minISR2)
 		for _, id := range []int32{1, 2} {
 			editFile(t, c.Node(id).Disk, r.segment(2*int(id)), func(data []byte) { flip(data) })
@@ -182,7 +182,7 @@ func TestTwoReplicasThatAreDamagedAtOnceAreRepairedFromTheThird(t *testing.T) {
 func TestWithEveryReplicaDamagedNothingIsDeletedAndWritesGoOn(t *testing.T) {
 	for _, replicas := range [][]int32{{1}, {1, 2}, abc} {
 		t.Run(fmt.Sprint(len(replicas)), func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+			cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 				r := newRotting(t, c, replicas, minISR2)
 				for _, id := range replicas {
 					editFile(t, c.Node(id).Disk, r.segment(2*int(id)), func(data []byte) { flip(data) })
@@ -208,7 +208,7 @@ func TestWithEveryReplicaDamagedNothingIsDeletedAndWritesGoOn(t *testing.T) {
 }
 
 func TestAReassignmentKeepsTheLastSoundCopy(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, []int32{1, 2})
 		c.Node(2).Terminate()
 		r.restartWith(1, 4, empty)

@@ -24,7 +24,7 @@ const (
 )
 
 func withFrailDisks(settings ...string) cluster.Shape {
-	return cluster.Separate(append(settings, "log.dirs="+frailDir+","+sturdyDir, "metadata.log.dir=/meta")...)
+	return cluster.OneController(append(settings, "log.dirs="+frailDir+","+sturdyDir, "metadata.log.dir=/meta")...)
 }
 
 // breakFrailDisk fails those operations in it, or all, and counts the attempts.

@@ -149,7 +149,7 @@ func TestCompactionMakesRoomOnAFullDisk(t *testing.T) {
 func TestAFullReplicaGivesWayAtOnceAndReturnsUnaided(t *testing.T) {
 	for victim, rest := range map[int32][]int32{1: {2, 3}, 2: {1, 3}} {
 		t.Run(fmt.Sprint("broker ", victim), func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(withReserve), func(t *testing.T, c *cluster.Cluster) {
+			cluster.Run(t, cluster.OneController(withReserve), func(t *testing.T, c *cluster.Cluster) {
 				node, topic := c.Node(victim), c.CreateTopic("t", abc, minISR2)
 				shrinkVolumes(c, victim)
 				began := time.Now()
@@ -171,7 +171,7 @@ func TestAFullReplicaGivesWayAtOnceAndReturnsUnaided(t *testing.T) {
 }
 
 func TestOffsetsAreCommittedWhileEveryDiskIsFull(t *testing.T) {
-	cluster.Run(t, cluster.Separate(withReserve), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(withReserve), func(t *testing.T, c *cluster.Cluster) {
 		o := newOffsets(t, c)
 		shrinkVolumes(c, abc...)
 		for _, id := range abc {
@@ -189,7 +189,7 @@ func TestOffsetsAreCommittedWhileEveryDiskIsFull(t *testing.T) {
 }
 
 func TestATransactionEndsWhileEveryDiskIsFull(t *testing.T) {
-	underEachTxnProtocol(t, cluster.Separate(withReserve), func(t *testing.T, c *cluster.Cluster, l ledger) {
+	underEachTxnProtocol(t, cluster.OneController(withReserve), func(t *testing.T, c *cluster.Cluster, l ledger) {
 		shrinkVolumes(c, abc...)
 		p := l.newTransactor("p", transactionTimeout)
 		p.write("a")
@@ -238,7 +238,7 @@ func TestANodeOutlivesAVolumeWithNoByteLeftAndStartsOnIt(t *testing.T) {
 }
 
 func TestAnExceededQuotaFailsNothingAndEndsUnaided(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		node, topic := c.Node(1), c.CreateTopic("t", abc, minISR2)
 		fill(topic, 128)
 		node.Disk.SetHook(func(op memfs.Op) error {

@@ -34,7 +34,7 @@ func awaitLag(c *cluster.Cluster, want []float64, labels ...string) {
 }
 
 func TestLagIsReportedOnceAndGoesWithItsTopicOrGroup(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		client := c.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 		admin := kadm.NewClient(client)
 		if _, err := admin.CreateTopic(t.Context(), 3, 1, nil, "wide"); err != nil {
@@ -63,7 +63,7 @@ func TestLagIsReportedOnceAndGoesWithItsTopicOrGroup(t *testing.T) {
 }
 
 func TestAScrapeDoesNotHangOnASilentLeaderAndItsLagIsAbsent(t *testing.T) {
-	cluster.Run(t, cluster.Separate(oneCoordinator), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(oneCoordinator), func(t *testing.T, c *cluster.Cluster) {
 		admin := kadm.NewClient(c.Client())
 		c.CreateTopic("everywhere", abc).Write("a", "b")
 		commitAt(t, admin, "g", "everywhere", 1, 0)

@@ -47,7 +47,7 @@ func wantOrdersObeyed(t *testing.T, c *cluster.Cluster, broker int32) {
 func TestARepairThatHangsHoldsUpNoOrder(t *testing.T) {
 	for step, matches := range stepsOfACopy {
 		t.Run(step, func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+			cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 				r := newRotting(t, c, abc)
 				c.Node(3).Terminate()
 				r.rewrite(3, 4, empty)
@@ -70,7 +70,7 @@ func TestAMoveThatHangsHoldsUpNoOrder(t *testing.T) {
 	for step, matches := range stepsOfACopy {
 		for _, fate := range []string{"kept", "deleted"} {
 			t.Run(step+" "+fate, func(t *testing.T) {
-				cluster.Run(t, withSpareDisk(cluster.Separate()), func(t *testing.T, c *cluster.Cluster) {
+				cluster.Run(t, withSpareDisk(cluster.OneController()), func(t *testing.T, c *cluster.Cluster) {
 					topic := c.CreateTopic("t", abc, minISR2)
 					topic.Write("a")
 					await, answer := hangAt(c, 1, matches)
@@ -95,7 +95,7 @@ func TestAMoveThatHangsHoldsUpNoOrder(t *testing.T) {
 }
 
 func TestALeaderWhoseMoveHangsAsItEndsResigns(t *testing.T) {
-	cluster.Run(t, withSpareDisk(cluster.Separate()), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, withSpareDisk(cluster.OneController()), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", abc, minISR2)
 		topic.Write("a")
 		await, answer := hangAt(c, 1, stepsOfACopy["swapping"])
@@ -113,7 +113,7 @@ func TestALeaderWhoseMoveHangsAsItEndsResigns(t *testing.T) {
 }
 
 func TestCancellingAMoveToAHungDiskHoldsUpNoOrder(t *testing.T) {
-	cluster.Run(t, withSpareDisk(cluster.Separate()), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, withSpareDisk(cluster.OneController()), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", abc, minISR2)
 		topic.Write("a")
 		await, answer := hangAt(c, 1, stepsOfACopy["filling"])
@@ -136,7 +136,7 @@ func TestCancellingAMoveToAHungDiskHoldsUpNoOrder(t *testing.T) {
 
 // The controller would otherwise trust the replica by the directory that it is leaving.
 func TestAStopWhileAMoveHangsAsItEndsCountsAsUnclean(t *testing.T) {
-	cluster.Run(t, withSpareDisk(cluster.Separate()), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, withSpareDisk(cluster.OneController()), func(t *testing.T, c *cluster.Cluster) {
 		topic, n := c.CreateTopic("t", abc, minISR2), c.Node(3)
 		topic.Write("a")
 		c.AwaitPlacements()

@@ -41,7 +41,7 @@ func TestStatusNamesAHungDisk(t *testing.T) {
 }
 
 func TestStatusNamesAFullDisk(t *testing.T) {
-	cluster.Run(t, cluster.Separate(withReserve), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(withReserve), func(t *testing.T, c *cluster.Cluster) {
 		shared, alone, node := c.CreateTopic("shared", abc), c.CreateTopic("alone", []int32{3}), c.Node(3)
 		shrinkVolumes(c, 3)
 		leaveFree(t, node, smallReserve/2)
@@ -55,7 +55,7 @@ func TestStatusNamesAFullDisk(t *testing.T) {
 }
 
 func TestExplainSaysThatAReplicaIsUnderRepair(t *testing.T) {
-	cluster.Run(t, cluster.Separate(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
 		r, e := newRotting(t, c, abc, throttledFollowers), examine(t, c, 1)
 		r.pad(1200)
 		r.restartWith(3, 4, empty)
@@ -72,7 +72,7 @@ func TestExplainSaysThatAReplicaIsUnderRepair(t *testing.T) {
 func TestAThrottledReassignmentIsANotice(t *testing.T) {
 	for side, at := range map[string]int{"leader": 1, "follower": 3} {
 		t.Run(side, func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(fmt.Sprint(side, ".replication.throttled.rate=", 50*kibibyte)), func(t *testing.T, c *cluster.Cluster) {
+			cluster.Run(t, cluster.OneController(fmt.Sprint(side, ".replication.throttled.rate=", 50*kibibyte)), func(t *testing.T, c *cluster.Cluster) {
 				topic, e := c.CreateTopic("t", []int32{1, 2}, side+".replication.throttled.replicas=*"), examine(t, c, 1)
 				fill(topic, 1000)
 				topic.Reassign(1, 3)
@@ -88,7 +88,7 @@ func TestAThrottledReassignmentIsANotice(t *testing.T) {
 }
 
 func TestExplainSaysThatALiveFollowerDoesNotFetch(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		topic, e := c.CreateTopic("t", abc), examine(t, c, 2)
 		topic.Write("a")
 		time.Sleep(time.Minute)
@@ -103,7 +103,7 @@ func TestExplainSaysThatALiveFollowerDoesNotFetch(t *testing.T) {
 }
 
 func TestClientsAreListedWithTheirRates(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		c.CreateTopic("t", []int32{2, 1})
 		const name = "<b>\x1b[2Jwriter"
 		client := c.Client(kgo.ClientID(name), kgo.SoftwareNameAndVersion("mill", "1.2"), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()))

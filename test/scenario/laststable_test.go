@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheLastStableOffsetWaitsForAMarkerToBeReplicated(t *testing.T) {
-	underEachTxnProtocol(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster, l ledger) {
+	underEachTxnProtocol(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster, l ledger) {
 		p := l.newTransactor("p", transactionTimeout)
 		p.write("a")
 		c.AwaitHeld(c.Hold(cluster.Requests(kmsg.Fetch, 3, 2)))
@@ -99,7 +99,7 @@ func TestAFetchThatWaitsAtAFollowerIsAnsweredAtTheCommit(t *testing.T) {
 }
 
 func TestOpenAndAbortedTransactionsMoveBetweenDisks(t *testing.T) {
-	underEachTxnProtocol(t, withSpareDisk(cluster.Separate()), func(t *testing.T, c *cluster.Cluster, l ledger) {
+	underEachTxnProtocol(t, withSpareDisk(cluster.OneController()), func(t *testing.T, c *cluster.Cluster, l ledger) {
 		committed := l.interleave()
 		kept, dropped := l.newTransactor("kept", transactionTimeout), l.newTransactor("dropped", transactionTimeout)
 		kept.write("before")
@@ -125,7 +125,7 @@ func TestOpenAndAbortedTransactionsMoveBetweenDisks(t *testing.T) {
 }
 
 func TestCompactionFlipsNoTransactionOnAReplicaThatWasAway(t *testing.T) {
-	underEachTxnProtocol(t, cluster.Separate("log.cleaner.backoff.ms=1000"), func(t *testing.T, c *cluster.Cluster, l ledger) {
+	underEachTxnProtocol(t, cluster.OneController("log.cleaner.backoff.ms=1000"), func(t *testing.T, c *cluster.Cluster, l ledger) {
 		p, q := l.newTransactor("p", transactionTimeout), l.newTransactor("q", transactionTimeout)
 		p.write("committed")
 		q.write("aborted")
@@ -167,7 +167,7 @@ func TestCompactionFlipsNoTransactionOnAReplicaThatWasAway(t *testing.T) {
 }
 
 func TestMetricsShowTheOldestOpenTransactionAndWhatItHoldsBack(t *testing.T) {
-	underEachTxnProtocol(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster, l ledger) {
+	underEachTxnProtocol(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster, l ledger) {
 		want := func(broker int32, age time.Duration, lag kafka.Offset) {
 			t.Helper()
 			gotAge := c.Node(broker).Metric("highwater_oldest_open_transaction_age_seconds")

@@ -64,7 +64,7 @@ func awaitHome(c *cluster.Cluster, broker int32, dir string) {
 }
 
 func TestALeaderMovesBetweenDisksWithinItsThrottleWhileItTakesWrites(t *testing.T) {
-	cluster.Run(t, withSpareDisk(cluster.Separate(slowMoves)), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, withSpareDisk(cluster.OneController(slowMoves)), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", abc, minISR2)
 		topic.OfferBatch(1, -1, recordtest.Idempotent(1, 0, 0, "once")).Want(nil)
 		fill(topic, 2000)
@@ -94,7 +94,7 @@ func TestALeaderMovesBetweenDisksWithinItsThrottleWhileItTakesWrites(t *testing.
 }
 
 func TestAMoveSurvivesARestartARoleChangeAndATruncation(t *testing.T) {
-	cluster.Run(t, withSpareDisk(cluster.Separate(slowMoves)), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, withSpareDisk(cluster.OneController(slowMoves)), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", abc, minISR2)
 		topic.Write("a")
 		stall(c, 2)

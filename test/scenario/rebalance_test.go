@@ -62,7 +62,7 @@ func dynamicSettings(t *testing.T, c *cluster.Cluster, topics ...string) map[str
 }
 
 func TestRebalanceEvensOutUnderItsThrottleAndRemovesIt(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		names := []string{"a", "b", "c"}
 		var topics []*cluster.Topic
 		for i, name := range names {
@@ -100,7 +100,7 @@ func TestRebalanceEvensOutUnderItsThrottleAndRemovesIt(t *testing.T) {
 func TestAnInterruptedDrainContinuesAndKeepsTheOperatorsThrottles(t *testing.T) {
 	for said, wait := range map[string]time.Duration{"Already moving": 0, "Nothing to move": time.Minute} {
 		t.Run(said, func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+			cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 				topic := c.CreateTopic("t", []int32{1, 2}, "leader.replication.throttled.replicas=0:1")
 				fill(topic, 2048)
 				rate := []kadm.AlterConfig{{Name: topicconfig.LeaderRateKey, Value: new("5000000")}}
@@ -123,7 +123,7 @@ func TestAnInterruptedDrainContinuesAndKeepsTheOperatorsThrottles(t *testing.T) 
 }
 
 func TestRebalanceRaisesTheFactorOfInternalTopicsToo(t *testing.T) {
-	cluster.Run(t, cluster.Separate("offsets.topic.replication.factor=1", "offsets.topic.num.partitions=4"), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController("offsets.topic.replication.factor=1", "offsets.topic.num.partitions=4"), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1})
 		topic.Write("kept")
 		kadm.NewClient(c.Client()).FindGroupCoordinators(t.Context(), "group")
@@ -150,7 +150,7 @@ func TestADrainOutlastsTheController(t *testing.T) {
 }
 
 func TestADrainGivesUpOnADeadTargetWhichCanBeDrainedInTurn(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", []int32{1, 2})
 		fill(topic, 2048)
 		time.AfterFunc(5*time.Second, c.Node(3).Kill)
@@ -163,7 +163,7 @@ func TestADrainGivesUpOnADeadTargetWhichCanBeDrainedInTurn(t *testing.T) {
 }
 
 func TestRebalanceRefusesWhatCannotBeDoneAndChangesNothing(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		c.CreateTopic("t", []int32{1, 2})
 		c.Node(3).Kill()
 		c.AwaitFenced(3)

@@ -26,7 +26,7 @@ func TestADamagedFollowerIsRepaired(t *testing.T) {
 				continue // It is not sealed.
 			}
 			t.Run(fmt.Sprint(name, base), func(t *testing.T) {
-				cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+				cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 					r := newRotting(t, c, abc, minISR2)
 					r.restartWith(3, base, change)
 					r.awaitRepaired(3)
@@ -41,7 +41,7 @@ func TestADamagedFollowerIsRepaired(t *testing.T) {
 }
 
 func TestADamagedLeaderResignsAndIsRepaired(t *testing.T) {
-	cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, abc, minISR2)
 		editFile(t, c.Node(1).Disk, r.segment(4), func(data []byte) { flip(data) })
 		r.awaitRepaired(1)
@@ -53,7 +53,7 @@ func TestADamagedLeaderResignsAndIsRepaired(t *testing.T) {
 }
 
 func TestARepairKeepsTheOldCopyWithinItsThrottleAndThroughLeaderChanges(t *testing.T) {
-	cluster.Run(t, cluster.Separate(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, abc, throttledFollowers)
 		r.pad(1200)
 		r.restartWith(3, 4, empty)
@@ -77,7 +77,7 @@ func TestARepairKeepsTheOldCopyWithinItsThrottleAndThroughLeaderChanges(t *testi
 func TestARepairSurvivesACrashOrAPowerCutAtEachStep(t *testing.T) {
 	for name, survivor := range map[string]func(*memfs.FS) *memfs.FS{"crash": (*memfs.FS).Clone, "power": (*memfs.FS).PowerCut} {
 		t.Run(name, func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+			cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 				r := newRotting(t, c, []int32{1, 3})
 				n := c.Node(3)
 				n.Terminate()
@@ -131,7 +131,7 @@ func TestARepairSurvivesACrashOrAPowerCutAtEachStep(t *testing.T) {
 
 func TestARepairWaitsForRoom(t *testing.T) {
 	const reserve = 1024 * kibibyte
-	cluster.Run(t, cluster.Separate(fmt.Sprint("highwater.log.dir.reserve.bytes=", reserve)), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(fmt.Sprint("highwater.log.dir.reserve.bytes=", reserve)), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, abc)
 		r.pad(300)
 		n := c.Node(3)
@@ -152,7 +152,7 @@ func TestARepairWaitsForRoom(t *testing.T) {
 }
 
 func TestAMoveBetweenDisksWaitsForTheRepair(t *testing.T) {
-	cluster.Run(t, withSpareDisk(cluster.Separate(slowRepairs)), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, withSpareDisk(cluster.OneController(slowRepairs)), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, abc, throttledFollowers)
 		r.pad(300)
 		r.restartWith(3, 4, empty)
@@ -172,7 +172,7 @@ func TestAMoveBetweenDisksWaitsForTheRepair(t *testing.T) {
 }
 
 func TestDeletingATopicEndsItsRepair(t *testing.T) {
-	cluster.Run(t, cluster.Separate(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(slowRepairs), func(t *testing.T, c *cluster.Cluster) {
 		r := newRotting(t, c, abc, throttledFollowers)
 		r.pad(300)
 		r.restartWith(3, 4, empty)
@@ -185,7 +185,7 @@ func TestDeletingATopicEndsItsRepair(t *testing.T) {
 func TestACoordinatorLoadsPastAHoleOnlyIfNoReplicaIsSound(t *testing.T) {
 	for _, othersSound := range []bool{true, false} {
 		t.Run(fmt.Sprint(othersSound), func(t *testing.T) {
-			cluster.Run(t, cluster.Separate(), func(t *testing.T, c *cluster.Cluster) {
+			cluster.Run(t, cluster.OneController(), func(t *testing.T, c *cluster.Cluster) {
 				o := newOffsets(t, c, shortSegments, "min.compaction.lag.ms=3600000")
 				r := &rotting{Topic: o.Topic, t: t, c: c}
 				for i := range int64(6) {

@@ -15,7 +15,7 @@ import (
 // withOldKey tells a story about a quickly compacted topic, in which every
 // replica has synced "gone=old". Afterwards, each must hold only "last".
 func withOldKey(t *testing.T, replicas []int32, story func(*testing.T, *cluster.Cluster, *cluster.Topic), settings ...string) {
-	cluster.Run(t, cluster.Separate(append(settings, "log.cleaner.backoff.ms=1000")...), func(t *testing.T, c *cluster.Cluster) {
+	cluster.Run(t, cluster.OneController(append(settings, "log.cleaner.backoff.ms=1000")...), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", replicas, "cleanup.policy=compact", "max.compaction.lag.ms=2000", "delete.retention.ms=2000")
 		topic.OfferBatch(1, -1, keyed("gone=old")).Want(nil)
 		time.Sleep(10 * time.Second)
