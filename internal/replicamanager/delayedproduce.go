@@ -45,7 +45,7 @@ func (d *delayedProduce) Try(i int) bool {
 	if a := &d.awaited[i]; a.partition != nil {
 		committed, err := a.partition.Committed(a.receipt)
 		if err != nil {
-			d.appends[i].fail(err)
+			d.appends[i].Err = err
 		}
 		if committed || err != nil {
 			a.partition = nil
@@ -63,7 +63,7 @@ func (d *delayedProduce) Await(ctx context.Context) {
 	d.waiter.Wait(ctx)
 	for i, a := range d.awaited {
 		if a.partition != nil {
-			d.appends[i].fail(kerr.RequestTimedOut)
+			d.appends[i].Err = kerr.RequestTimedOut
 		}
 	}
 }

@@ -45,8 +45,8 @@ type Append struct {
 	Records   []byte     // not used after Produce returns
 
 	Err                  error
-	BaseOffset, LogStart kafka.Offset
-	AppendTime           int64 // NoTimestamp unless the topic stamps records or, as in Kafka, the batch is a retry
+	BaseOffset, LogStart kafka.Offset // as in Kafka, also beside an error that ends the wait for replicas
+	AppendTime           int64        // NoTimestamp unless the topic stamps records or, as in Kafka, the batch is a retry
 
 	permit  *partition.Permit
 	refusal error // of its transaction

@@ -53,7 +53,7 @@ func TestAProduceEndsWithAResultPerPartition(t *testing.T) {
 		for i, want := range []error{nil, kerr.RequestTimedOut, kerr.NotLeaderForPartition, kerr.NotLeaderForPartition, kerr.UnknownTopicOrPartition} {
 			wantError(t, appends[i].Err, want)
 		}
-		if time.Since(start) != 3*time.Second || appends[1].BaseOffset != -1 {
+		if time.Since(start) != 3*time.Second || appends[1].BaseOffset != 0 {
 			t.Errorf("ended after %v with offset %d", time.Since(start), appends[1].BaseOffset)
 		}
 	})

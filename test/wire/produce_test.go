@@ -116,7 +116,9 @@ func TestRepliesKeepTheOrderOfTheirRequests(t *testing.T) {
 		c.send(slow)
 		c.send(quick)
 		c.send(greeting(3))
-		wantCode(t, replyTo[*kmsg.ProduceResponse](c, slow).Topics[0].Partitions[0].ErrorCode, kerr.RequestTimedOut)
+		timedOut := replyTo[*kmsg.ProduceResponse](c, slow).Topics[0].Partitions[0]
+		wantCode(t, timedOut.ErrorCode, kerr.RequestTimedOut)
+		want(t, timedOut.BaseOffset >= 0, true, "the offset beside a timeout")
 		want(t, replyTo[*kmsg.ProduceResponse](c, quick).Topics[0].Partitions[0].BaseOffset, 1)
 		wantCode(t, replyTo[*kmsg.ApiVersionsResponse](c, greeting(3)).ErrorCode, nil)
 	})

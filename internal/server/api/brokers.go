@@ -57,12 +57,15 @@ type leaderHints struct {
 	brokers  []brokerAddress // of the leaders named so far
 }
 
-// leaderHint returns the leader to name beside err, or -1s.
+// leaderHint returns the leader to name beside err and its epoch, each of which may be -1.
 func (r *Router) leaderHint(hints *leaderHints, tp kafka.TopicPartition, err error) (id, epoch int32) {
 	if !errors.Is(err, kerr.NotLeaderForPartition) && !errors.Is(err, kerr.FencedLeaderEpoch) {
 		return kafka.NoNode, int32(kafka.NoEpoch)
 	}
 	leader, leaderEpoch := r.Replicas.CurrentLeader(tp)
+	if leader == kafka.NoNode {
+		return leader, int32(leaderEpoch)
+	}
 	if broker := r.Images.Image().Broker(leader); broker != nil && !broker.Fenced {
 		if address, ok := addressOf(broker, hints.listener); ok {
 			if !listed(hints.brokers, leader) {

@@ -170,7 +170,7 @@ func (p *fetchedPartition) appendTags(b []byte) []byte {
 		b = kbin.AppendInt32(b, int32(p.diverging.Epoch))
 		b = append(kbin.AppendInt64(b, int64(p.diverging.End)), 0)
 	}
-	if p.leader != kafka.NoNode {
+	if p.leaderEpoch != int32(kafka.NoEpoch) {
 		b[count]++
 		b = append(b, tagCurrentLeader, 4+4+1)
 		b = kbin.AppendInt32(b, p.leader)

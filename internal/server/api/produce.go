@@ -104,7 +104,7 @@ func (p *produceReply) plan(call *server.Call, image *metadata.Image) {
 		first := len(p.answers)
 		for _, partition := range p.request.partitions[first : first+topic.partitions] {
 			answer := kmsg.NewProduceResponseTopicPartition()
-			answer.Partition = partition.index
+			answer.Partition, answer.BaseOffset = partition.index, -1
 			switch {
 			case refused != nil:
 				p.fail(&answer, refused)
@@ -157,8 +157,8 @@ func (p *produceReply) Await(ctx context.Context) { p.pending.Await(ctx) }
 func (p *produceReply) Encode(out *server.Output) error {
 	for i := range p.appends {
 		a, answer := &p.appends[i], &p.answers[p.places[i]]
+		answer.BaseOffset, answer.LogAppendTime, answer.LogStartOffset = int64(a.BaseOffset), a.AppendTime, int64(a.LogStart)
 		if a.Err == nil {
-			answer.BaseOffset, answer.LogAppendTime, answer.LogStartOffset = int64(a.BaseOffset), a.AppendTime, int64(a.LogStart)
 			continue
 		}
 		p.fail(answer, a.Err)

@@ -59,7 +59,6 @@ func forProducer(err error, version int16) error {
 
 func (p *produceReply) fail(answer *kmsg.ProduceResponseTopicPartition, err error) {
 	err = forProducer(err, p.response.Version)
-	answer.BaseOffset, answer.LogAppendTime, answer.LogStartOffset = -1, -1, -1
 	answer.ErrorCode, answer.ErrorMessage = kafka.ErrorCode(err), kafka.ErrorMessage(err)
 	if rejected, ok := errors.AsType[*record.RejectedError](err); ok {
 		for _, fault := range rejected.Records {
