@@ -1,7 +1,9 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -46,11 +48,7 @@ func (c *Controller) IncrementalAlterConfigs(ctx context.Context, req *kmsg.Incr
 func (c *Controller) AlterConfigs(ctx context.Context, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
 	var asked []alteration
 	for _, r := range req.Resources {
-		a := alteration{kind: r.ResourceType, name: r.ResourceName, replace: true}
-		for _, config := range r.Configs {
-			a.edits = append(a.edits, liveconfig.Edit{Name: config.Name, Op: kmsg.IncrementalAlterConfigOpSet, Value: config.Value})
-		}
-		asked = append(asked, a)
+		asked = append(asked, alteration{kind: r.ResourceType, name: r.ResourceName, edits: liveconfig.Assignments(r.Configs), replace: true})
 	}
 	resp := kmsg.NewPtrAlterConfigsResponse()
 	resp.Version = req.Version
@@ -121,6 +119,10 @@ func (d *draft) resolveResource(a alteration) (metadata.Resource, error) {
 		return metadata.Resource{}, kafka.Errorf(kerr.InvalidRequest, "the defaults for topics are settings of the brokers")
 	}
 	r, err := liveconfig.Resolve(d.image, a.kind, a.name)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) { // As in Kafka, a bad value is reported first.
+		_, invalid := d.settings.Static.Alter(d.image, r, nil, a.edits)
+		return r, cmp.Or(invalid, err)
+	}
 	if err != nil || r.Kind != metadata.BrokerResource || r == metadata.AllBrokers || r == metadata.OneBroker(d.settings.NodeID) {
 		return r, err
 	}

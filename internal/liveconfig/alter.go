@@ -16,10 +16,18 @@ import (
 // Edit changes one setting.
 type Edit = kmsg.IncrementalAlterConfigsRequestResourceConfig
 
+// Assignments returns the edits that set what an AlterConfigs request names.
+func Assignments(configs []kmsg.AlterConfigsRequestResourceConfig) (edits []Edit) {
+	for _, c := range configs {
+		edits = append(edits, Edit{Name: c.Name, Op: kmsg.IncrementalAlterConfigOpSet, Value: c.Value})
+	}
+	return edits
+}
+
 // Alter returns all that is set on r after edits to start, which it leaves as
 // it is. One bad edit fails them all.
 func (n Node) Alter(im *metadata.Image, r metadata.Resource, start map[string]string, edits []Edit) (map[string]string, error) {
-	if err := checkEdits(edits); err != nil {
+	if err := CheckEdits(edits); err != nil {
 		return nil, err
 	}
 	values := make(map[string]string)
@@ -41,7 +49,8 @@ func (n Node) Alter(im *metadata.Image, r metadata.Resource, start map[string]st
 	return values, n.checkRelations(r, values)
 }
 
-func checkEdits(edits []Edit) error {
+// CheckEdits finds what is wrong with edits whatever resource they are for.
+func CheckEdits(edits []Edit) error {
 	named := make(map[string]bool)
 	for _, edit := range edits {
 		switch {

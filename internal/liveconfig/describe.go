@@ -105,10 +105,14 @@ func (n Node) defaultOrigins(im *metadata.Image, broker metadata.Resource, s top
 	if s.Fallbacks == nil {
 		return from.with(s.BrokerName, s.Default, kmsg.ConfigSourceDefaultConfig)
 	}
-	for _, fallback := range s.Fallbacks { // The default is the last one's, and Kafka does not list it.
+	isSet, last := len(from) > 0, s.Fallbacks[len(s.Fallbacks)-1]
+	for _, fallback := range s.Fallbacks {
 		from = n.withGiven(from, fallback.Name)
 	}
-	return from
+	if !isSet {
+		return from // Kafka lists the default only behind a value of the first name.
+	}
+	return from.with(last.Name, last.Default, kmsg.ConfigSourceDefaultConfig)
 }
 
 func dynamicOrigins(im *metadata.Image, broker metadata.Resource, name string) origins {
@@ -139,6 +143,9 @@ func (n Node) describeBroker(im *metadata.Image, broker metadata.Resource) []Ent
 	entries := make([]Entry, 0, len(n.Settings))
 	for _, s := range n.Settings {
 		e := newEntry(s.Name, s.Domain, s.Help, n.brokerOrigins(im, broker, s))
+		if e.Value == nil && slices.Contains(topicconfig.RateKeys, s.Name) {
+			continue // Kafka lists a throttle only while it is set.
+		}
 		_, dynamic := dynamicDomain(s.Name)
 		e.ReadOnly = !dynamic
 		entries = append(entries, e.redacted())
@@ -152,11 +159,14 @@ func (n Node) brokerOrigins(im *metadata.Image, broker metadata.Resource, s Sett
 		return n.withGiven(from, s.Name)
 	}
 	// A default for topics may have several names, such as log.retention.ms and
-	// log.retention.hours. Each is described alone, and only the last has a default.
+	// log.retention.hours. Only the last has a default.
 	for _, t := range topicconfig.Settings {
 		switch i := slices.IndexFunc(t.Fallbacks, func(f topicconfig.Synonym) bool { return f.Name == s.Name }); {
 		case t.BrokerName == s.Name:
-			return slices.DeleteFunc(n.defaultOrigins(im, broker, t), func(o Origin) bool { return o.Name != s.Name })
+			if chain := n.defaultOrigins(im, broker, t); len(chain) > 0 && chain[0].Name == s.Name {
+				return chain
+			}
+			return nil // It is not set, and another name decides.
 		case i < 0:
 		case i < len(t.Fallbacks)-1:
 			return n.withGiven(from, s.Name)

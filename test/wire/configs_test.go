@@ -176,7 +176,7 @@ func TestTheMostSpecificLayerWinsAndSynonymsListThemAll(t *testing.T) {
 		}
 		want(t, synonyms, []string{
 			"retention.ms=10000 DYNAMIC_TOPIC", "log.retention.ms=20000 DYNAMIC_BROKER", "log.retention.ms=30000 DYNAMIC_DEFAULT_BROKER",
-			"log.retention.hours=2 STATIC_BROKER",
+			"log.retention.hours=2 STATIC_BROKER", "log.retention.hours=168 DEFAULT",
 		})
 
 		two.alterConfigs(ofTopic("t").edited("-retention.ms"), ofBroker("1").edited("-log.retention.ms"), ofCluster.edited("-log.retention.ms"))

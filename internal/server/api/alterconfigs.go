@@ -9,6 +9,7 @@ import (
 
 	"highwater/internal/auth/acl"
 	"highwater/internal/kafka"
+	"highwater/internal/liveconfig"
 	"highwater/internal/server"
 )
 
@@ -18,6 +19,9 @@ func (r *Router) alterConfigs(ctx context.Context, call *server.Call, req *kmsg.
 		func(asked kmsg.AlterConfigsRequestResource) error {
 			if asked.ResourceType == kmsg.ConfigResourceTypeBrokerLogger {
 				return kafka.Errorf(kerr.InvalidRequest, "only IncrementalAlterConfigs changes loggers")
+			}
+			if err := liveconfig.CheckEdits(liveconfig.Assignments(asked.Configs)); err != nil {
+				return err
 			}
 			return r.checkSettings(call, acl.AlterConfigs, asked.ResourceType, asked.ResourceName)
 		},

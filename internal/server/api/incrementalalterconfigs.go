@@ -16,6 +16,9 @@ func (r *Router) incrementalAlterConfigs(ctx context.Context, call *server.Call,
 	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
 	resp.Resources = screened(req.Resources,
 		func(asked kmsg.IncrementalAlterConfigsRequestResource) error {
+			if err := liveconfig.CheckEdits(asked.Configs); err != nil {
+				return err
+			}
 			return r.checkSettings(call, acl.AlterConfigs, asked.ResourceType, asked.ResourceName)
 		},
 		editOutcome,
