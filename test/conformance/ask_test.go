@@ -124,6 +124,7 @@ func (p pending[R]) quietReply() R {
 	}
 	if p.version != p.sentVersion {
 		reply.SetVersion(p.version)
+		markDefaults(reply)
 		body := reply.AppendTo(nil)
 		reply = p.request.ResponseKind()
 		reply.SetVersion(p.version)
