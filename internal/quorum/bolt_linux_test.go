@@ -24,7 +24,7 @@ func failDataSyncs(t *testing.T) {
 	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	must(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(program))); errno != 0 {
-		t.Skipf("this kernel cannot filter system calls: %v", errno)
+		t.Fatalf("this kernel cannot filter system calls: %v", errno)
 	}
 }
 
