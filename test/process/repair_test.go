@@ -42,6 +42,7 @@ func TestAFlippedByteIsRepairedOnAFollowerAndOnALeader(t *testing.T) {
 	must(t, follower.Start())
 
 	for _, n := range []*proc.Node{follower, leader} {
+		must(t, n.AwaitOutput("repaired a damaged replica")) // Scraping for so long would cost more than all the rest.
 		must(t, proc.Await(func() error {
 			if repairs, err := n.Metric("highwater_replica_repairs_total"); err != nil || repairs != 1 {
 				return fmt.Errorf("node %d has made %v repairs (%w)", n.ID, repairs, err)
