@@ -55,8 +55,8 @@ func rulesOf(user string) aclFilter {
 	}
 }
 
-// grant puts rules in force until revoke is called, or the story ends.
-func (s *side) grant(rules ...aclRule) (revoke func()) {
+// grant puts rules in force until the story ends.
+func (s *side) grant(rules ...aclRule) {
 	var filters []aclFilter
 	for _, r := range rules {
 		filters = append(filters, aclFilter{
@@ -64,13 +64,11 @@ func (s *side) grant(rules ...aclRule) (revoke func()) {
 			Principal: &r.Principal, Host: &r.Host, Operation: r.Operation, PermissionType: r.PermissionType,
 		})
 	}
-	revoke = func() { atNewest(s, deleteACLsRequest(filters...)) }
-	s.cleanup(revoke)
+	s.cleanup(func() { atNewest(s, deleteACLsRequest(filters...)) })
 	if reply := atNewest(s, createACLsRequest(rules...)); !succeeded(reply) {
 		s.fatalf("granting: %s", s.normalise("", reply))
 	}
-	s.catchUp()
-	return revoke
+	s.awaitEffect()
 }
 
 // ownUser returns a user that is the case's own, and whose rules end with it.

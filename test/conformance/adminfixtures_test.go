@@ -36,10 +36,18 @@ func (s *side) catchUp() {
 	}
 }
 
+// awaitEffect follows a change. Highwater promises that its reply comes after the
+// effect on every broker, so it gets no time.
+func (s *side) awaitEffect() {
+	if s.cluster == s.pair.kafka {
+		s.catchUp()
+	}
+}
+
 // change is ask for a request whose effect the story goes on to observe.
 func change[R kmsg.Response](c caller, r request[R]) R {
 	reply := ask(c, r)
-	c.connection().side.catchUp()
+	c.connection().side.awaitEffect()
 	return reply
 }
 

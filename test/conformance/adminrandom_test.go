@@ -21,14 +21,16 @@ type operator struct {
 }
 
 // look sends a request as either user and in any version, and compares the reply.
-func look[R kmsg.Response](o operator, r request[R]) {
-	askAt(pick(o.random, o.conn, o.conn, o.userConn), o.anyVersion(o.random, kmsg.Key(r.Key()), 0), r)
+func look[R kmsg.Response](o operator, r request[R]) R {
+	return askAt(pick(o.random, o.conn, o.conn, o.userConn), o.anyVersion(o.random, kmsg.Key(r.Key()), 0), r)
 }
 
 // alter is look for a request that may change something.
 func alter[R kmsg.Response](o operator, r request[R]) {
-	look(o, r)
-	o.catchUp()
+	// Only a deletion of topics can succeed in part.
+	if succeeded(look(o, r)) || r.Key() == kmsg.DeleteTopics.Int16() {
+		o.awaitEffect()
+	}
 }
 
 func (o operator) topic() string { return o.name(pick(o.random, "a", "ab", "b")) }

@@ -24,7 +24,7 @@ type scene struct {
 // guarded is an API, and a request that names the scene's resources.
 type guarded struct {
 	key kmsg.Key
-	// needs is all that lets the request through, or through to another error.
+	// needs is granted one after another, and the request is sent again after each.
 	needs []permission
 	send  func(c *conn, x scene)
 }
@@ -57,7 +57,7 @@ func newScene(s *side) scene {
 func (s *side) asOwnUser() (*conn, string) {
 	user := s.ownUser()
 	atNewest(s, setUsersRequest(s.credential(user, users.SHA256)))
-	s.catchUp()
+	s.awaitEffect()
 	c, mechanism := s.greeted("SCRAM-SHA-256"), scram.Auth{User: user, Pass: secure.Password(user)}.AsSha256Mechanism()
 	if !logInByScram(c, mechanism) {
 		s.fatalf("%s cannot log in", user)
@@ -67,18 +67,18 @@ func (s *side) asOwnUser() (*conn, string) {
 
 func TestDenials(t *testing.T) {
 	for _, g := range slices.Concat(guardedRecords, guardedGroups, guardedTransactions, guardedAdministration) {
-		cases := api(t, g.key).on(secured)
-		if g.key == kmsg.Produce {
-			cases = cases.from(oldestProduce)
-		}
-
-		cases.story(g.key.Name()+" with no permission", func(s *side) {
-			g.send(s.as("nobody"), newScene(s))
-		})
-
-		cases.newest().story(g.key.Name()+" with one permission after another", func(s *side) {
-			x := newScene(s)
+		// A denial changes nothing, so one scene serves for every version.
+		api(t, g.key).on(secured).newest().story(g.key.Name(), func(s *side) {
+			x, served := newScene(s), s.pair.highwater.versions[g.key.Int16()]
+			if g.key == kmsg.Produce {
+				served.oldest = oldestProduce
+			}
 			c, user := s.asOwnUser()
+			for version := served.oldest; version <= served.newest; version++ {
+				s.version = version
+				s.use(g.key, version)
+				g.send(c, x)
+			}
 			for _, p := range g.needs {
 				s.grant(p.rule(s, user))
 				g.send(c, x)
