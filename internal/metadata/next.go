@@ -14,4 +14,4 @@ type NextState struct{}
 
 func (NextRecords) level() format.Level   { return format.First }
 func (*NextState) apply(NextRecords) bool { return false }
-func (*NextState) records() []Record      { return nil }
+func (*NextState) nextRecords() []Record  { return nil }

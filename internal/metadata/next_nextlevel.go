@@ -28,7 +28,7 @@ func (s *NextState) apply(r NextRecords) (known bool) {
 	return known
 }
 
-func (s *NextState) records() []Record {
+func (s *NextState) nextRecords() []Record {
 	if s.NewestEpoch == 0 {
 		return nil
 	}

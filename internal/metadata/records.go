@@ -100,7 +100,7 @@ func (im *Image) snapshot() Entry {
 	if im.acls.Len() > 0 {
 		records = append(records, Record{ChangeACLs: &ACLChange{Added: slices.Collect(im.acls.All())}})
 	}
-	records = slices.Concat(records, im.userRecords(), im.NextState.records())
+	records = slices.Concat(records, im.userRecords(), im.nextRecords())
 	past := &Past{DeletedTopics: im.deleted, ConfigVersion: im.configVersion}
 	return Entry{Base: im.Revision, Records: append(records, Record{RestorePast: past})}
 }

@@ -32,7 +32,7 @@ const (
 func runSuite(t *testing.T, environment []string, pattern, logName string) map[string]outcome {
 	report, clients := createLog(t, logName), createLog(t, logName+"-clients")
 	cmd := exec.Command(*suite, "-test.v", "-test.run", pattern, "-test.count", fmt.Sprint(*repeat), "-test.timeout", limit.String())
-	cmd.Env = append(environment, fmt.Sprint("KGO_TEST_RECORDS=", *records))
+	cmd.Env = append(slices.Clone(environment), fmt.Sprint("KGO_TEST_RECORDS=", *records))
 	cmd.Dir, cmd.Stdout, cmd.Stderr = *source, report, clients
 	p, err := proc.Spawn(cmd)
 	must(t, err)

@@ -16,7 +16,7 @@ import (
 func TestOddProduceRequestsGetKafkasAnswers(t *testing.T) {
 	alone(t, func(t *testing.T, c *client) {
 		made := c.create("odd-produce", 2)
-		batch := record.Batch(recordtest.Idempotent(7, 0, 0, "a"))
+		batch := recordtest.Idempotent(7, 0, 0, "a")
 		want(t, c.produce(12, -1, made, 0, batch).LogAppendTime, -1, "the append time")
 		want(t, c.produce(12, -1, made, 0, batch).LogAppendTime, batch.MaxTimestamp(), "the append time of a retry")
 		want(t, c.produce(12, -1, made, 0, slices.Concat(batch, batch)).LogStartOffset, -1, "the start beside two batches")
