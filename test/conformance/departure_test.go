@@ -83,9 +83,13 @@ func TestANodeJoinsAndLeaves(t *testing.T) {
 		for _, internal := range []string{kafka.OffsetsTopic, kafka.TransactionsTopic} {
 			s.reassign(topic{name: internal}, 1)
 		}
+		short := s.createTopicOn("short", [][]int32{{1, 2}}, "min.insync.replicas=2")
+		s.askWhileAFollowerHangs(short)
 		_ = s.processes.Node(2).Terminate() // Kafka's exit code is the signal's.
 		settle(s, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}, func(r *kmsg.MetadataResponse) bool { return len(r.Brokers) == 1 })
 		s.showTopics(shared.name, lonely.name)
+		s.askDuringAnOutage(short, lonely)
+		s.reassign(short, 1)
 
 		ask(s, createTopicsRequest(placed(s.name("stranded"), []int32{2})))
 		ask(s, growRequest(spared.name, 2, []int32{2}))
