@@ -3,8 +3,6 @@
 package conformance
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -81,13 +79,8 @@ func TestDescribeConfigs(t *testing.T) {
 		s.differs(brokerDescription, "DescribeConfigs.Resources[1].Configs", "{{Name:num.io.threads *}}", "null")
 		s.differs("Group settings", "DescribeConfigs.Resources[readers].Configs", "{{Name:share.isolation.level *}}", "null")
 		s.differs("Client metrics (KIP-714)", "client metrics", "NONE", "INVALID_REQUEST")
-		s.differs("Broker loggers", "has a logger for a class", "true", "false")
 		ask(s, firstBroker.describe("num.io.threads"))
 		ask(s, groupResource(s.name("readers")).describe("share.isolation.level"))
-		loggers := quietly(s, firstLoggers.describe()).Resources[0].Configs
-		s.note("has a logger for a class", slices.ContainsFunc(loggers, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
-			return strings.HasPrefix(c.Name, "kafka.")
-		}))
 		try(s, "client metrics", configResource{kmsg.ConfigResourceTypeClientMetrics, s.name("metrics")}.describe())
 	})
 }

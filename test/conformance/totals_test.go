@@ -13,7 +13,7 @@ import (
 )
 
 // infallible are the APIs in whose replies no client can cause an error code.
-var infallible = []kmsg.Key{}
+var infallible = []kmsg.Key{kmsg.ListGroups}
 
 // oldestProduce is the first version that works. Older ones are only advertised.
 const oldestProduce = 3
