@@ -19,6 +19,6 @@
 //	the network    wire, link, contacts, handle, ask
 //	founding       seeker, survey
 //	membership     roster, membership, list; on request: voters, amendments, level
-//	old stores     witness, outdated, remedy
+//	old stores     witness, outdated, remedy, moved
 //	storage        storage, bolt, boltformat, boltcheck, memory; offline: examine
 package quorum

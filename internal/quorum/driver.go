@@ -44,6 +44,7 @@ type driver struct {
 	lastSave     time.Duration // how long it took
 	snapshotting bool
 
+	cleared   bool // see mayBeTwin
 	outdated  bool
 	electable logEnd   // we help elect no log that ends before this: see pardon
 	resumedAt uint64   // the last index that the store held at our start

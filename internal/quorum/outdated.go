@@ -53,7 +53,7 @@ func (d *driver) becomeOutdated() {
 // withholds reports whether a message must not pass, in either direction.
 func (d *driver) withholds(m *pb.Message) bool {
 	campaigns := m.GetType() == pb.MsgPreVote || m.GetType() == pb.MsgVote
-	return d.outdated || campaigns && logEnd{m.GetLogTerm(), m.GetIndex()}.compare(d.electable) < 0
+	return d.outdated || d.mayBeTwin() || campaigns && logEnd{m.GetLogTerm(), m.GetIndex()}.compare(d.electable) < 0
 }
 
 // pardon resumes as the same member. Our own log no longer vouches for what was

@@ -216,30 +216,3 @@ func TestASoleVoterWithADamagedStoreStopsAndLeavesItAlone(t *testing.T) {
 		})
 	}
 }
-
-func TestARestoredClusterThatCanReachTheOriginalIsRefusedAndDisturbsNothing(t *testing.T) {
-	simulate(t, 3, func(c *cluster) {
-		nodes := c.form(0)
-		var copies []*node
-		var seeds []Seed
-		for _, n := range nodes {
-			restored := n.successor().at("new" + n.name())
-			copies, seeds = append(copies, restored), append(seeds, Seed{n.settings.NodeID, restored.settings.Endpoint.Address})
-		}
-		nodes[0].write("a")
-		c.expect("a")
-		term := nodes[0].Status().Load().Term
-		for _, n := range copies {
-			n.settings.Seeds = seeds
-			n.start()
-		}
-		for _, n := range copies {
-			n.expectFailure("is in use by the live node")
-		}
-		nodes[0].write("b")
-		c.expect("a", "b")
-		if s := nodes[0].Status().Load(); s.Term != term || len(s.Members) != 3 {
-			c.Errorf("the original has %+v", s)
-		}
-	})
-}

@@ -103,6 +103,12 @@ func (q *Quorum) seekOnce(ctx context.Context) error {
 	if err := s.mismatch(len(status.Members) > 0); err != nil {
 		return fatalError{err}
 	}
+	if err := s.twins(); err != nil {
+		return err
+	}
+	if err := q.clearOfTwins(ctx); err != nil {
+		return err
+	}
 	if status.ClusterID == "" && !q.settings.WasMember {
 		listed, clusterID, err := s.founding()
 		if err != nil {
@@ -143,7 +149,7 @@ func (q *Quorum) join(ctx context.Context, leader peer.Endpoint, clusterID strin
 	case !reply.Admitted:
 		return fmt.Errorf("the node at %s cannot admit members now", leader.Address)
 	}
-	return nil
+	return q.clearOfTwins(ctx)
 }
 
 // survey asks all the listed nodes and known controllers at once. Unless it is to
