@@ -24,7 +24,7 @@ type haste struct {
 func (d *driver) hurry() {
 	voters := slices.DeleteFunc(slices.Sorted(slices.Values(d.config.GetVoters())), d.isGone)
 	rank := slices.Index(voters, d.self.RaftID)
-	if rank < 0 {
+	if rank < 0 || d.mayBeTwin() {
 		return
 	}
 	d.haste = haste{
@@ -52,6 +52,9 @@ func (d *driver) campaignEarly() {
 }
 
 func (d *driver) tick() {
+	if d.mayBeTwin() {
+		return
+	}
 	d.raft.Tick()
 	d.noteCaughtUp()
 	// A voter forgets a silent leader by campaigning. A learner has to be told.

@@ -8,12 +8,12 @@ import (
 // A member at a new endpoint may have moved, or be a copy whose original still
 // runs. Copies of most voters could elect one of themselves, and that leader's
 // messages would reach the originals and overwrite what they had committed. So
-// such a member neither sends nor takes Raft's messages until a leader has
-// admitted it, or it has looked for the originals and found none.
+// such a member neither campaigns nor sends or takes Raft's messages until a
+// leader has admitted it, or it has looked for the originals and found none.
 
-// mayBeTwin reports whether we are such a member.
+// mayBeTwin reports whether we are such a member. A lone one can disturb nobody.
 func (d *driver) mayBeTwin() bool {
-	if d.cleared {
+	if d.cleared || len(d.roster.Members) == 1 {
 		return false
 	}
 	listed, known := d.roster.member(d.self.RaftID)
@@ -28,6 +28,14 @@ func (q *Quorum) clearOfTwins(ctx context.Context) error {
 			d.hurry()
 		}
 	})
+}
+
+// ruleOutTwins clears this node, unless the survey has found any.
+func (q *Quorum) ruleOutTwins(ctx context.Context, s survey) error {
+	if err := s.twins(); err != nil {
+		return err
+	}
+	return q.clearOfTwins(ctx)
 }
 
 // twins returns an error if two processes answered as one member.

@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -69,11 +70,13 @@ func TestARestoredClusterWaitsUntilTheLastOfTheOriginalHasStopped(t *testing.T) 
 		nodes[0].write("a")
 		c.expect("a")
 		copies := copiesOf(nodes)
-		nodes[0].kill()
 		nodes[1].kill()
+		nodes[0].kill() // The leader last, so that none succeeds it.
 		term := nodes[2].Status().Load().Term
-		for _, n := range []*node{copies[2], copies[1], copies[0]} {
+		// The twin first: until it runs, the others are members that have moved.
+		for _, n := range slices.Backward(copies) {
 			n.start()
+			time.Sleep(tick)
 		}
 		time.Sleep(5 * electionTimeout)
 		for _, n := range append(copies, nodes[2]) {
@@ -85,5 +88,26 @@ func TestARestoredClusterWaitsUntilTheLastOfTheOriginalHasStopped(t *testing.T) 
 		c.awaitWhole(3, copies...)
 		c.leader(copies...).write("b")
 		c.expect("a", "b")
+	})
+}
+
+func TestACopyOfTheSoleVoterLeavesTheOriginalsLearnersAlone(t *testing.T) {
+	simulate(t, 1, func(c *cluster) {
+		nodes := c.form(1)
+		synctest.Wait()
+		c.expectRefused(copiesOf(nodes[:1]), nodes)
+	})
+}
+
+func TestAMovedVoterHelpsReplaceALeaderWhoseDiskHangs(t *testing.T) {
+	simulate(t, 3, func(c *cluster) {
+		nodes := formOnSlowStores(c, time.Minute)
+		outcome := nodes[0].offer("stuck")
+		nodes[2].kill()
+		nodes[2].store = nodes[2].store.(*slowStore).Storage
+		moved := nodes[2].successor().at("elsewhere").start()
+		c.leader(nodes[1], moved).write("a")
+		nodes[0].store.(*slowStore).delay.Store(0)
+		<-outcome
 	})
 }

@@ -98,15 +98,17 @@ func (q *Quorum) seekOnce(ctx context.Context) error {
 		return q.remedyOutdated(ctx, s)
 	}
 	if leader, clusterID, found := s.leader(); found {
-		return q.join(ctx, leader, clusterID)
+		err := q.join(ctx, leader, clusterID)
+		if _, fatal := errors.AsType[fatalError](err); err != nil && !fatal {
+			// That leader may hang, and then it takes our vote to replace it.
+			err = errors.Join(err, q.ruleOutTwins(ctx, s))
+		}
+		return err
 	}
 	if err := s.mismatch(len(status.Members) > 0); err != nil {
 		return fatalError{err}
 	}
-	if err := s.twins(); err != nil {
-		return err
-	}
-	if err := q.clearOfTwins(ctx); err != nil {
+	if err := q.ruleOutTwins(ctx, s); err != nil {
 		return err
 	}
 	if status.ClusterID == "" && !q.settings.WasMember {
@@ -192,7 +194,8 @@ func (q *Quorum) addresses(status Status) (findings []finding) {
 	}
 	for _, m := range members {
 		asked := slices.ContainsFunc(findings, func(f finding) bool { return f.seed.Address == m.Endpoint.Address })
-		if m.IsController && m.RaftID != status.RaftID && !asked {
+		here := m.RaftID == status.RaftID && m.Endpoint == q.self.Endpoint
+		if m.IsController && !here && !asked {
 			findings = append(findings, finding{seed: Seed{NodeID: m.NodeID, Address: m.Endpoint.Address}})
 		}
 	}
