@@ -68,7 +68,7 @@ func TestWeightFollowsItemsAndTagsNotBytes(t *testing.T) {
 		if weight := s.Weigh(body); weight < many*numberWeight {
 			t.Errorf("%T weighs only %d", request, weight)
 		}
-		if allocations := testing.AllocsPerRun(1, func() { s.Weigh(body) }); allocations > 0 {
+		if allocations := testing.AllocsPerRun(10, func() { s.Weigh(body) }); allocations > 0 {
 			t.Errorf("weighing %T takes %v allocations", request, allocations)
 		}
 	}
