@@ -121,7 +121,7 @@ func TestAFailedFsyncIsNeitherAcknowledgedNorTriedAgain(t *testing.T) {
 	cluster.Run(t, withFrailDisks(), func(t *testing.T, c *cluster.Cluster) {
 		topic := c.CreateTopic("t", abc, minISR2, "flush.messages=1")
 		topic.Write("a")
-		time.Sleep(2 * time.Minute) // Until no checkpoint is due.
+		time.Sleep(2*time.Minute + time.Millisecond) // Until no checkpoint is due, nor a probe of the disk.
 		syncs := breakFrailDisk(c.Node(1), memfs.OpSync, memfs.OpSyncDir)
 		if _, err := topic.Offer(1, -1, "unsynced").Result(); err == nil {
 			t.Error("the write was acknowledged")
