@@ -45,10 +45,14 @@ func (t *tenure) supervise() {
 	ticker := time.NewTicker(max(t.settings.SessionTimeout/checksPerSession, time.Millisecond))
 	defer ticker.Stop()
 	senders := make(map[int32]runningSender)
-	for news := true; ; {
+	var dealtWith [3]<-chan struct{}
+	for {
 		im, imageChanged := t.store.Images().Watch()
 		status, statusChanged := t.quorum.Status().Watch()
 		rosterChanged := t.roster.changed()
+		// Each change brings a new channel, so none is missed, whatever ended the wait.
+		watched := [...]<-chan struct{}{imageChanged, statusChanged, rosterChanged}
+		news := watched != dealtWith
 		t.startSenders(im, senders)
 
 		err := t.commit(t.ctx, func(d *draft) {
@@ -65,13 +69,14 @@ func (t *tenure) supervise() {
 				d.finishReassignments()
 			}
 		})
-		news = true
+		if err == nil {
+			dealtWith = watched
+		}
 		select {
 		case <-imageChanged:
 		case <-statusChanged:
 		case <-rosterChanged:
 		case <-ticker.C:
-			news = err != nil || isClosed(imageChanged) || isClosed(rosterChanged)
 		case <-t.ctx.Done():
 			return
 		}
@@ -99,14 +104,5 @@ func (t *tenure) startSenders(im *metadata.Image, running map[int32]runningSende
 			defer stop()
 			t.sendOrders(ctx, b)
 		})
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }
