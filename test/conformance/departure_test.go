@@ -109,7 +109,9 @@ func TestANodeJoinsAndLeaves(t *testing.T) {
 		ask(s, &kmsg.ListPartitionReassignmentsRequest{TimeoutMillis: requestTimeoutMillis})
 		change(s, electRequest(uncleanElection, lonely.name, 0))
 		s.differs("An unclean election picks a reassignment's target", "ListPartitionReassignments.Topics", "{{Topic:lonely *}}", "null")
-		ask(s, reassignmentsRequest(lonely.name, 0))
+		await(s, reassignmentsRequest(lonely.name, 0), func(r *kmsg.ListPartitionReassignmentsResponse) bool {
+			return s.cluster == s.pair.kafka || len(r.Topics) == 0 // Ours ends once the new leader is seen serving.
+		})
 		s.showTopics(shared.name)
 		await(s, produceRequest(lonely, 0, batch("a")), succeeded)
 	})
