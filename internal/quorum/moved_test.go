@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -108,6 +109,8 @@ func TestAMovedVoterHelpsReplaceALeaderWhoseDiskHangs(t *testing.T) {
 		moved := nodes[2].successor().at("elsewhere").start()
 		c.leader(nodes[1], moved).write("a")
 		nodes[0].store.(*slowStore).delay.Store(0)
-		<-outcome
+		if err := <-outcome; !errors.Is(err, ErrOutcomeUnknown) {
+			c.Errorf("the stuck proposal got %v", err)
+		}
 	})
 }
