@@ -63,7 +63,10 @@ func (sh shell) fail(command string) printout {
 
 func (sh shell) try(input, command string, more []string) (printout, error) {
 	words := strings.Fields(command)
-	args := slices.Concat([]string{"--bootstrap-server", sh.helper.bootstrap[0]}, words[1:], more)
+	args := slices.Concat(words[1:], more)
+	if !slices.Contains(args, "--bootstrap-controller") {
+		args = slices.Insert(args, 0, "--bootstrap-server", sh.helper.bootstrap[0])
+	}
 	if sh.helper.protocol() != "PLAINTEXT" {
 		args = append(args, "--command-config", sh.file(strings.Join(sh.helper.forJava().pairs(), "\n")))
 	}
