@@ -35,6 +35,8 @@ func (l lab) withCoordinator(ctx context.Context, brokers int, partitions int32,
 	defer cancel()
 	cluster, remove, err := l.newCluster(proc.Layout{Controllers: 1, Brokers: brokers, Settings: map[string]string{
 		"offsets.topic.num.partitions": "1", "offsets.topic.replication.factor": fmt.Sprint(brokers),
+		// One client makes every group, and by default its share is too small for a million offsets.
+		"highwater.max.group.state.bytes": fmt.Sprint(gib),
 	}})
 	if err != nil {
 		return 0, err

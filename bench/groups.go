@@ -151,7 +151,8 @@ func (g *group) joinAndSync(ctx context.Context, _ int, m *member) error {
 		return unless(joined.ErrorCode, kerr.MemberIDRequired)
 	}
 	synced, err := call[*kmsg.SyncGroupResponse](ctx, m.link, &kmsg.SyncGroupRequest{
-		Version: 5, Group: "bench", MemberID: m.id, Generation: m.epoch, GroupAssignment: g.roundRobin(joined.Members),
+		Version: 5, Group: "bench", MemberID: m.id, Generation: m.epoch,
+		ProtocolType: joined.ProtocolType, Protocol: joined.Protocol, GroupAssignment: g.roundRobin(joined.Members),
 	})
 	if err != nil {
 		return err
