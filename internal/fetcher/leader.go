@@ -38,7 +38,6 @@ type leaderLink struct {
 	leader   int32
 	dir      string
 	client   *peer.Client
-	known    bool // the leader has had a fetch on this connection
 	session  session
 	throttle *quota.Bucket // of the partitions that have a limit
 }
@@ -102,18 +101,17 @@ func (l *leaderLink) fetch(
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait+l.settings.Timeout)
 	defer cancel()
-	if !l.known && len(partitions.all) > strangersPartitions {
-		if _, err := l.client.Do(ctx, to, l.emptyFetch(brokerEpoch)); err != nil {
-			return err
-		}
+	var greeting kmsg.Request
+	if len(partitions.all) > strangersPartitions {
+		greeting = l.emptyFetch(brokerEpoch)
 	}
 	request := l.emptyFetch(brokerEpoch)
 	request.MaxWaitMillis = int32((wait + time.Millisecond - 1).Milliseconds())
 	request.MinBytes, request.MaxBytes = l.settings.MinBytes, l.settings.MaxBytes
 	l.session.describe(request, partitions, l.settings.PartitionMaxBytes)
 
-	response, frame, err := l.client.DoPooled(ctx, to, request)
-	if l.known = err == nil; err != nil {
+	response, frame, err := l.client.DoPooled(ctx, to, greeting, request)
+	if err != nil {
 		l.session.restart()
 		return err
 	}

@@ -51,6 +51,7 @@ type Client struct {
 	turn        iolock.Mutex
 	conn        net.Conn // nil until needed, and after any failure
 	endpoint    Endpoint
+	greeted     bool // conn has carried a greeting
 	correlation int32
 }
 
@@ -65,16 +66,17 @@ func NewClient(dial Dialer, clientID string) *Client {
 
 // Do sends request and returns the reply. Only ctx bounds the wait.
 func (c *Client) Do(ctx context.Context, to Endpoint, request kmsg.Request) (kmsg.Response, error) {
-	reply, _, err := c.exchange(ctx, to, request, func(size int) *bufpool.Buffer {
-		return &bufpool.Buffer{B: make([]byte, size)}
-	})
+	reply, _, err := c.exchange(ctx, to, nil, request, unpooled)
 	return reply, err
 }
 
+func unpooled(size int) *bufpool.Buffer { return &bufpool.Buffer{B: make([]byte, size)} }
+
 // DoPooled is Do for large replies. The reply's byte slices alias the returned
-// buffer, which the caller releases.
-func (c *Client) DoPooled(ctx context.Context, to Endpoint, request kmsg.Request) (kmsg.Response, *bufpool.Buffer, error) {
-	return c.exchange(ctx, to, request, bufpool.Get)
+// buffer, which the caller releases. A greeting, unless it is nil, goes first on
+// a connection that has carried none: only the Client knows when it dials anew.
+func (c *Client) DoPooled(ctx context.Context, to Endpoint, greeting, request kmsg.Request) (kmsg.Response, *bufpool.Buffer, error) {
+	return c.exchange(ctx, to, greeting, request, bufpool.Get)
 }
 
 // Send writes a request that has no reply.
@@ -97,25 +99,37 @@ func (c *Client) Close() {
 }
 
 func (c *Client) exchange(
-	ctx context.Context, to Endpoint, request kmsg.Request, allocate func(int) *bufpool.Buffer,
-) (kmsg.Response, *bufpool.Buffer, error) {
-	reply := request.ResponseKind()
-	reply.SetVersion(request.GetVersion())
-	var frame *bufpool.Buffer
-	err := c.withConn(ctx, to, func() (err error) {
-		if err = c.write(request); err != nil {
-			return err
+	ctx context.Context, to Endpoint, greeting, request kmsg.Request, allocate func(int) *bufpool.Buffer,
+) (reply kmsg.Response, frame *bufpool.Buffer, err error) {
+	err = c.withConn(ctx, to, func() (err error) {
+		if greeting != nil && !c.greeted {
+			if _, _, err = c.roundTrip(greeting, unpooled); err != nil {
+				return err
+			}
+			c.greeted = true
 		}
-		if frame, err = c.readFrame(allocate); err != nil {
-			return err
-		}
-		return c.decode(frame.B, reply)
+		reply, frame, err = c.roundTrip(request, allocate)
+		return err
 	})
 	if err != nil {
 		frame.Release()
 		return nil, nil, err
 	}
 	return reply, frame, nil
+}
+
+// roundTrip may return a frame beside an error.
+func (c *Client) roundTrip(request kmsg.Request, allocate func(int) *bufpool.Buffer) (kmsg.Response, *bufpool.Buffer, error) {
+	if err := c.write(request); err != nil {
+		return nil, nil, err
+	}
+	frame, err := c.readFrame(allocate)
+	if err != nil {
+		return nil, frame, err
+	}
+	reply := request.ResponseKind()
+	reply.SetVersion(request.GetVersion())
+	return reply, frame, c.decode(frame.B, reply)
 }
 
 // withConn runs use on a connection to the endpoint, and interrupts it when
@@ -155,7 +169,7 @@ func (c *Client) withConn(ctx context.Context, to Endpoint, use func() error) er
 func (c *Client) disconnect() {
 	if c.conn != nil {
 		_ = c.conn.Close()
-		c.conn = nil
+		c.conn, c.greeted = nil, false
 	}
 }
 

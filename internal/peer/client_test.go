@@ -196,7 +196,7 @@ func TestFlexibleRepliesHaveHeaderTagsExceptAPIVersions(t *testing.T) {
 			return frame(correlation, slices.Concat(test.tags, body))
 		}
 		withClient(t, respond, func(t *testing.T, client *Client, _ *servers) {
-			reply, buffer, err := client.DoPooled(t.Context(), nodeA, test.reply.RequestKind())
+			reply, buffer, err := client.DoPooled(t.Context(), nodeA, nil, test.reply.RequestKind())
 			defer buffer.Release()
 			if err != nil || !slices.Equal(reply.AppendTo(nil), body) {
 				t.Errorf("got %+v, %v, want %+v", reply, err, test.reply)
@@ -214,4 +214,26 @@ func TestMetadataIndexSurvivesTheWire(t *testing.T) {
 	if err := received.ReadFrom(sent.AppendTo(nil)); err != nil || MetadataIndex(received) != 1<<40 {
 		t.Errorf("got %d, %v", MetadataIndex(received), err)
 	}
+}
+
+func TestEachConnectionCarriesOneGreeting(t *testing.T) {
+	withClient(t, echo, func(t *testing.T, client *Client, s *servers) {
+		ask := func(to Endpoint, text string) {
+			reply, buffer, err := client.DoPooled(t.Context(), to, say("hello"), say(text))
+			defer buffer.Release()
+			if err != nil || string(reply.(*Private).Body) != to.Address+" "+text {
+				t.Errorf("%q got %+v, %v", text, reply, err)
+			}
+		}
+		ask(nodeA, "first")
+		ask(nodeA, "second")
+		ask(nodeB, "moved")
+		client.Close()
+		expectEcho(t, client, nodeB, "plain") // dials, and does not greet
+		ask(nodeB, "again")
+		want := []string{"hello", "first", "second", "hello", "moved", "plain", "hello", "again"}
+		if !slices.Equal(s.received, want) {
+			t.Errorf("received %q, want %q", s.received, want)
+		}
+	})
 }
