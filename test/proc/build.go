@@ -42,8 +42,8 @@ func BuildIn(dir string, tags ...string) (binary string, err error) {
 		return "", err
 	}
 	binary = filepath.Join(dir, "broker")
-	// Stripped, as a release is, it links in two thirds of the time.
-	build := exec.Command("go", "build", "-ldflags", "-s -w", "-tags", strings.Join(tags, ","), "-o", binary, "./cmd/broker")
+	// With the flags of make build, it shares that one's compiled packages, and links in two thirds of the time.
+	build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w", "-tags", strings.Join(tags, ","), "-o", binary, "./cmd/broker")
 	build.Dir = root
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
